@@ -1,0 +1,23 @@
+"""The Feedback Isolation Forest Compiler."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fifc.errors import FifcError
+
+if TYPE_CHECKING:
+    from fifc.model import Model, load, train
+
+__version__ = "0.1.0"
+__all__ = ["FifcError", "Model", "load", "train"]
+
+# Imported on first use, so that `fifc --help` does not wait for numpy.
+_HOMES = {"Model": "model", "load": "model", "train": "model"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("sklearn", "spark"):
+        return import_module(f"fifc.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"fifc.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'fifc' has no attribute {name!r}")

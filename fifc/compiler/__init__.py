@@ -1,0 +1,1 @@
+"""From a baked program to source code and a built scorer."""

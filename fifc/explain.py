@@ -1,0 +1,73 @@
+"""Why a row is odd. Generated Python and Cython scorers give the very same dictionaries."""
+
+from typing import TypedDict
+
+import numpy as np
+
+from fifc import guards
+from fifc.forest import walk
+from fifc.forest.baked import Forest
+from fifc.program import Program
+from fifc.table.rows import Rows, Value
+from fifc.table.schema import Column
+
+MOST_REASONS = 3
+# A column is named only if it bears this share of the first one's blame.
+LEAST_SHARE = 0.25
+
+
+class Reason(TypedDict):
+    column: str
+    value: Value  # the number, or the text as given; None for a blank
+    usual: list[float] | list[str]
+    guard: str | None
+
+
+class Explanation(TypedDict):
+    score: float
+    anomaly: bool
+    reasons: list[Reason]  # every guard that the row trips or, with none, the most blamed columns
+    leaves: list[str]  # one a tree; none if a guard decided
+
+
+def usual(column: Column) -> list[float] | list[str]:
+    """The range of the middle 90% of numbers, or up to three categories on the way to 90%."""
+    if column.kind in ("number", "time"):
+        return list(column.usual)
+    covered = np.cumsum([0, *column.counts[:2]])
+    return list(column.categories[: (covered < 0.9 * sum(column.counts)).sum()])
+
+
+def explain(program: Program, rows: Rows) -> list[Explanation]:
+    form, columns = program.form, program.schema.columns
+    matrix = program.schema.encode(rows)
+    tripped, blame = program.guards.tripped(matrix), form.blame(matrix)
+    most_blamed = np.argsort(-blame, axis=1, kind="stable")[:, :MOST_REASONS]
+    usuals = [usual(column) for column in columns]
+
+    def reason(row: int, index: int) -> Reason:
+        column, blank = columns[index], np.isnan(matrix[row, index])
+        value: Value = None if blank else float(matrix[row, index])
+        if not blank and (texts := rows.texts.get(column.name)):
+            value = texts.values[texts.codes[row]]
+        guard = guards.reasons(column)[0 if blank else 1] if tripped[row, index] else None
+        return Reason(column=column.name, value=value, usual=usuals[index].copy(), guard=guard)
+
+    leaves: list[list[str]] = [[] for _ in matrix]
+    if isinstance(form, Forest):
+        leaves = form.trees.names[walk.leaves(form.trees, matrix)].tolist()
+
+    explanations = []
+    for row, score in enumerate(program.scores(matrix).tolist()):
+        guarded = np.flatnonzero(tripped[row]).tolist()
+        least = LEAST_SHARE * blame[row].max()
+        named = guarded or [each for each in most_blamed[row] if blame[row, each] >= least > 0]
+        explanations.append(
+            Explanation(
+                score=score,
+                anomaly=score > program.threshold,
+                reasons=[reason(row, index) for index in named],
+                leaves=[] if guarded else leaves[row],
+            )
+        )
+    return explanations

@@ -1,0 +1,1 @@
+"""The isolation forest: growing it, walking it and teaching it."""

@@ -1,0 +1,115 @@
+"""A forest with its weights fixed as whole numbers: the form that every target prints."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from fifc.arrays import Floats, Ints
+from fifc.errors import require
+from fifc.forest import walk
+from fifc.forest.trees import Trees, expected_depth
+
+# Weights are whole thousandths, so that sums are exact in any order and any language.
+UNIT = 1_000
+# Leaf weights are at most this far apart in one tree, so that vector kernels can use 16 bits.
+LEAF_SPAN = 65_535
+
+
+def classic_weights(trees: Trees) -> Floats:
+    """v of the plain isolation forest: 0 at a root, 1 elsewhere, plus c(rows) at a leaf."""
+    is_child = trees.parent != np.arange(len(trees.parent))
+    return is_child + np.where(trees.is_leaf, expected_depth(trees.rows), 0.0)
+
+
+@dataclass(frozen=True)
+class Forest:
+    """`path` is the sum of v from the root down to each node, in thousandths.
+
+    A row's path weight y is the sum of `path` over its leaves, and at least 1: 0 is kept for rows
+    that trip a guard. Trees after the first `random_trees` were grown around labelled rows.
+    `normals` and `anomalies` count the labelled rows that reach each node.
+    """
+
+    trees: Trees
+    path: Ints
+    random_trees: int
+    sample_size: int
+    normals: Ints
+    anomalies: Ints
+
+    top_score: ClassVar[float] = 1.0
+
+    def __post_init__(self) -> None:
+        require(
+            self.path.shape == self.normals.shape == self.anomalies.shape == self.trees.rows.shape
+            and 1 <= self.random_trees <= len(self.trees)
+            and self.sample_size >= 2,
+            "the forest's weights do not fit its trees",
+        )
+        leaf_path = np.where(self.trees.is_leaf, self.path, np.nan)
+        least = np.fmin.reduceat(leaf_path, self.trees.roots)
+        greatest = np.fmax.reduceat(leaf_path, self.trees.roots)
+        require(
+            (greatest - least).max() <= LEAF_SPAN and np.nanmax(abs(leaf_path)) <= LEAF_SPAN,
+            "the forest's weights are out of range",
+        )
+
+    @classmethod
+    def classic(cls, trees: Trees, sample_size: int) -> "Forest":
+        nobody = np.zeros_like(trees.rows)
+        return cls(trees, _classic_path(trees), len(trees), sample_size, nobody, nobody)
+
+    @cached_property
+    def untaught_path(self) -> Ints:
+        """`path` as it was before feedback."""
+        return np.where(self.trees.tree < self.random_trees, _classic_path(self.trees), 0)
+
+    @cached_property
+    def scale(self) -> float:
+        """The score is 2^(-y / scale)."""
+        return round(UNIT * self.random_trees * float(expected_depth(self.sample_size)), 6)
+
+    @cached_property
+    def node_blame(self) -> Ints:
+        """How much the step into each node lowers the path weight that a row can expect."""
+        rows = np.where(self.trees.is_leaf, np.maximum(self.trees.rows, 1), 0)
+        expected = self.trees.sum_up(rows * self.path) // self.trees.sum_up(rows)
+        return expected[self.trees.parent] - expected
+
+    def fits(self, columns: int) -> bool:
+        return bool(self.trees.column.max() < columns)
+
+    def path_weights(self, matrix: Floats) -> Ints:
+        weights: Ints = self.path[walk.leaves(self.trees, matrix)].sum(axis=1)
+        return np.maximum(weights, 1)
+
+    def scores(self, matrix: Floats) -> Floats:
+        return np.exp2(-self.path_weights(matrix) / self.scale)
+
+    def blame(self, matrix: Floats) -> Floats:
+        """(rows, columns): `node_blame` along each row's paths, by the column that was split."""
+        trees, nodes = self.trees, walk.leaves(self.trees, matrix)
+        first_cell = np.arange(len(matrix))[:, None] * matrix.shape[1]
+        blame = np.zeros(matrix.size)
+        for _ in trees.levels[1:]:
+            parents = trees.parent[nodes]
+            cells = first_cell + np.maximum(trees.column[parents], 0)
+            blame += np.bincount(cells.ravel(), self.node_blame[nodes].ravel(), matrix.size)
+            nodes = parents
+        return blame.reshape(matrix.shape)
+
+    def alert_below(self, threshold: float) -> int:
+        """The whole-number cut-off: a score is above `threshold` when y is less than this."""
+        near = math.floor(-math.log2(min(max(threshold, 1e-300), 1.0)) * self.scale)
+        return near + int((np.exp2(-np.arange(near, near + 2) / self.scale) > threshold).sum())
+
+    def clear_of_scores(self, threshold: float) -> float:
+        """The same cut-off, moved between two possible scores, where no rounding can cross it."""
+        return round(2 ** (-(self.alert_below(threshold) - 0.5) / self.scale), 12)
+
+
+def _classic_path(trees: Trees) -> Ints:
+    return np.rint(UNIT * trees.sum_down(classic_weights(trees))).astype(np.int64)

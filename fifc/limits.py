@@ -1,0 +1,10 @@
+"""The sizes past which fifc refuses. docs/limits.md gives them to users."""
+
+COLUMNS = 10_000
+CATEGORIES = 1_000_000
+CELL_BYTES = 1_000_000
+TREES = 5_000
+SAMPLE_SIZE = 65_536
+DEPTH = 32
+FOREST_ROWS = 8_388_608  # trees * sample size
+MODEL_FILE_BYTES = 1_000_000_000

@@ -1,0 +1,1 @@
+"""How good a model is, and whether new data still looks like the old."""

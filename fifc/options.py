@@ -1,0 +1,78 @@
+"""What the user chose. Names are those of the command line, and the model file keeps them."""
+
+from dataclasses import dataclass
+
+from fifc import limits
+from fifc.errors import require
+
+LEARNERS = ("combined", "network")
+NODE_FEATURES = ("both", "statistics", "last-branch")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Overrides for the reader's guesses about a file."""
+
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    header: bool | None = None
+    skip: int | None = None
+    sheet: str | None = None
+    blank: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to train."""
+
+    detector: str = "forest"
+    seed: int = 0
+    reading: Reading = Reading()
+
+    label: str | None = None
+    anomaly: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    number: tuple[str, ...] = ()
+    category: tuple[str, ...] = ()
+    derive: tuple[str, ...] = ()
+
+    trees: int = 100
+    sample_size: int = 256
+    depth: int | None = None
+    learner: str = "combined"
+    node_features: str = "both"
+    tune: bool = True
+
+    neighbours: int = 10
+    components: int | None = None
+    text: str | None = None
+    user: str | None = None
+    item: str | None = None
+    value: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, least, most in (
+            ("seed", 0, 2**63 - 1),
+            ("trees", 1, limits.TREES),
+            ("sample_size", 2, limits.SAMPLE_SIZE),
+            ("depth", 1, limits.DEPTH),
+            ("neighbours", 1, 1_000),
+            ("components", 1, limits.COLUMNS),
+        ):
+            chosen = getattr(self, name)
+            require(
+                chosen is None or least <= chosen <= most,
+                f"{name.replace('_', ' ')} must be from {least} to the limit of {most:,}, "
+                f"not {chosen}",
+            )
+        require(
+            self.trees * self.sample_size <= limits.FOREST_ROWS,
+            f"trees times sample size is past the limit of {limits.FOREST_ROWS:,}",
+        )
+        require(self.learner in LEARNERS, f"the learner must be one of {', '.join(LEARNERS)}")
+        require(
+            self.node_features in NODE_FEATURES,
+            f"node features must be one of {', '.join(NODE_FEATURES)}",
+        )

@@ -1,0 +1,1 @@
+"""From a file or a frame to named columns, and from those to a float64 matrix."""

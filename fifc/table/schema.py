@@ -1,0 +1,116 @@
+"""What training decided about each column, and how typed rows become a float64 matrix."""
+
+import re
+import string
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from fifc.arrays import Floats
+from fifc.errors import require
+from fifc.table.rows import Rows
+
+WORD = r"\w\w+"
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
+
+def fold(text: str) -> str:
+    """Trim and lower ASCII only, because every target language does that much alike."""
+    return text.strip(string.whitespace).translate(_ASCII_LOWER)
+
+
+def words(text: str) -> list[str]:
+    return re.findall(WORD, text.lower())
+
+
+def places_by_rarity(counts: Sequence[int]) -> tuple[float, ...]:
+    """A number for each category (commonest first), and last, one for any new category.
+
+    The place is ln(commonest count / count). A ramp from 0 to 1 is added, so that trees can
+    still tell equally common categories apart.
+    """
+    rarity = np.log(counts[0] / np.array([*counts, 0.5]))
+    places = rarity + np.linspace(0, 1, len(rarity))
+    return tuple(round(place, len(str(len(counts))) + 1) for place in places.tolist())
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column. In the matrix a blank is NaN, and any other cell is, by kind:
+
+    number    itself
+    time      seconds since 1970, UTC; a time without a zone counts as UTC
+    category  its entry in `places`, whose last entry serves any new category
+    text      the sum of `word_weights` over its words
+    """
+
+    name: str
+    kind: Literal["number", "time", "category", "text"] = "number"
+    formula: str | None = None
+
+    # Seen in training: blanks, the finite range, and the 5th and 95th percentiles.
+    blanks: int = 0
+    least: float = 0.0
+    greatest: float = 0.0
+    usual: tuple[float, float] = (0.0, 0.0)
+
+    # Commonest first, and distinct after folding.
+    categories: tuple[str, ...] = ()
+    counts: tuple[int, ...] = ()
+    places: tuple[float, ...] = ()
+    word_weights: dict[str, float] = field(default_factory=dict)
+
+    # Folded words and numbers that mean blank here; empty text always does.
+    blank_words: tuple[str, ...] = ()
+    blank_numbers: tuple[float, ...] = ()
+    decimal: Literal[".", ","] = "."
+
+    def __post_init__(self) -> None:
+        require(
+            self.kind != "category"
+            or len(self.categories) == len(self.counts) == len(self.places) - 1,
+            f"column {self.name!r} does not give each category a count and a place",
+        )
+
+    @cached_property
+    def place_of(self) -> dict[str, float]:
+        """The matrix value for each folded spelling that the column knows, blanks included."""
+        blanks = dict.fromkeys(("", *self.blank_words), np.nan)
+        return blanks | dict(zip(map(fold, self.categories), self.places, strict=False))
+
+    def encode(self, rows: Rows) -> Floats:
+        if self.kind in ("number", "time"):
+            numbers = rows.numbers[self.name]
+            for blank in self.blank_numbers:
+                numbers = np.where(numbers == blank, np.nan, numbers)
+            return numbers
+        texts = rows.texts[self.name]
+        return np.array([*map(self._encode_text, texts.values), np.nan])[texts.codes]
+
+    def _encode_text(self, text: str) -> float:
+        if self.kind == "category":
+            return self.place_of.get(fold(text), self.places[-1])
+        weight = sum(self.word_weights.get(word, 0.0) for word in words(text))
+        return self.place_of.get(fold(text), weight)
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The matrix's `columns`, read or derived, and `operands` that are read only for formulas."""
+
+    columns: tuple[Column, ...]
+    operands: tuple[Column, ...] = ()
+    training_rows: int = 0
+
+    @cached_property
+    def inputs(self) -> tuple[Column, ...]:
+        """What a row must hold, in the order of a scorer's FEATURES."""
+        return (*(column for column in self.columns if column.formula is None), *self.operands)
+
+    def encode(self, rows: Rows) -> Floats:
+        """The (rows, columns) matrix, stored column by column."""
+        values = {column.name: column.encode(rows) for column in self.inputs}
+        return np.array([values[column.name] for column in self.columns]).T

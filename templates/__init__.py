@@ -1,0 +1,1 @@
+"""Jinja2 templates for generated source and the report."""
