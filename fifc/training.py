@@ -60,3 +60,6 @@ class Detector:
     learns_from_labels: bool = False
     # Rows that it needs in its sample, if more than the usual.
     sample_rows: int = 0
+    # Cut-offs that only some scores have: at a chi-square level such as 0.99, and by Bayes' rule.
+    chi_square: Callable[[Form, float], float] | None = None
+    bayes_rule: Callable[[Form, Lesson], float] | None = None
