@@ -13,3 +13,4 @@ FORMULA_PARTS = 200  # columns, numbers, operators and functions
 CONDITION_CHARACTERS = 100_000
 NESTING = 20  # of brackets, signs and powers in a formula or a condition
 FORMULA_CODE = 100_000  # characters of one formula in generated source
+EXPORT_NODES = 400_000  # in a forest, for a target that sets no limit of its own

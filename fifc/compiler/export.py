@@ -1,0 +1,137 @@
+"""From a program to files: write them aside, build and check them, then put them in place."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from fifc.compiler import build
+from fifc.compiler.listing import MARK, Listing
+from fifc.compiler.targets import TARGETS
+from fifc.errors import FifcError, require
+from fifc.forest.baked import Forest
+from fifc.program import Origin, Program
+
+
+@dataclass(frozen=True)
+class Exported:
+    files: tuple[Path, ...]
+    notes: tuple[str, ...]
+
+
+def source(
+    program: Program,
+    origin: Origin,
+    target: str,
+    name: str = "scorer",
+    *,
+    include_rows: bool = False,
+    table: str = "events",
+) -> dict[str, str]:
+    """The text of each file, by file name."""
+    _check_request(program, origin, target, name, include_rows)
+    chosen = TARGETS[target]
+    command = f"fifc export --target {target} --name {name}"
+    command += " --include-rows" * _holds_rows(program)
+    listing = Listing(program, origin, chosen.language, name, command)
+    context = {"target": target, "table": table, **chosen.context(listing)}
+    return {
+        file.format(name=name): listing.render(template, **context)
+        for file, template in chosen.files.items()
+    }
+
+
+def export(
+    program: Program,
+    origin: Origin,
+    target: str = "cython",
+    out: str | os.PathLike[str] = "generated",
+    name: str = "scorer",
+    *,
+    wheel: bool = False,
+    include_rows: bool = False,
+    table: str = "events",
+) -> Exported:
+    require(target == "cython" or not wheel, "--wheel goes with --target cython")
+    texts = source(program, origin, target, name, include_rows=include_rows, table=table)
+    out = Path(out)
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        earlier = {
+            path for each in TARGETS[target].rivals for path in out.glob(each.format(name=name))
+        }
+        _check_ours([*earlier, *(out / file for file in texts)])
+        # Beside its destination, so that each file gets there by an atomic rename.
+        with tempfile.TemporaryDirectory(prefix=".fifc-", dir=out) as folder:
+            staged = [Path(folder, file) for file in texts]
+            for path in staged:
+                path.write_bytes(texts[path.name].encode())
+            if target == "cython":
+                staged += build.extension(Path(folder), name, wheel=wheel)
+            files = tuple(path.replace(out / path.name) for path in staged)
+        # Python trusts a cached module if the source has the same size and whole second.
+        for path in (*earlier - set(files), *out.glob(f"__pycache__/{name}.*.pyc")):
+            path.unlink(missing_ok=True)
+    except OSError as error:
+        raise FifcError(f"cannot export to {out}: {error.strerror}") from error
+    return Exported(files, _notes(program))
+
+
+def _check_request(
+    program: Program, origin: Origin, target: str, name: str, include_rows: bool
+) -> None:
+    require(target in TARGETS, f"the target must be one of {', '.join(TARGETS)}, not {target!r}")
+    require(
+        re.fullmatch("[A-Za-z][A-Za-z0-9_]{0,63}", name),
+        f"{name!r} cannot be a name in code; give --name up to 64 letters, digits and "
+        "underscores, starting with a letter, such as my_model",
+    )
+    chosen = TARGETS[target]
+    chosen.check_name(name)
+    if isinstance(program.form, Forest):
+        nodes = len(program.form.path)
+        require(
+            nodes <= chosen.most_nodes,
+            f"the forest has {nodes:,} nodes, past the limit of {chosen.most_nodes:,} for "
+            f"--target {target}; train with fewer --trees or a smaller --sample-size",
+        )
+        return
+    require(
+        Listing.has_template(f"form_{type(program.form).__name__.lower()}.j2"),
+        f"a {origin.detector} model cannot be exported; use it through fifc score or the library",
+    )
+    require(
+        not chosen.only_forests,
+        f"--target {target} takes only forests; "
+        f"export a {origin.detector} model with --target cython or --target python",
+    )
+    require(
+        include_rows or not _holds_rows(program),
+        f"the source of a {origin.detector} model holds training rows; "
+        "add --include-rows if all who can read it may see them",
+    )
+
+
+def _holds_rows(program: Program) -> bool:
+    return bool(getattr(program.form, "holds_rows", False))
+
+
+def _check_ours(paths: Iterable[Path]) -> None:
+    for path in sorted(filter(os.path.lexists, paths)):
+        require(
+            path.is_file() and MARK.encode() in path.read_bytes(),
+            f"{path} is in the way, and fifc did not generate it; "
+            "move it, or choose another --out or --name",
+        )
+
+
+def _notes(program: Program) -> tuple[str, ...]:
+    notes = []
+    for kind, what in (("category", "category names"), ("text", "words")):
+        if names := [repr(each.name) for each in program.schema.inputs if each.kind == kind]:
+            notes.append(f"The source holds the {what} of {', '.join(names)}.")
+    if _holds_rows(program):
+        notes.append("The source holds training rows.")
+    return tuple(notes)

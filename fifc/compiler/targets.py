@@ -1,0 +1,48 @@
+"""The languages that fifc writes. A new target is its templates and one entry here."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from fifc import limits
+from fifc.compiler import python
+from fifc.compiler.language import PYTHON, Language
+from fifc.compiler.listing import Listing
+
+
+@dataclass(frozen=True)
+class Target:
+    """File names and patterns may hold {name}.
+
+    `files` maps each file to its template, and `context` gives those any further names.
+    `check_name` refuses a --name, already a plain identifier, that the language would.
+    `rivals` matches files that would be loaded in place of these, and so have to go.
+    """
+
+    files: Mapping[str, str]
+    language: Language
+    most_nodes: int = limits.EXPORT_NODES
+    only_forests: bool = True
+    context: Callable[[Listing], Mapping[str, Any]] = lambda _: {}
+    check_name: Callable[[str], None] = lambda _: None
+    rivals: tuple[str, ...] = ()
+
+
+TARGETS = {
+    "cython": Target(
+        {"{name}.pyx": "scorer.pyx.j2", "setup.py": "setup.py.j2"},
+        PYTHON,
+        only_forests=False,
+        context=python.context,
+        check_name=python.check_name,
+        rivals=python.MODULE_FILES,
+    ),
+    "python": Target(
+        {"{name}.py": "scorer.py.j2"},
+        PYTHON,
+        only_forests=False,
+        context=python.context,
+        check_name=python.check_name,
+        rivals=python.MODULE_FILES,
+    ),
+}
