@@ -14,3 +14,6 @@ CONDITION_CHARACTERS = 100_000
 NESTING = 20  # of brackets, signs and powers in a formula or a condition
 FORMULA_CODE = 100_000  # characters of one formula in generated source
 EXPORT_NODES = 400_000  # in a forest, for a target that sets no limit of its own
+# Not refusals: knn and lof keep an even sample of the training rows within these.
+NEIGHBOUR_ROWS = 10_000
+NEIGHBOUR_CELLS = 2_000_000

@@ -7,6 +7,7 @@ from fifc.errors import require
 
 LEARNERS = ("combined", "network")
 NODE_FEATURES = ("both", "statistics", "last-branch")
+SCALES = ("auto", "standard", "none")
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Options:
 
     neighbours: int = 10
     components: int | None = None
+    scale: str = "auto"
     text: str | None = None
     user: str | None = None
     item: str | None = None
@@ -71,6 +73,7 @@ class Options:
             self.trees * self.sample_size <= limits.FOREST_ROWS,
             f"trees times sample size is past the limit of {limits.FOREST_ROWS:,}",
         )
+        require(self.scale in SCALES, f"the scale must be one of {', '.join(SCALES)}")
         require(self.learner in LEARNERS, f"the learner must be one of {', '.join(LEARNERS)}")
         require(
             self.node_features in NODE_FEATURES,

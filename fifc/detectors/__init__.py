@@ -1,28 +1,28 @@
 """Every detector and every baked form, by the names that users and model files give them."""
 
-from collections.abc import Iterator, Mapping
-from importlib import import_module
-
+from fifc.detectors.autoencoder import AUTOENCODER
+from fifc.detectors.bayes import BAYES
+from fifc.detectors.columnwise import GAUSSIAN, MAD, ZSCORE
+from fifc.detectors.layers import Layers
+from fifc.detectors.mahalanobis import MAHALANOBIS
+from fifc.detectors.nearest import KNN, LOF
+from fifc.detectors.neighbours import Neighbours
+from fifc.detectors.pca import PCA
 from fifc.forest.baked import Forest
+from fifc.forest.detector import DETECTOR as FOREST
 from fifc.program import Form
 from fifc.training import Detector
 
-# A module's detector has the name in capitals. Modules are imported on first use.
-_HOMES = {"forest": "fifc.forest.detector:DETECTOR"}
-
-
-class _Detectors(Mapping[str, Detector]):
-    def __getitem__(self, name: str) -> Detector:
-        module, attribute = _HOMES[name].split(":")
-        detector: Detector = getattr(import_module(module), attribute)
-        return detector
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(_HOMES)
-
-    def __len__(self) -> int:
-        return len(_HOMES)
-
-
-DETECTORS: Mapping[str, Detector] = _Detectors()
-FORMS: dict[str, type[Form]] = {"forest": Forest}
+DETECTORS: dict[str, Detector] = {
+    "forest": FOREST,
+    "zscore": ZSCORE,
+    "mad": MAD,
+    "gaussian": GAUSSIAN,
+    "mahalanobis": MAHALANOBIS,
+    "knn": KNN,
+    "lof": LOF,
+    "pca": PCA,
+    "autoencoder": AUTOENCODER,
+    "bayes": BAYES,
+}
+FORMS: dict[str, type[Form]] = {"forest": Forest, "layers": Layers, "neighbours": Neighbours}

@@ -1,0 +1,30 @@
+"""Detectors that judge each column alone: zscore, mad and gaussian."""
+
+from dataclasses import replace
+
+from fifc.arrays import Floats
+from fifc.detectors import chi_square
+from fifc.detectors.classic import without_anomalies
+from fifc.detectors.inputs import standard
+from fifc.detectors.layers import Layers
+from fifc.training import Detector, Training
+
+
+def _zscore(rows: Floats, training: Training) -> Layers:
+    return Layers.plain(standard(rows, training.schema), "largest")
+
+
+def _mad(rows: Floats, training: Training) -> Layers:
+    return Layers.plain(standard(rows, training.schema, robust=True), "largest")
+
+
+def _gaussian(rows: Floats, training: Training) -> Layers:
+    """The sum of z squared is -2 ln(density), less a constant."""
+    inputs = standard(rows, training.schema)
+    varying = int(inputs.scaled(rows).any(axis=0).sum())
+    return replace(Layers.plain(inputs, "squares"), freedom=varying)
+
+
+ZSCORE = Detector(without_anomalies(_zscore))
+MAD = Detector(without_anomalies(_mad))
+GAUSSIAN = Detector(without_anomalies(_gaussian), chi_square=chi_square.threshold)

@@ -1,0 +1,46 @@
+"""Distance from the mean, in the spread that the rows have in that direction."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fifc.arrays import Floats
+from fifc.detectors import chi_square
+from fifc.detectors.classic import without_anomalies
+from fifc.detectors.inputs import LEAST_VARIANCE, Inputs, covariance, joint
+from fifc.detectors.layers import Layer, Layers
+from fifc.detectors.pca import most_components, principal_axes
+from fifc.training import Detector, Training
+
+_MOST_FULL_COLUMNS = 1_000
+
+
+def _fit(rows: Floats, training: Training) -> Layers:
+    inputs = joint(rows, training.schema)
+    z = inputs.scaled(rows)
+    if len(inputs) > _MOST_FULL_COLUMNS or len(rows) <= 2 * z.any(axis=0).sum():
+        return _pooled(inputs, z)
+    variances, axes = np.linalg.eigh(covariance(z, np.isnan(rows)))
+    # Of all whitening maps, the symmetric one keeps each output closest to its own column.
+    whiten = axes / np.sqrt(np.maximum(variances, LEAST_VARIANCE)) @ axes.T
+    form = Layers.plain(inputs, "length", Layer.linear(whiten))
+    return replace(form, freedom=int((variances > LEAST_VARIANCE).sum()))
+
+
+def _pooled(inputs: Inputs, z: Floats) -> Layers:
+    """With too few rows for a full covariance, the minor directions share one variance.
+
+    Otherwise every new row would lie off the plane through the training rows, and be an alert.
+    """
+    variances, axes = principal_axes(z)
+    varying = int(z.any(axis=0).sum())
+    kept = most_components(z, variances)
+    rest = max(variances[kept:].sum() / max(varying - kept, 1), LEAST_VARIANCE)
+    shrink = 1 - np.sqrt(rest / np.maximum(variances[:kept], rest))
+    axes = axes[:, :kept]
+    layers = (Layer.linear(axes), Layer.linear((axes * shrink).T)) if kept else ()
+    gain = np.full(len(inputs), rest**-0.5)
+    return Layers(inputs, "length", gain, layers, rebuild=bool(kept), freedom=varying)
+
+
+MAHALANOBIS = Detector(without_anomalies(_fit), chi_square=chi_square.threshold)

@@ -1,0 +1,54 @@
+"""knn, the distance to the k-th nearest training row, and lof, the local outlier factor."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fifc import limits
+from fifc.arrays import Floats
+from fifc.detectors.classic import without_anomalies
+from fifc.detectors.inputs import joint
+from fifc.detectors.neighbours import Neighbours
+from fifc.training import Detector, Training
+
+# Each run of this many rows lies close together, so that the compiled search can skip whole runs.
+RUN = 64
+
+
+def _knn(rows: Floats, training: Training) -> Neighbours:
+    options = training.options
+    inputs = joint(rows, training.schema, options.scale)
+    most = min(limits.NEIGHBOUR_ROWS, limits.NEIGHBOUR_CELLS // len(inputs))
+    drawn = np.random.default_rng(options.seed).permutation(len(rows))[:most]
+    count = min(options.neighbours, len(drawn) - 1)
+    z = inputs.scaled(rows[drawn])
+    same = 1e-20 * (float(np.median((z * z).sum(axis=1))) or 1e-20)
+    # No more copies than these can ever be among a row's neighbours.
+    distinct, copies = np.unique(z, axis=0, return_counts=True)
+    table = _in_runs(np.repeat(distinct, np.minimum(copies, count + 1), axis=0))
+    return Neighbours(inputs, table, count, same, np.zeros(0), np.zeros(0))
+
+
+def _in_runs(rows: Floats) -> Floats:
+    """The order of a k-d tree's leaves."""
+    if len(rows) <= RUN:
+        return rows
+    rows = rows[np.argsort(rows[:, rows.var(axis=0).argmax()], kind="stable")]
+    half = (len(rows) + RUN - 1) // RUN // 2 * RUN
+    return np.concatenate([_in_runs(rows[:half]), _in_runs(rows[half:])])
+
+
+def _lof(rows: Floats, training: Training) -> Neighbours:
+    form = _knn(rows, training)
+    _, *found = zip(*form.search(form.rows), strict=True)
+    near, distances = map(np.concatenate, found)
+    radius = distances[:, -1]
+    # A heap of equal rows would be infinitely dense, and make every row beside it an outlier.
+    typical = np.median(radius[radius > 0]) if radius.any() else 1e4 * np.sqrt(form.same)
+    radius = np.where(radius > 0, radius, typical)
+    density = 1 / np.maximum(distances, radius[near]).mean(axis=1)
+    return replace(form, radius=radius, density=density)
+
+
+KNN = Detector(without_anomalies(_knn))
+LOF = Detector(without_anomalies(_lof))
