@@ -21,7 +21,8 @@ LEAF_SPAN = 65_535
 def classic_weights(trees: Trees) -> Floats:
     """v of the plain isolation forest: 0 at a root, 1 elsewhere, plus c(rows) at a leaf."""
     is_child = trees.parent != np.arange(len(trees.parent))
-    return is_child + np.where(trees.is_leaf, expected_depth(trees.rows), 0.0)
+    weights: Floats = is_child + np.where(trees.is_leaf, expected_depth(trees.rows), 0.0)
+    return weights
 
 
 @dataclass(frozen=True)
@@ -79,27 +80,31 @@ class Forest:
         expected = self.trees.sum_up(rows * self.path) // self.trees.sum_up(rows)
         return expected[self.trees.parent] - expected
 
+    @cached_property
+    def walker(self) -> walk.Walker:
+        return walk.Walker(self.trees)
+
     def fits(self, columns: int) -> bool:
         return bool(self.trees.column.max() < columns)
 
     def path_weights(self, matrix: Floats) -> Ints:
-        weights: Ints = self.path[walk.leaves(self.trees, matrix)].sum(axis=1)
-        return np.maximum(weights, 1)
+        return np.maximum(self.walker.sums(matrix, self.path), 1)
 
     def scores(self, matrix: Floats) -> Floats:
         return np.exp2(-self.path_weights(matrix) / self.scale)
 
     def blame(self, matrix: Floats) -> Floats:
         """(rows, columns): `node_blame` along each row's paths, by the column that was split."""
-        trees, nodes = self.trees, walk.leaves(self.trees, matrix)
-        first_cell = np.arange(len(matrix))[:, None] * matrix.shape[1]
-        blame = np.zeros(matrix.size)
-        for _ in trees.levels[1:]:
-            parents = trees.parent[nodes]
-            cells = first_cell + np.maximum(trees.column[parents], 0)
-            blame += np.bincount(cells.ravel(), self.node_blame[nodes].ravel(), matrix.size)
-            nodes = parents
-        return blame.reshape(matrix.shape)
+        blame, step = np.zeros(matrix.shape), self.node_blame.astype(float)
+        parent, column = self.trees.parent, np.maximum(self.trees.column[self.trees.parent], 0)
+        for rows, nodes in self.walker.leaves(matrix):
+            cells = blame[rows].reshape(-1)
+            first_cell = np.arange(len(nodes))[:, None] * matrix.shape[1]
+            for _ in self.trees.levels[1:]:
+                blamed = first_cell + column.take(nodes)
+                np.add.at(cells, blamed.ravel(), step.take(nodes).ravel())
+                nodes = parent.take(nodes)
+        return blame
 
     def alert_below(self, threshold: float) -> int:
         """The whole-number cut-off: a score is above `threshold` when y is less than this."""

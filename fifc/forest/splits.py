@@ -12,6 +12,7 @@ from fifc.arrays import Bools, Floats, Ints
 BLANK_SPLITS = 0.5
 _MOST_CELLS = 1 << 20
 _COLUMN_ORDERS = 32
+_POWERS = np.array([float(10**digits) for digits in range(23)])
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Nodes:
 
     @cached_property
     def starts(self) -> Ints:
-        return np.cumsum(self.sizes) - self.sizes
+        return np.cumsum(np.append(0, self.sizes[:-1]))
 
     def spread(self, which: Ints) -> Ints:
         """Where in `members` the rows of these nodes stand. A node may be named many times."""
@@ -81,7 +82,8 @@ def random_splits(nodes: Nodes, rng: np.random.Generator) -> Splits:
 
 def differ(one: Floats, other: Floats) -> Bools:
     """Like !=, but two blanks are alike."""
-    return (one != other) & ((one == one) | (other == other))
+    different: Bools = (one != other) & ((one == one) | (other == other))
+    return different
 
 
 def _varying_columns(nodes: Nodes, rng: np.random.Generator) -> tuple[Ints, Floats]:
@@ -135,6 +137,3 @@ def short_between(least: Floats, greatest: Floats, place: Floats) -> Floats:
     for each in np.flatnonzero(np.isfinite(digits) & (abs(digits) >= len(_POWERS))):
         short[each] = round(float(point[each]), int(digits[each]))
     return np.where((least < short) & (short <= greatest), short, greatest) + 0.0
-
-
-_POWERS = np.array([float(10**digits) for digits in range(23)])

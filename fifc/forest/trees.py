@@ -1,7 +1,7 @@
 """The shape of a forest, as flat arrays over all its nodes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -106,9 +106,8 @@ class Trees:
 
     def first(self, count: int) -> "Trees":
         end = np.searchsorted(self.tree, count)
-        per_node = (self.column, self.threshold, self.blank_below, self.below, self.rows)
-        column, threshold, blank_below, below, rows = (each[:end] for each in per_node)
-        return Trees(self.roots[:count], column, threshold, blank_below, below, rows)
+        per_node = (getattr(self, field.name)[:end] for field in fields(self)[1:])
+        return Trees(self.roots[:count], *per_node)
 
 
 def join(parts: Sequence[Trees]) -> Trees:

@@ -1,16 +1,97 @@
-"""Send rows down the trees."""
+"""Send rows down the trees, in blocks, so that memory does not grow with the rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from fifc.arrays import Floats, Ints
+from fifc.arrays import Bools, Floats, Ints
+from fifc.forest import sliced
 from fifc.forest.trees import Trees
+
+# With fewer rows, stepping from the roots is quicker than setting up bit masks.
+_FEWEST_SLICED = 128
+_STEPPED_AT_ONCE = 1 << 15
 
 
 def leaves(trees: Trees, matrix: Floats) -> Ints:
     """(rows, trees): the node at which each row ends in each tree."""
-    nodes = np.tile(trees.roots, (len(matrix), 1))
-    for _ in trees.levels[1:]:
-        values = np.take_along_axis(matrix, trees.column[nodes], axis=1)
-        below = np.where(np.isnan(values), trees.blank_below[nodes], values < trees.threshold[nodes])
-        nodes = np.where(trees.is_leaf[nodes], nodes, trees.below[nodes] + ~below)
-    return nodes
+    found = np.empty((len(matrix), len(trees)), np.int64)
+    for rows, nodes in Walker(trees).leaves(matrix):
+        found[rows] = nodes
+    return found
+
+
+@dataclass(frozen=True)
+class Walker:
+    """Keeps the tables for walking these trees, and makes them when they are first needed."""
+
+    trees: Trees
+
+    def leaves(self, matrix: Floats) -> Iterator[tuple[slice, Ints]]:
+        """Block by block: the rows, and their leaves (rows, trees)."""
+        if len(matrix) < _FEWEST_SLICED:
+            roots = np.tile(self.trees.roots, (len(matrix), 1))
+            yield slice(None), self._step_down(matrix, roots)
+            return
+        for rows, routes in self._sliced.routes(matrix):
+            in_order = routes.transpose(2, 0, 1).reshape(-1, len(self.trees))
+            nodes = self._sliced.ends.take(in_order[: rows.stop - rows.start] + self._first_route)
+            yield rows, self._step_down(matrix[rows], nodes) if self._is_deep else nodes
+
+    def sums(self, matrix: Floats, per_leaf: Ints) -> Ints:
+        """(rows,): the sum over each row's leaves of `per_leaf` (nodes,), which fits 32 bits."""
+        sums = np.empty(len(matrix), np.int64)
+        if self._is_deep or len(matrix) < _FEWEST_SLICED:
+            for rows, nodes in self.leaves(matrix):
+                sums[rows] = per_leaf.take(nodes).sum(axis=1)
+            return sums
+        by_route = per_leaf.take(self._sliced.ends).astype(np.int32)
+        for rows, routes in self._sliced.routes(matrix):
+            found = by_route.take(routes + self._first_route[:, None])
+            sums[rows] = found.sum(axis=1, dtype=np.int32).T.flat[: rows.stop - rows.start]
+        return sums
+
+    @property
+    def _is_deep(self) -> bool:
+        return len(self.trees.levels) > sliced.LEVELS + 1
+
+    @cached_property
+    def _sliced(self) -> sliced.Sliced:
+        return sliced.Sliced.of(self.trees)
+
+    @cached_property
+    def _first_route(self) -> Ints:
+        """Where each tree starts in a flat (trees, routes) table. Narrow numbers add faster."""
+        end = len(self.trees) * sliced.ROUTES
+        return np.arange(0, end, sliced.ROUTES, dtype=np.min_scalar_type(end))
+
+    @cached_property
+    def _steps(self) -> tuple[Ints, Floats, Bools, Ints]:
+        """Column, threshold, blank above and lower child, set so that a leaf leads to itself."""
+        trees, leaf = self.trees, self.trees.is_leaf
+        return (
+            np.where(leaf, 0, trees.column),
+            np.where(leaf, np.nan, trees.threshold),
+            ~leaf & ~trees.blank_below,
+            np.where(leaf, np.arange(len(leaf)), trees.below),
+        )
+
+    def _step_down(self, block: Floats, start: Ints) -> Ints:
+        """Move every row from its nodes (rows, trees) to its leaves, a level at a time."""
+        column, threshold, blank_above, below = self._steps
+        cells, ends = block.ravel(), start.ravel()
+        blanks = np.isnan(cells).any()
+        for first in range(0, len(ends), _STEPPED_AT_ONCE):
+            part = ends[first : first + _STEPPED_AT_ONCE]
+            while len(going := np.flatnonzero(~self.trees.is_leaf.take(part))):
+                nodes, row = part.take(going), (first + going) // len(self.trees) * block.shape[1]
+                for _ in range(4):
+                    values = cells.take(row + column.take(nodes))
+                    above = values >= threshold.take(nodes)
+                    if blanks:
+                        above |= np.isnan(values) & blank_above.take(nodes)
+                    nodes = below.take(nodes) + above
+                part[going] = nodes
+        return ends.reshape(start.shape)

@@ -1,0 +1,157 @@
+"""Send a block of rows down the top of every tree at once, with one bit a row.
+
+A set of rows is a mask of 64-bit words, so one AND takes 64 rows through a split. A binary search
+ranks each value among its column's thresholds, which gives every split's mask exactly. The masks
+flow down the trees, and a row's eight turns in a tree come out as one byte, its route.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fifc.arrays import Bools, Floats, Ints
+from fifc.forest.trees import Trees
+
+LEVELS = 8
+ROUTES = 2**LEVELS
+Masks = np.ndarray[Any, np.dtype[np.uint64]]
+Routes = np.ndarray[Any, np.dtype[np.uint8]]
+
+# Sizes that keep the work in the processor's cache: of one mask, of all, and of one search.
+_BLOCK_WORDS = 32
+_MOST_WORDS = 1 << 20
+_SEARCH_COLUMNS = 16
+_EVERY_ROW = ~np.uint64(0)
+
+
+@dataclass(frozen=True)
+class _Search:
+    """Columns with equally deep searches. `pivots[step]` is flat (columns, 2**step)."""
+
+    columns: Ints
+    pivots: list[Floats]
+    masks: slice
+
+    def fill(self, block: Floats, masks: Masks) -> bool:
+        """Set mask (r, column) to the rows of rank r or more, and (0, column) to the blanks.
+
+        Return whether there are any blanks.
+        """
+        values = block.T[self.columns]
+        place = np.arange(len(values), dtype=np.min_scalar_type(len(self.pivots[-1])))[:, None]
+        rank_bits = [above := values >= self.pivots[0][:, None]]
+        for pivots in self.pivots[1:]:
+            place = place + place + above.view(np.uint8)
+            rank_bits.append(above := values >= pivots.take(place))
+        at_least = masks[self.masks].reshape(2 ** len(rank_bits), -1)
+        at_least[0] = _EVERY_ROW
+        for step, bit in enumerate(map(_pack, reversed(rank_bits))):
+            known = at_least[: 2**step]
+            np.bitwise_and(known, bit, out=at_least[2**step : 2 ** (step + 1)])
+            known |= bit
+        at_least[0] = _pack(np.isnan(values))
+        return bool(at_least[0].any())
+
+
+@dataclass(frozen=True)
+class _Level:
+    """The splits at one depth; each array but the last is (splits,)."""
+
+    source: Ints  # its rows, among the lower and then the upper sides of the level before
+    mask: Ints
+    blank_mask: Ints  # further rows that go above: its column's blanks, or none
+    by_tree: Ints  # (most splits in a tree, trees), padded with the number of splits
+
+
+@dataclass(frozen=True)
+class Sliced:
+    searches: list[_Search]
+    levels: list[_Level]
+    masks: int
+    ends: Ints  # (trees, ROUTES): the node that each route leads to
+
+    @classmethod
+    def of(cls, trees: Trees) -> "Sliced":
+        splits = [level[~trees.is_leaf[level]] for level in trees.levels[:LEVELS]]
+        searches, mask, blank_mask = _plan_searches(trees, np.concatenate(splits))
+        source, levels = np.zeros_like(mask), []
+        for nodes in filter(len, splits):
+            tree, each = trees.tree[nodes], np.arange(len(nodes))
+            slot = each - np.searchsorted(tree, tree)
+            by_tree = np.full((slot.max() + 1, len(trees)), len(nodes))
+            by_tree[slot, tree] = each
+            levels.append(_Level(source[nodes], mask[nodes], blank_mask[nodes], by_tree))
+            source[trees.below[nodes]], source[trees.below[nodes] + 1] = each, each + len(nodes)
+        ends = trees.roots[:, None]
+        for _ in range(LEVELS):
+            stays, below = trees.is_leaf[ends], trees.below[ends]
+            ends = np.hstack([np.where(stays, ends, below), np.where(stays, ends, below + 1)])
+        return cls(searches, levels, searches[-1].masks.stop if searches else 1, ends)
+
+    def routes(self, matrix: Floats) -> Iterator[tuple[slice, Routes]]:
+        """Block by block: the rows, and routes in which [i, tree, j] belongs to row 8j + i.
+
+        The last block's routes run on to a multiple of 64 rows.
+        """
+        step = 64 * max(1, min(_BLOCK_WORDS, _MOST_WORDS // self.masks))
+        for start in range(0, len(matrix), step):
+            block = matrix[start : start + step]
+            whole = np.pad(block, [(0, -len(block) % 64), (0, 0)]) if len(block) % 64 else block
+            yield slice(start, start + len(block)), self._routes(whole)
+
+    def _routes(self, block: Floats) -> Routes:
+        words = len(block) // 64
+        masks = np.empty((self.masks, words), np.uint64)
+        masks[0] = 0
+        blanks = sum(search.fill(block, masks) for search in self.searches)
+        turns = np.zeros((LEVELS, len(self.ends), words), np.uint64)
+        sides = np.full((1, words), _EVERY_ROW)
+        for level, turn in zip(self.levels, turns, strict=False):
+            reach, count = sides.take(level.source, axis=0), len(level.source)
+            sides = np.empty((2 * count + 1, words), np.uint64)
+            lower, upper, sides[-1] = sides[:count], sides[count:-1], 0
+            masks.take(level.mask, axis=0, out=upper, mode="wrap")
+            if blanks:
+                upper |= masks.take(level.blank_mask, axis=0)
+            upper &= reach
+            np.bitwise_xor(reach, upper, out=lower)
+            np.bitwise_or.reduce(sides[count:].take(level.by_tree, axis=0), out=turn)
+        return _transpose_bits(turns).view(np.uint8)
+
+
+def _plan_searches(trees: Trees, splits: Ints) -> tuple[list[_Search], Ints, Ints]:
+    """The searches, and for every node its split's mask and blank mask. Mask 0 is empty."""
+    splits = splits[np.lexsort((trees.threshold[splits], trees.column[splits]))]
+    columns, first, counts = np.unique(trees.column[splits], return_index=True, return_counts=True)
+    depths = np.frexp(counts)[1]
+    mask, blank_mask = np.zeros((2, len(trees.column)), np.int64)
+    searches, start = [], 1
+    for depth in np.unique(depths).tolist():
+        alike = np.flatnonzero(depths == depth)
+        for some in np.array_split(alike, -(-len(alike) // _SEARCH_COLUMNS)):
+            rank, which = np.nonzero(np.arange(2**depth)[:, None] < counts[some])
+            nodes = splits[first[some][which] + rank]
+            ranked = np.full((len(some), 2**depth), np.nan)  # no value reaches a NaN
+            ranked[which, rank + 1] = trees.threshold[nodes]
+            blank_mask[nodes] = start + which
+            mask[nodes] = start + which + (rank + 1) * len(some)
+            pivots = [ranked[:, 2**k :: 2 ** (k + 1)].ravel() for k in reversed(range(depth))]
+            searches.append(_Search(columns[some], pivots, slice(start, start + ranked.size)))
+            start += ranked.size
+    return searches, mask, np.where(trees.blank_below, 0, blank_mask)
+
+
+def _pack(flags: Bools) -> Masks:
+    return np.packbits(flags, bitorder="little").view(np.uint64)
+
+
+def _transpose_bits(planes: Masks) -> Masks:
+    """In every byte position, bit i of plane k trades places with bit k of plane i."""
+    for shift, pattern in ((4, 0x0F), (2, 0x33), (1, 0x55)):
+        low, high = planes.reshape(-1, 2, shift * planes[0].size).swapaxes(0, 1)
+        differing = ((low >> shift) ^ high) & pattern * 0x0101010101010101
+        high ^= differing
+        low ^= differing << shift
+    return planes
