@@ -38,11 +38,25 @@ def usual(column: Column) -> list[float] | list[str]:
     return list(column.categories[: (covered < 0.9 * sum(column.counts)).sum()])
 
 
+def far_bounds(column: Column) -> tuple[float, float]:
+    """A number outside these, half a training range out, is named before all others.
+
+    A forest blames it no more than the greatest value that it saw, and may hardly split on it.
+    """
+    reach = column.greatest / 2 - column.least / 2
+    if column.kind not in ("number", "time") or not reach:
+        return -np.inf, np.inf
+    return column.least - reach, column.greatest + reach
+
+
 def explain(program: Program, rows: Rows) -> list[Explanation]:
     form, columns = program.form, program.schema.columns
     matrix = program.schema.encode(rows)
     tripped, blame = program.guards.tripped(matrix), form.blame(matrix)
-    most_blamed = np.argsort(-blame, axis=1, kind="stable")[:, :MOST_REASONS]
+    low, high = np.array([far_bounds(column) for column in columns]).T
+    far = (matrix < low) | (matrix > high)
+    most_blamed = np.lexsort((-blame, ~far))[:, :MOST_REASONS].tolist()
+    notable = far | ((blame > 0) & (blame >= LEAST_SHARE * blame.max(axis=1, keepdims=True)))
     usuals = [usual(column) for column in columns]
 
     def reason(row: int, index: int) -> Reason:
@@ -60,8 +74,7 @@ def explain(program: Program, rows: Rows) -> list[Explanation]:
     explanations = []
     for row, score in enumerate(program.scores(matrix).tolist()):
         guarded = np.flatnonzero(tripped[row]).tolist()
-        least = LEAST_SHARE * blame[row].max()
-        named = guarded or [each for each in most_blamed[row] if blame[row, each] >= least > 0]
+        named = guarded or [each for each in most_blamed[row] if notable[row, each]]
         explanations.append(
             Explanation(
                 score=score,

@@ -25,7 +25,8 @@ class Nodes:
 
     @cached_property
     def starts(self) -> Ints:
-        return np.cumsum(np.append(0, self.sizes[:-1]))
+        starts: Ints = np.cumsum(self.sizes) - self.sizes
+        return starts
 
     def spread(self, which: Ints) -> Ints:
         """Where in `members` the rows of these nodes stand. A node may be named many times."""
