@@ -1,9 +1,14 @@
 """What the user chose. Names are those of the command line, and the model file keeps them."""
 
-from dataclasses import dataclass
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import msgspec
 
 from fifc import limits
-from fifc.errors import require
+from fifc.errors import FifcError, require
 
 LEARNERS = ("combined", "network")
 NODE_FEATURES = ("both", "statistics", "last-branch")
@@ -79,3 +84,33 @@ class Options:
             self.node_features in NODE_FEATURES,
             f"node features must be one of {', '.join(NODE_FEATURES)}",
         )
+
+    def updated(self, given: Mapping[str, Any]) -> "Options":
+        """With `given` options in place, Reading's among them. One value may stand for a list."""
+        chosen = asdict(self)
+        reading = chosen["reading"]
+        for name, value in given.items():
+            holder = reading if name in reading else chosen
+            require(name in holder, f"there is no option called {name!r}")
+            if isinstance(holder[name], tuple):
+                many = value if isinstance(value, list | tuple | set) else [value]
+                holder[name] = tuple(str(each) for each in many if each is not None)
+            elif isinstance(value, os.PathLike):
+                holder[name] = os.fspath(value)
+            else:
+                holder[name] = value.item() if hasattr(value, "item") else value  # numpy's scalars
+        try:
+            return msgspec.convert(chosen, Options)
+        except msgspec.ValidationError as error:
+            raise FifcError(str(error).replace("$.", "")) from error
+
+
+def read_share(given: str | float) -> float:
+    """`1%` or 0.01. A bare 1 could mean either 1% or all, so it is refused."""
+    text = str(given).strip()
+    try:
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        share = -1.0
+    require(0 <= share < 1, f"a share is below 100% and is written as 1% or 0.01, not {given}")
+    return share

@@ -9,6 +9,7 @@ import numpy as np
 from fifc.arrays import Floats
 from fifc.errors import require
 from fifc.guards import Guards
+from fifc.table.rows import Rows
 from fifc.table.schema import Schema
 
 
@@ -50,6 +51,9 @@ class Program:
     def scores(self, matrix: Floats) -> Floats:
         guarded = self.guards.tripped(matrix).any(axis=1)
         return np.where(guarded, self.form.top_score, self.form.scores(matrix))
+
+    def score_rows(self, rows: Rows) -> Floats:
+        return self.scores(self.schema.encode(rows))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
 from fifc.arrays import Bools, Floats
+from fifc.errors import require
 from fifc.options import Options
 from fifc.program import Form
 from fifc.table.rows import Rows
@@ -15,6 +18,20 @@ Memory = dict[str, Floats]
 
 
 @dataclass(frozen=True)
+class Catalogue:
+    """Items by name and their centred `features` (items, features), for the content detector."""
+
+    items: tuple[str, ...] = ()
+    features: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+
+    def __post_init__(self) -> None:
+        require(
+            self.features.shape[:-1] == (len(self.items),) and (abs(self.features) < 1e8).all(),
+            "the features do not fit the items",
+        )
+
+
+@dataclass(frozen=True)
 class Training:
     """The data as it stood at `train`. Labels never change it."""
 
@@ -22,6 +39,10 @@ class Training:
     schema: Schema
     sample: Rows
     inherited: Memory = field(default_factory=dict)
+    data_hash: str = ""
+    left_out: dict[str, str] = field(default_factory=dict)  # columns, with the reason
+    guarded: bool = True
+    catalogue: Catalogue = field(default_factory=Catalogue)
 
     @cached_property
     def matrix(self) -> Floats:

@@ -1,0 +1,3 @@
+from fifc.cli import main
+
+main(prog_name="fifc")

@@ -1,0 +1,138 @@
+"""fifc review"""
+
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterator
+
+import click
+
+from fifc.cli.options import model_option, reading_options
+from fifc.cli.status import show_cutoff, show_labels
+from fifc.cli.terminal import remark, safe, show, show_table, width
+from fifc.editing import SharedModel
+from fifc.model import Model
+from fifc.options import Reading
+from fifc.review import Question, Review
+from fifc.table.source import open_table
+from fifc.wording import counted, shortened, spell, spell_usual
+
+ANSWERS = ("anomaly", "normal", "skip", "undo", "quit")
+PROMPT = "[a]nomaly  [n]ormal  [s]kip  [u]ndo  [q]uit > "
+MOST_REASONS_SHOWN = 6
+
+
+@click.command()
+@click.argument("data")
+@model_option
+@reading_options
+def command(data: str, model_path: str, reading: Reading) -> None:
+    """Judge the oddest rows of DATA, one key each. Every answer is saved and learned at once.
+
+    The keys are a (anomaly), n (normal), s (skip), u (undo) and q (quit). From a pipe, give one
+    a line. Run it again to go on where you left off.
+
+    \b
+    Example:
+      fifc review data.csv
+    """
+    if data == "-":
+        raise click.UsageError("The answers come from standard input, so DATA must be a file.")
+    shared = SharedModel(model_path)
+    review = Review(shared, open_table(data, reading, shared.model.program.schema.inputs))
+    if review.invalid_rows:
+        remark(f"Passing over {counted(review.invalid_rows, 'invalid row')}; see `fifc score`.")
+    answers = _keys() if sys.stdin.isatty() else _lines()
+    while question := review.ask():
+        _show_question(question, shared.model)
+        click.echo(PROMPT, nl=False, err=True)
+        answer = next(answers, "quit")
+        remark(answer)
+        if answer == "quit":
+            break
+        if answer == "skip":
+            review.skip(question)
+        elif answer != "undo":
+            review.answer(question, anomalous=answer == "anomaly")
+        elif not review.undo():
+            remark("There is nothing to undo.")
+    else:
+        remark("Every row has been judged, or is a near-copy of one that has.")
+    show()
+    show_labels(shared.model)
+    show_cutoff(shared.model)
+
+
+def _meaning(typed: str) -> str | None:
+    return next((each for each in ANSWERS if typed.lower() in (each, each[0])), None)
+
+
+def _keys() -> Iterator[str]:
+    try:
+        while True:
+            # Keys that arrive together are an arrow key's escape code or a paste, never a verdict.
+            if answer := _meaning(click.getchar()):
+                yield answer
+    except (KeyboardInterrupt, EOFError):
+        return
+
+
+def _lines() -> Iterator[str]:
+    for line in filter(None, map(str.strip, sys.stdin)):
+        if answer := _meaning(line):
+            yield answer
+        else:
+            # Going on would give each later answer to the wrong row.
+            remark()
+            raise click.ClickException(f"{line!r} is not one of {', '.join(ANSWERS)}")
+
+
+def _show_question(question: Question, model: Model) -> None:
+    explanation, row = question.explanation, question.row
+    schema = model.program.schema
+    kinds = {column.name: column.kind for column in (*schema.operands, *schema.columns)}
+    reasons = explanation["reasons"][:MOST_REASONS_SHOWN]
+    show()
+    click.secho(
+        f"Row {question.row_number}: score {explanation['score']:.4g}, "
+        f"{'an alert' if explanation['anomaly'] else 'not an alert'} "
+        f"(cut-off {model.threshold:.4g}; {counted(len(model.labels), 'label')} so far)",
+        bold=True,
+    )
+    show_table(
+        ("odd in", "value", "usually"),
+        (
+            (
+                shortened(reason["column"], 28),
+                shortened(spell(reason["value"], kinds[reason["column"]]), 24),
+                spell_usual(reason["usual"], kinds[reason["column"]])
+                + (f" ({reason['guard']})" if reason["guard"] else ""),
+            )
+            for reason in reasons
+        ),
+    )
+    named = {reason["column"] for reason in reasons}
+    cells = {
+        name: f"{name}={spell(row.values(name)[0], kinds.get(name, 'category'))}"
+        for name in (*row.texts, *row.numbers)
+        if name not in named
+    }
+    room = max(shutil.get_terminal_size().lines - len(reasons) - 4, 6)
+    room -= _show_cells("context", [cells[n] for n in cells if n not in kinds], room // 2)
+    _show_cells("others", [cells[name] for name in kinds if name in cells], room)
+
+
+def _show_cells(title: str, cells: list[str], most_lines: int) -> int:
+    # Cells are joined with spaces that do not break, so that a line ends only between them.
+    text = "  ".join(safe(cell).replace(" ", "\N{NO-BREAK SPACE}") for cell in cells)
+    lines = textwrap.wrap(
+        text,
+        width(),
+        initial_indent=f"{title + ':':9}",
+        subsequent_indent=" " * 9,
+        break_on_hyphens=False,
+        max_lines=most_lines,
+    )
+    for line in lines:
+        show(line.replace("\N{NO-BREAK SPACE}", " "))
+    return len(lines)

@@ -1,0 +1,48 @@
+"""Printing. Whatever came from a user's file is shown as text, and never acts on the terminal."""
+
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+
+import click
+
+_UNLIMITED = 100_000
+
+
+def safe(text: str) -> str:
+    """Spell out control characters, such as escape, newline and direction marks."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def show(line: str = "") -> None:
+    """A result, on standard output."""
+    click.echo(safe(line))
+
+
+def remark(line: str = "") -> None:
+    """Anything but a result, on standard error."""
+    click.echo(safe(line), err=True)
+
+
+def width() -> int:
+    """Lines are fitted to a terminal, and left whole for a file or a pipe."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else _UNLIMITED
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns, of which the last wraps."""
+    from rich.cells import cell_len, set_cell_size
+    from rich.console import Console
+    from rich.text import Text
+
+    lines = [[safe(str(cell)) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)][:-1]
+    indent, console = sum(widths) + 2 * len(widths), Console()
+    room = max(width() - indent, 20)
+    for number, (*cells, last) in enumerate(lines):
+        start = "".join(
+            set_cell_size(cell, size + 2) for cell, size in zip(cells, widths, strict=True)
+        )
+        parts = [part.plain for part in Text(last).wrap(console, room)]
+        line = start + ("\n" + " " * indent).join(part.rstrip() for part in parts)
+        click.secho(line.rstrip(), bold=number == 0)

@@ -1,0 +1,145 @@
+"""fifc train"""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+import numpy as np
+
+from fifc import modelfile, scan
+from fifc.arrays import Floats, Ints
+from fifc.cli.options import model_option, reading_options, share
+from fifc.cli.status import show_columns, show_cutoff, show_labels
+from fifc.cli.terminal import remark, show, show_table
+from fifc.detectors import DETECTORS
+from fifc.errors import FifcError
+from fifc.explain import explain
+from fifc.model import Model, load, train
+from fifc.options import LEARNERS, NODE_FEATURES, SCALES, Reading
+from fifc.program import Program
+from fifc.table.source import Table, open_table
+from fifc.wording import counted, describe
+
+ODDEST_SHOWN = 10
+CHANGES_SHOWN = 5
+
+
+@click.command()
+@click.argument("data")
+@model_option
+@click.option("--label", metavar="COL", help="A column of verdicts; blank is unknown.")
+@click.option("--anomaly", multiple=True, metavar="VALUE", help="The label that means anomaly.")
+@click.option("--ignore", multiple=True, metavar="COL", help="Leave a column out.")
+@click.option("--keep", multiple=True, metavar="COL", help="Use a column that would be left out.")
+@click.option("--number", multiple=True, metavar="COL", help="Read a column as numbers.")
+@click.option("--category", multiple=True, metavar="COL", help="Read a column as categories.")
+@click.option("--derive", multiple=True, metavar="NAME=FORMULA", help="Add a computed column.")
+@click.option("--alerts", type=share, metavar="SHARE", help="Rows to flag.  [default: 1%]")
+@click.option("--detector", type=click.Choice(list(DETECTORS)), help="[default: forest]")
+@click.option("--trees", type=int, metavar="N", help="[default: 100]")
+@click.option("--sample-size", type=int, metavar="N", help="Rows a tree.  [default: 256]")
+@click.option("--depth", type=int, metavar="N", help="[default: log2 of the sample size]")
+@click.option("--seed", type=int, metavar="N", help="[default: 0]")
+@click.option("--jobs", type=click.IntRange(1), metavar="N", help="Threads.  [default: 1]")
+@click.option("--learner", type=click.Choice(LEARNERS), help=f"[default: {LEARNERS[0]}]")
+@click.option("--node-features", type=click.Choice(NODE_FEATURES), help="[default: both]")
+@click.option("--tune/--no-tune", default=None, help="Whether to train the carried evaluator on.")
+@click.option("--fresh", is_flag=True, help="Start over, and keep the old model as a backup.")
+@click.option("--neighbours", type=int, metavar="N", help="For knn and lof.  [default: 10]")
+@click.option("--components", type=int, metavar="N", help="For pca, autoencoder, collaborative.")
+@click.option("--scale", type=click.Choice(SCALES), help="Whether distances use scaled columns.")
+@click.option("--text", metavar="COL", help="For bayes: the column of text.")
+@click.option("--user", metavar="COL", help="For collaborative and content: who.")
+@click.option("--item", metavar="COL", help="For collaborative and content: what.")
+@click.option("--value", metavar="COL", help="For collaborative and content: how much.")
+@reading_options
+def command(data: str, model_path: str, fresh: bool, reading: Reading, **options: Any) -> None:
+    """Learn what is odd in DATA, save the model, and show the oddest rows.
+
+    Over an existing model, this keeps its options, labels and evaluator.
+
+    \b
+    Example:
+      fifc train data.csv --ignore session_id --alerts 0.5%
+    """
+    chosen = options | asdict(reading)
+    given = {name: value for name, value in chosen.items() if value not in (None, ())}
+    table = open_table(data, reading)
+    with modelfile.locked(model_path):
+        earlier = None if fresh else _earlier_model(model_path)
+        model = earlier.retrain(table, **given) if earlier else train(table, **given)
+        backup = model.save(model_path, fresh=fresh)
+
+    for note in model.notes:
+        remark(note)
+    show_columns(model)
+    scores = scan.score_table(table, model.program)
+    show()
+    show("The oddest rows:")
+    _show_rows(table, model.program, scores, scan.oddest(scores, ODDEST_SHOWN))
+    if earlier:
+        _show_changes(table, earlier.program, model.program, scores)
+    show()
+    show_cutoff(model)
+    if len(model.labels):
+        show_labels(model)
+    _remark_on_model(model, earlier)
+    if backup:
+        remark(f"The earlier model is kept as {backup}.")
+    remark(f"Saved {model_path}, trained on {counted(model.program.schema.training_rows, 'row')}.")
+
+
+def _earlier_model(path: str) -> Model | None:
+    try:
+        return load(path) if modelfile.exists(path) else None
+    except FifcError as error:
+        raise FifcError(f"{error}. With --fresh, it is kept as a backup and replaced") from error
+
+
+def _show_rows(table: Table, program: Program, scores: Floats, positions: Ints) -> None:
+    explanations = explain(program, scan.fetch(table, program, positions))
+    show_table(
+        ("row", "score", "why"),
+        (
+            (position + 1, f"{scores[position]:.4g}", describe(explanation["reasons"]))
+            for position, explanation in zip(positions, explanations, strict=True)
+        ),
+    )
+
+
+def _show_changes(table: Table, old: Program, new: Program, scores: Floats) -> None:
+    show()
+    try:
+        old_scores = scan.score_table(table, old)
+    except FifcError as error:
+        remark(f"The earlier model cannot score this data for comparison: {error}")
+        return
+    was, now = old_scores > old.threshold, scores > new.threshold
+    came, went = now & ~was, was & ~now
+    show(
+        f"Against the earlier model on these rows, {counted(came.sum(), 'alert')} came, "
+        f"{went.sum():,} went and {(was & now).sum():,} stayed."
+    )
+    for title, program, its_scores, which in (
+        ("Came:", new, scores, came),
+        ("Went, as the earlier model saw them:", old, old_scores, went),
+    ):
+        if which.any():
+            show(title)
+            top = scan.oddest(np.where(which, its_scores, np.nan), CHANGES_SHOWN)
+            _show_rows(table, program, its_scores, top)
+
+
+def _remark_on_model(model: Model, earlier: Model | None) -> None:
+    if earlier:
+        labels = counted(len(earlier.labels), "label")
+        kept = (
+            f"options, {labels} and evaluator"
+            if model.training.inherited
+            else f"options and {labels}"
+        )
+        remark(f"Kept the earlier model's {kept}; --fresh starts over.")
+        if earlier.state.memory and not model.training.inherited:
+            remark(
+                "Its evaluator was for other columns or options, so the labels taught a new one."
+            )

@@ -1,0 +1,36 @@
+"""Writing a file so that a reader, a crash or a full disk finds the old one or the new one."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fifc.errors import FifcError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: PathLike, *, private: bool = False) -> Iterator[Path]:
+    """Yield an empty draft, which replaces `path` if the block ends well.
+
+    A new `private` file is for its owner's eyes only; an existing file keeps its permissions.
+    """
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise FifcError(f"cannot write {path}: it is not a regular file")
+    draft = target.with_name(f".{secrets.token_hex(6)}.{target.name}")
+    try:
+        draft.touch(mode=0o600 if private else 0o666, exist_ok=False)
+        yield draft
+        with draft.open("rb+") as written:
+            os.fsync(written)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise FifcError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,240 @@
+"""The library: train a model, teach it, score with it, save it and export it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fifc import modelfile
+from fifc.arrays import Bools, Floats, Ints
+from fifc.cutoff import Rule
+from fifc.detectors import DETECTORS
+from fifc.errors import FifcError, require
+from fifc.explain import Explanation, explain
+from fifc.files import PathLike
+from fifc.labels import Labels, fingerprints, snapshot
+from fifc.options import Options, read_share
+from fifc.program import Origin, Program
+from fifc.retraining import carry_labels, carry_options, carry_rule, in_earlier_order
+from fifc.state import State, Tutor, sample_scores
+from fifc.table.rows import Rows, stack
+from fifc.table.source import Table, open_table
+from fifc.table.survey import Survey, survey
+from fifc.table.verdicts import read_verdicts
+from fifc.training import Training
+
+if TYPE_CHECKING:
+    from fifc.compiler.export import Exported
+
+
+class Model:
+    """A trained detector with its labels and cut-off. `train` and `load` make one.
+
+    `rows` is a path, a 2-D array, a data frame, a mapping of columns or a list of records.
+    """
+
+    def __init__(self, state: State, tutor: Tutor | None = None) -> None:
+        self.state = state
+        self.notes: list[str] = []  # what training had to say about the data
+        self._tutor = tutor
+        # Only labels that this model has held are its to replace or remove in a file.
+        self._known_labels = set(state.labels.ids.tolist())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_tutor": None}
+
+    def __repr__(self) -> str:
+        detector, columns = self.training.options.detector, len(self.features)
+        return f"<fifc.Model: {detector}, {columns} columns, {len(self.labels)} labels>"
+
+    @property
+    def program(self) -> Program:
+        return self.state.program
+
+    @property
+    def training(self) -> Training:
+        return self.state.training
+
+    @property
+    def labels(self) -> Labels:
+        return self.state.labels
+
+    @property
+    def features(self) -> list[str]:
+        """The columns that a row must have, in the order that an array must have them."""
+        return [column.name for column in self.program.schema.inputs]
+
+    @property
+    def threshold(self) -> float:
+        return self.program.threshold
+
+    @property
+    def sample_scores(self) -> Floats:
+        """The scores of the training rows that the model keeps."""
+        return sample_scores(self.training, self.program)
+
+    @property
+    def origin(self) -> Origin:
+        anomalies = int(self.labels.anomalous.sum())
+        return Origin(
+            model_id=modelfile.digest(self.program),
+            detector=self.training.options.detector,
+            data_hash=self.training.data_hash,
+            labels_hash=modelfile.digest(np.sort(self.labels.ids)),
+            normal_labels=len(self.labels) - anomalies,
+            anomaly_labels=anomalies,
+            cutoff_rule=str(self.state.rule),
+        )
+
+    def score(self, rows: Any) -> Floats:
+        """A score for each row. Higher is more anomalous."""
+        parts = self._open(rows).rows(self.program.schema.inputs)
+        return np.concatenate([np.empty(0), *map(self.program.score_rows, parts)])
+
+    def is_anomaly(self, rows: Any) -> Bools:
+        return self.score(rows) > self.threshold
+
+    def explain(self, rows: Any) -> list[Explanation]:
+        """For each row, the columns that made it odd, with their values and usual ranges."""
+        parts = self._open(rows).rows(self.program.schema.inputs)
+        return [each for part in parts for each in explain(self.program, part)]
+
+    def teach(self, rows: Any, labels: Any) -> None:
+        """Add labels and learn from all of them. A new label replaces the same row's old one.
+
+        `labels` is a column's name, or one verdict a row: 1, True or "anomaly"; 0, False or
+        "normal"; None or NaN for a row to pass over.
+        """
+        table, inputs = self._open(rows), self.program.schema.inputs
+        verdicts = self.read_labels(table, labels)
+        known = np.flatnonzero(~np.isnan(verdicts))
+        left_out = [table.find(labels)] if isinstance(labels, str) else []
+        if parts := [snapshot(table, batch, inputs, left_out) for batch in table.pick(known)]:
+            self.add_labels(Labels.of(stack(parts), verdicts[known] == 1, inputs))
+
+    def read_labels(self, table: Table, labels: Any, anomaly: Sequence[str] = ()) -> Floats:
+        """1, 0 or NaN for each row of `table`, from a column's name or a sequence."""
+        if isinstance(labels, str):
+            name, options = table.find(labels), self.training.options
+            cells = [cell for part in table.batches() for cell in part.text([name])[name].tolist()]
+            return read_verdicts(cells, anomaly or (options.anomaly * (labels == options.label)))
+        verdicts, rows = read_verdicts(labels, anomaly), sum(map(len, table.batches()))
+        require(len(verdicts) == rows, f"there are {len(verdicts):,} labels for {rows:,} rows")
+        return verdicts
+
+    def add_labels(self, labels: Labels) -> None:
+        self._learn(self.labels.plus(labels, self.program.schema.inputs))
+
+    def forget(self, which: Sequence[int] | Ints) -> None:
+        """Remove the labels at these positions in `labels`, and learn from the rest."""
+        positions = np.arange(len(self.labels))
+        require(np.isin(which, positions).all(), f"there are only {len(self.labels):,} labels")
+        self._learn(self.labels.take(~np.isin(positions, which)))
+
+    def unheeded(self) -> Ints:
+        """The positions in `labels` of rows that do not get the verdict that they were given."""
+        alerts = self.program.score_rows(self.labels.rows) > self.threshold
+        return np.flatnonzero(alerts != self.labels.anomalous)
+
+    def taught(self, rows: Rows) -> Bools:
+        """Which rows have the same values as a labelled one."""
+        inputs = self.program.schema.inputs
+        return np.isin(fingerprints(rows, inputs), fingerprints(self.labels.rows, inputs))
+
+    def set_rule(self, rule: Rule) -> None:
+        """Choose the cut-off by `rule`, now and after every later change."""
+        self.state = self._tutor_for(self.training).teach(self.labels, rule)
+
+    def retrain(self, data: Any, labels: Any = None, **options: Any) -> "Model":
+        """A new model of `data`, with this one's options, labels, evaluator and cut-off rule."""
+        model = _train(data, labels, options, self.state)
+        model._known_labels |= self._known_labels
+        return model
+
+    def save(self, path: PathLike, *, fresh: bool = False) -> Path | None:
+        """Write the model file. This refuses if the file there holds labels that would be lost.
+
+        With `fresh`, that file is kept as a numbered backup instead, whose path is returned.
+        """
+        return modelfile.write(self.state, path, self._known_labels, fresh)
+
+    def export(
+        self, target: str = "cython", out: PathLike = "generated", name: str = "scorer", **how: Any
+    ) -> "Exported":
+        """Write the scorer's source into the folder `out` and, for `cython`, build and check it."""
+        from fifc.compiler.export import export
+
+        return export(self.program, self.origin, target, out, name, **how)
+
+    def _open(self, rows: Any) -> Table:
+        return (
+            rows
+            if isinstance(rows, Table)
+            else open_table(rows, expected=self.program.schema.inputs)
+        )
+
+    def _learn(self, labels: Labels) -> None:
+        training = self.training
+        if not training.options.tune:  # that spoke of retraining; new labels are meant to count
+            training = replace(training, options=replace(training.options, tune=True))
+        self.state = self._tutor_for(training).teach(labels, self.state.rule)
+        self._known_labels.update(labels.ids.tolist())
+
+    def _tutor_for(self, training: Training) -> Tutor:
+        if self._tutor is None or self._tutor.training is not training:
+            self._tutor = Tutor(training, self.program.form)
+        return self._tutor
+
+
+def train(data: Any, labels: Any = None, **options: Any) -> Model:
+    """Learn what is odd in `data`. Options have the names that `fifc train` gives them.
+
+    `labels` is a column's name, or a sequence in which None or NaN means unknown.
+    """
+    return _train(data, labels, options, None)
+
+
+def load(path: PathLike) -> Model:
+    return Model(modelfile.read(path))
+
+
+def from_survey(
+    found: Survey, options: Options, rule: Rule, earlier: State | None = None, jobs: int = 1
+) -> Model:
+    """The rest of training, once the data has been read."""
+    require(len(found.sample) >= 2, "training needs at least 2 rows")
+    schema, inherited = found.schema, {}
+    labels = Labels.none(schema.inputs)
+    if earlier:
+        schema, inherited = in_earlier_order(schema, options, earlier)
+        labels, rule = carry_labels(earlier, schema), carry_rule(rule, schema)
+    if len(found.labelled):
+        labels = labels.plus(
+            Labels.of(found.labelled, found.anomalous, schema.inputs), schema.inputs
+        )
+    training = Training(options, schema, found.sample, inherited, found.data_hash, found.left_out)
+    tutor = Tutor(training, jobs=jobs)
+    model = Model(tutor.teach(labels, rule), tutor)
+    model.notes = list(found.notes)
+    return model
+
+
+def _train(data: Any, labels: Any, given: dict[str, Any], earlier: State | None) -> Model:
+    jobs, alerts = given.pop("jobs", 1), given.pop("alerts", None)
+    require(isinstance(jobs, int) and jobs >= 1, "jobs must be a whole number from 1 up")
+    if isinstance(labels, str):
+        given["label"], labels = labels, None
+    options = Options().updated(given)
+    table = data if isinstance(data, Table) else open_table(data, options.reading)
+    rule = earlier.rule if earlier else Rule()
+    if earlier:
+        options = carry_options(earlier, table, given)
+    if alerts is not None:
+        rule = Rule("labels", read_share(alerts))
+    if options.detector not in DETECTORS:
+        raise FifcError(f"no detector is called {options.detector!r}; try {', '.join(DETECTORS)}")
+    earlier_schema = earlier.training.schema if earlier else None
+    found = survey(table, options, labels, earlier_schema, DETECTORS[options.detector].sample_rows)
+    return from_survey(found, options, rule, earlier, jobs)

@@ -1,0 +1,40 @@
+"""The rows that a cut-off rule is measured on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fifc import scan
+from fifc.errors import require
+from fifc.labels import Labels
+from fifc.model import Model
+from fifc.table.rows import stack
+from fifc.table.source import Table
+from fifc.wording import counted
+
+# The model keeps these rows, and scores them again after every change.
+MOST_CELLS = 4_000_000
+
+
+def read_reference(
+    model: Model, table: Table, label: str | None, anomaly: Sequence[str] = ()
+) -> tuple[Labels, list[str]]:
+    """The valid rows with a known verdict, and notes on the rest. With no `label`, all are normal.
+
+    A table that is too large is sampled evenly, which keeps the classes in proportion.
+    """
+    inputs = model.program.schema.inputs
+    invalid = np.isnan(scan.score_table(table, model.program))
+    verdicts = model.read_labels(table, label, anomaly) if label else np.zeros(len(invalid))
+    positions = np.flatnonzero(~invalid & ~np.isnan(verdicts))
+    require(len(positions), "the data has no valid row to measure the cut-off on")
+    notes = [
+        f"Left out {counted(which.sum(), kind)}."
+        for kind, which in (("invalid row", invalid), ("unlabelled row", np.isnan(verdicts)))
+        if which.any()
+    ]
+    if len(positions) > (most := MOST_CELLS // len(inputs)):
+        notes.append(f"Measuring on a sample of {most:,} of the {len(positions):,} rows.")
+        positions = np.sort(np.random.default_rng(0).choice(positions, most, replace=False))
+    rows = stack([batch.typed(inputs)[0] for batch in table.pick(positions)])
+    return Labels.of(rows, verdicts[positions] == 1, inputs), notes
