@@ -14,6 +14,8 @@ CONDITION_CHARACTERS = 100_000
 NESTING = 20  # of brackets, signs and powers in a formula or a condition
 FORMULA_CODE = 100_000  # characters of one formula in generated source
 EXPORT_NODES = 400_000  # in a forest, for a target that sets no limit of its own
+FACTORS = 200  # learned by collaborative, or item features for content
+RATING_ROWS = 1_000_000  # not a refusal: collaborative and content learn from a sample this large
 # Not refusals: knn and lof keep an even sample of the training rows within these.
 NEIGHBOUR_ROWS = 10_000
 NEIGHBOUR_CELLS = 2_000_000

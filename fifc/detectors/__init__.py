@@ -3,11 +3,13 @@
 from fifc.detectors.autoencoder import AUTOENCODER
 from fifc.detectors.bayes import BAYES
 from fifc.detectors.columnwise import GAUSSIAN, MAD, ZSCORE
+from fifc.detectors.expecting import COLLABORATIVE, CONTENT
 from fifc.detectors.layers import Layers
 from fifc.detectors.mahalanobis import MAHALANOBIS
 from fifc.detectors.nearest import KNN, LOF
 from fifc.detectors.neighbours import Neighbours
 from fifc.detectors.pca import PCA
+from fifc.detectors.ratings import Ratings
 from fifc.forest.baked import Forest
 from fifc.forest.detector import DETECTOR as FOREST
 from fifc.program import Form
@@ -24,5 +26,12 @@ DETECTORS: dict[str, Detector] = {
     "pca": PCA,
     "autoencoder": AUTOENCODER,
     "bayes": BAYES,
+    "collaborative": COLLABORATIVE,
+    "content": CONTENT,
 }
-FORMS: dict[str, type[Form]] = {"forest": Forest, "layers": Layers, "neighbours": Neighbours}
+FORMS: dict[str, type[Form]] = {
+    "forest": Forest,
+    "layers": Layers,
+    "neighbours": Neighbours,
+    "ratings": Ratings,
+}

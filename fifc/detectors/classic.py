@@ -7,13 +7,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from fifc.arrays import Bools, Floats, Ints
+from fifc.arrays import Floats, Ints
 from fifc.errors import require
 from fifc.program import Form
 from fifc.training import Fit, Learner, Lesson, Training
-
-# Blame is given in millionths of a row's largest, so that rounding cannot reorder equal columns.
-BLAME_STEPS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -32,13 +29,6 @@ class Classic(ABC):
 
     @abstractmethod
     def blame(self, matrix: Floats) -> Floats: ...
-
-
-def graded(blame: Floats, blank: Bools) -> Floats:
-    """A blank is never blamed: it was given the least odd value that it could have."""
-    blame = np.where(blank, 0.0, np.maximum(blame, 0.0))
-    most = blame.max(axis=1, keepdims=True)
-    return np.rint(blame / np.where(most > 0, most, 1.0) * BLAME_STEPS)
 
 
 def without_anomalies(

@@ -12,7 +12,7 @@ from fifc.table.schema import Schema
 FARTHEST = 1e100
 # Passes over a row's blanks, each of which is estimated from the row's other values.
 SWEEPS = 4
-# No direction has less than this share of a column's variance, even if the rows never leave a plane.
+# The least share of a column's variance that any direction has, even if rows never leave a plane.
 LEAST_VARIANCE = 1e-10
 # Columns whose spreads are within this factor of each other are taken to share a unit.
 _SAME_UNIT = 5
@@ -49,7 +49,7 @@ class Inputs:
         return len(self.centre)
 
     def scaled(self, matrix: Floats) -> Floats:
-        """(rows, columns). Sums run left to right, so that exports get the very same bits."""
+        """(rows, columns)"""
         blank = np.isnan(matrix)
         with np.errstate(over="ignore"):
             z: Floats = np.subtract(matrix, self.centre, order="C") / self.spread
@@ -58,9 +58,14 @@ class Inputs:
         gaps = [np.flatnonzero(blank[:, column]) for column in self.filled]
         for _ in range(SWEEPS):
             for rows, column, weights in zip(gaps, self.filled, self.fill, strict=True):
-                expected = (z[rows] * weights).cumsum(axis=1)[:, -1]
+                expected = total(z[rows] * weights)
                 z[rows, column] = expected.clip(-FARTHEST, FARTHEST)
         return z
+
+
+def total(terms: Floats) -> Floats:
+    """Each row's sum, from left to right. Exports add in that order too, and get the same bits."""
+    return terms.cumsum(axis=1)[:, -1].copy()
 
 
 def is_moderate(*arrays: Floats) -> bool:

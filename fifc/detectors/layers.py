@@ -1,5 +1,6 @@
 """The form of every detector that is linear maps and a reduction, from z-scores to autoencoders."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
@@ -7,9 +8,17 @@ from typing import Literal
 import numpy as np
 
 from fifc.arrays import Floats
-from fifc.detectors.classic import Classic, graded
-from fifc.detectors.inputs import Inputs, is_moderate
+from fifc.detectors.classic import Classic
+from fifc.detectors.inputs import Inputs, is_moderate, total
 from fifc.errors import require
+
+_CHUNK_CELLS = 32_768
+_REDUCTIONS = {
+    "largest": "the largest |d|",
+    "squares": "the sum of d^2",
+    "length": "the square root of the sum of d^2",
+    "sum": "the sum of d",
+}
 
 
 def bend(values: Floats) -> Floats:
@@ -39,8 +48,14 @@ class Layer:
         return cls(weights, np.zeros(weights.shape[1]))
 
     def apply(self, values: Floats) -> Floats:
-        # BLAS would round a row differently by its place in the batch.
-        sums: Floats = np.einsum("ri,oi->ro", values, self.weights.T.copy(), order="C") + self.bias
+        """From (inputs, rows) to (outputs, rows).
+
+        Input by input, as exports do it. BLAS would round a row by its place in the batch, and a
+        small reconstruction error would be mostly that rounding.
+        """
+        sums = np.repeat(self.bias[:, None], values.shape[1], axis=1)
+        for value, weights in zip(values, self.weights[:, :, None], strict=True):
+            sums += weights * value
         return bend(sums) if self.bent else sums
 
 
@@ -77,29 +92,45 @@ class Layers(Classic):
     ) -> "Layers":
         return cls(inputs, reduction, np.ones(len(inputs)), layers)
 
+    @property
+    def formula(self) -> str:
+        what = "z"
+        if self.layers:
+            what = "z - layers(z)" if self.rebuild else "layers(z)"
+        deviation = what if (self.gain == 1).all() else f"gain * ({what})"
+        return (
+            f"score = {_REDUCTIONS[self.reduction]} over the columns, "
+            f"where d = {deviation}, and z = (value - centre) / spread."
+        )
+
     def fits(self, columns: int) -> bool:
         return columns == len(self.inputs)
 
-    def deviations(self, matrix: Floats) -> Floats:
-        """(rows, columns)"""
-        values = scaled = self.inputs.scaled(matrix)
-        for layer in self.layers:
-            values = layer.apply(values)
-        return (scaled - values if self.rebuild else values) * self.gain
-
     def scores(self, matrix: Floats) -> Floats:
-        deviations = self.deviations(matrix)
-        scores: Floats
-        if self.reduction == "largest":
-            scores = abs(deviations).max(axis=1)
-        elif self.reduction == "sum":
-            # Left to right as exports do, since terms of both signs may nearly cancel.
-            scores = deviations.cumsum(axis=1)[:, -1].copy()
-        else:
-            squares = np.einsum("rc,rc->r", deviations, deviations)
-            scores = np.sqrt(squares) if self.reduction == "length" else squares
-        return np.minimum(scores, self.top_score)
+        return np.minimum(self._in_chunks(self._reduced, matrix), self.top_score)
 
     def blame(self, matrix: Floats) -> Floats:
-        deviations = self.deviations(matrix)
-        return graded(deviations if self.reduction == "sum" else deviations**2, np.isnan(matrix))
+        deviations = self._in_chunks(self._deviations, matrix)
+        blame = np.maximum(deviations, 0.0) if self.reduction == "sum" else deviations**2
+        return np.where(np.isnan(matrix), 0.0, blame)
+
+    def _in_chunks(self, step: Callable[[Floats], Floats], matrix: Floats) -> Floats:
+        """Chunks that stay in the processor's cache."""
+        rows = max(_CHUNK_CELLS // len(self.inputs), 256)
+        starts = range(0, max(len(matrix), 1), rows)
+        return np.concatenate([step(matrix[start : start + rows]) for start in starts])
+
+    def _deviations(self, matrix: Floats) -> Floats:
+        """(rows, columns)"""
+        values = scaled = np.ascontiguousarray(self.inputs.scaled(matrix).T)
+        for layer in self.layers:
+            values = layer.apply(values)
+        return (scaled - values if self.rebuild else values).T * self.gain
+
+    def _reduced(self, matrix: Floats) -> Floats:
+        deviations = self._deviations(matrix)
+        if self.reduction == "largest":
+            largest: Floats = abs(deviations).max(axis=1)
+            return largest
+        sums = total(deviations if self.reduction == "sum" else deviations**2)
+        return np.sqrt(sums) if self.reduction == "length" else sums

@@ -5,14 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from fifc import limits
-from fifc.arrays import Floats
+from fifc.arrays import Floats, Ints
 from fifc.detectors.classic import without_anomalies
 from fifc.detectors.inputs import joint
 from fifc.detectors.neighbours import Neighbours
 from fifc.training import Detector, Training
-
-# Each run of this many rows lies close together, so that the compiled search can skip whole runs.
-RUN = 64
 
 
 def _knn(rows: Floats, training: Training) -> Neighbours:
@@ -24,23 +21,24 @@ def _knn(rows: Floats, training: Training) -> Neighbours:
     z = inputs.scaled(rows[drawn])
     same = 1e-20 * (float(np.median((z * z).sum(axis=1))) or 1e-20)
     # No more copies than these can ever be among a row's neighbours.
-    distinct, copies = np.unique(z, axis=0, return_counts=True)
-    table = _in_runs(np.repeat(distinct, np.minimum(copies, count + 1), axis=0))
-    return Neighbours(inputs, table, count, same, np.zeros(0), np.zeros(0))
+    _, distinct, copies = np.unique(z, axis=0, return_index=True, return_counts=True)
+    kept = _in_runs(z, np.repeat(distinct, np.minimum(copies, count + 1)))
+    return Neighbours(inputs, rows[drawn[kept]], count, same, np.zeros(0), np.zeros(0))
 
 
-def _in_runs(rows: Floats) -> Floats:
-    """The order of a k-d tree's leaves."""
-    if len(rows) <= RUN:
+def _in_runs(z: Floats, rows: Ints) -> Ints:
+    """`rows` in the order of a k-d tree's leaves."""
+    runs = -(-len(rows) // Neighbours.run)
+    if runs == 1:
         return rows
-    rows = rows[np.argsort(rows[:, rows.var(axis=0).argmax()], kind="stable")]
-    half = (len(rows) + RUN - 1) // RUN // 2 * RUN
-    return np.concatenate([_in_runs(rows[:half]), _in_runs(rows[half:])])
+    rows = rows[np.argsort(z[rows, z[rows].var(axis=0).argmax()], kind="stable")]
+    halves = np.split(rows, [runs // 2 * Neighbours.run])
+    return np.concatenate([_in_runs(z, half) for half in halves])
 
 
 def _lof(rows: Floats, training: Training) -> Neighbours:
     form = _knn(rows, training)
-    _, *found = zip(*form.search(form.rows), strict=True)
+    _, *found = zip(*form.search(form.table), strict=True)
     near, distances = map(np.concatenate, found)
     radius = distances[:, -1]
     # A heap of equal rows would be infinitely dense, and make every row beside it an outlier.

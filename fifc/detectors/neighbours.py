@@ -8,8 +8,8 @@ from typing import ClassVar
 import numpy as np
 
 from fifc.arrays import Floats, Ints
-from fifc.detectors.classic import Classic, graded
-from fifc.detectors.inputs import FARTHEST, Inputs
+from fifc.detectors.classic import Classic
+from fifc.detectors.inputs import FARTHEST, Inputs, total
 from fifc.errors import require
 
 # Rows are searched in chunks of about this many distances, which bounds memory.
@@ -18,7 +18,7 @@ _CHUNK = 262_144
 
 @dataclass(frozen=True)
 class Neighbours(Classic):
-    """`rows` (rows, columns) are scaled training rows, of which the `count` nearest decide.
+    """`rows` (rows, columns) are training rows, of which the `count` nearest, once scaled, decide.
 
     With no `radius`, the score is the distance to the last of them. Otherwise it is the local
     outlier factor: mean(max(distance, `radius`)) * mean(`density`), both (rows,).
@@ -35,6 +35,8 @@ class Neighbours(Classic):
     density: Floats
 
     holds_rows: ClassVar[bool] = True
+    # Each run of this many rows lies close together, so that a search can skip whole runs.
+    run: ClassVar[int] = 64
 
     def __post_init__(self) -> None:
         require(
@@ -42,9 +44,25 @@ class Neighbours(Classic):
             and 1 <= self.count < len(self.rows)
             and 0 < self.same < np.inf
             and self.radius.shape == self.density.shape in ((0,), (len(self.rows),))
-            and all((abs(each) <= 1e40 * FARTHEST).all() for each in (self.radius, self.density))
-            and (abs(self.rows) <= FARTHEST).all(),
+            and all((abs(each) <= 1e40 * FARTHEST).all() for each in (self.radius, self.density)),
             "the table of neighbours is not sound",
+        )
+
+    @cached_property
+    def table(self) -> Floats:
+        return self.inputs.scaled(self.rows)
+
+    @property
+    def formula(self) -> str:
+        score = f"the distance to the farthest of the {self.count} nearest training rows"
+        if len(self.radius):
+            score = (
+                "mean(max(distance, radius)) * mean(density), the local outlier factor, "
+                f"over the {self.count} nearest training rows"
+            )
+        return (
+            f"score = {score}. Distances are Euclidean in z = (value - centre) / spread. "
+            "A row is not its own neighbour."
         )
 
     def fits(self, columns: int) -> bool:
@@ -63,10 +81,10 @@ class Neighbours(Classic):
     def blame(self, matrix: Floats) -> Floats:
         """Each column's share of the squared distances to the neighbours."""
         blame = [np.zeros((0, len(self.inputs)))]
-        for z, near, distances in self.search(self.inputs.scaled(matrix)):
-            squares = sum(((z - self.rows[each]) ** 2 for each in near.T), np.zeros_like(z))
-            blame.append(squares * (distances[:, -1:] > 0))
-        return graded(np.concatenate(blame), np.isnan(matrix))
+        for z, near, _ in self.search(self.inputs.scaled(matrix)):
+            squares = sum(((z - self.table[each]) ** 2 for each in near.T), np.zeros_like(z))
+            blame.append(squares)
+        return np.where(np.isnan(matrix), 0.0, np.concatenate(blame))
 
     def search(self, scaled: Floats) -> Iterator[tuple[Floats, Ints, Floats]]:
         """Chunks of `scaled`, with their neighbours and distances (chunk, count), nearest first."""
@@ -84,7 +102,7 @@ class Neighbours(Classic):
     @cached_property
     def _probe(self) -> Floats:
         """[z, 1] @ this is the squared distance to each row, less z's own squared length."""
-        return np.vstack([-2 * self.rows.T, (self.rows**2).sum(axis=1)])
+        return np.vstack([-2 * self.table.T, (self.table**2).sum(axis=1)])
 
     def _candidates(self, z: Floats) -> tuple[Ints, Ints]:
         """Pairs of a row of `z` and a training row, among them all the nearest, by one product."""
@@ -98,8 +116,8 @@ class Neighbours(Classic):
         return np.divmod(np.flatnonzero(rough <= (bound + rounding)[:, None]), len(self.rows))
 
     def _squares(self, z: Floats, asking: Ints, near: Ints) -> Floats:
-        """Summed left to right, as exports do, so that all agree on which rows tie."""
+        """The exact squared distances of those pairs, so that exports agree on which rows tie."""
         step = max(_CHUNK // len(self.inputs), 1)
         parts = (slice(start, start + step) for start in range(0, len(near), step))
-        gaps = (z[asking[part]] - self.rows[near[part]] for part in parts)
-        return np.concatenate([(gap * gap).cumsum(axis=1)[:, -1].copy() for gap in gaps])
+        gaps = (z[asking[part]] - self.table[near[part]] for part in parts)
+        return np.concatenate([total(gap * gap) for gap in gaps])
