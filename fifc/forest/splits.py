@@ -9,7 +9,8 @@ import numpy as np
 from fifc.arrays import Bools, Floats, Ints
 
 # Where a column holds both blanks and differing values, the share of splits spent on the blanks.
-BLANK_SPLITS = 0.5
+# More lets scattered blanks drown out odd values; less lets a rare blank pass as ordinary.
+BLANK_SPLITS = 1 / 3
 _MOST_CELLS = 1 << 20
 _COLUMN_ORDERS = 32
 _POWERS = np.array([float(10**digits) for digits in range(23)])
