@@ -12,6 +12,7 @@ COMMANDS = {
     "review": "Judge the oddest rows one by one; the model learns as you go.",
     "label": "Label rows by number or by condition.",
     "labels": "List or remove labels.",
+    "export": "Compile the model to source code.",
     "threshold": "Show or choose the cut-off.",
     "info": "Describe a model.",
 }

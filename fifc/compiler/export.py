@@ -70,6 +70,8 @@ def export(
                 path.write_bytes(texts[path.name].encode())
             if target == "cython":
                 staged += build.extension(Path(folder), name, wheel=wheel)
+            if target in ("cython", "python"):
+                build.self_check(Path(folder), name)
             files = tuple(path.replace(out / path.name) for path in staged)
         # Python trusts a cached module if the source has the same size and whole second.
         for path in (*earlier - set(files), *out.glob(f"__pycache__/{name}.*.pyc")):

@@ -29,7 +29,7 @@ def _is_visible(character: str) -> bool:
     return character == " " or _UNICODE.category(character)[0] not in "CZ"
 
 
-def _escape_invisible(text: str, escape: Callable[[str], str]) -> str:
+def escape_invisible(text: str, escape: Callable[[str], str]) -> str:
     return re.sub("[^ -~]", lambda hit: hit[0] if _is_visible(hit[0]) else escape(hit[0]), text)
 
 
@@ -40,12 +40,12 @@ def _code_point(character: str) -> str:
 def comment(text: str) -> str:
     """One line that is inert in a line or block comment of every target. Apply it only once."""
     text = _LIVE_IN_COMMENTS.sub(lambda hit: hit[0][:-1] + _code_point(hit[0][-1]), text)
-    return _escape_invisible(text, _code_point)
+    return escape_invisible(text, _code_point)
 
 
 def python_string(text: str) -> str:
     quoted = '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
-    return _escape_invisible(quoted, lambda character: ascii(character)[1:-1])
+    return escape_invisible(quoted, lambda character: ascii(character)[1:-1])
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from fifc import guards
 from fifc.compiler.fields import Field, fields_of
 from fifc.compiler.language import Language, comment
 from fifc.compiler.nodes import Leaf, Split, nest, steps
-from fifc.forest.baked import UNIT, Forest
+from fifc.forest.baked import Forest
 from fifc.forest.changes import largest_changes
 from fifc.program import Origin, Program
 
@@ -109,5 +109,5 @@ def _templates() -> "jinja2.Environment":
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals.update(comment=comment, steps=steps, reasons=guards.reasons, UNIT=UNIT)
+    environment.globals.update(comment=comment, steps=steps, reasons=guards.reasons, MARK=MARK)
     return environment

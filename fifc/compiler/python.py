@@ -1,11 +1,23 @@
 """What the two Python targets need beyond the listing."""
 
+import json
 import keyword
+import math
 import sys
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
 from typing import Any
 
+from fifc import explain, guards
+from fifc.compiler import formulas
+from fifc.compiler.answers import baked_answers
+from fifc.compiler.fields import Field
+from fifc.compiler.language import escape_invisible
 from fifc.compiler.listing import Listing
 from fifc.errors import require
+from fifc.forest.baked import Forest
+from fifc.program import Program
+from fifc.table.schema import WORD, Column
 
 # All that an export of either target leaves behind, and whatever else `import NAME` could find.
 MODULE_FILES = (
@@ -30,4 +42,94 @@ def check_name(name: str) -> None:
 
 
 def context(listing: Listing) -> dict[str, Any]:
-    return {}
+    fields, form = listing.fields, listing.program.form
+    slots = [*fields, *(field for field in listing.inputs if field.index is None)]
+    slot_of = {field.column.name: f"x[{slot}]" for slot, field in enumerate(slots)}
+    derived = [field.column.formula for field in fields if field.column.formula is not None]
+    blank, number = guards.reasons(Column("", "number"))
+    category = guards.reasons(Column("", "category", places=(0.0,)))[1]
+    return {
+        "slots": slots,
+        "column_table": [_column_entry(listing.program, field) for field in slots],
+        "guard_reasons": {"blank": blank, "number": number, "category": category},
+        "completes": bool(derived) or any(field.column.blank_numbers for field in slots),
+        "formula_code": lambda text, target: formulas.render(text, target, slot_of.__getitem__),
+        "formula_helpers": lambda target: formulas.helpers(derived, target),
+        "tree_table": _tree_table(form) if isinstance(form, Forest) else [],
+        "answers": [_json(answer) for answer in baked_answers(listing.program)],
+        # Both are whole blocks of the vector kernel; wide tables get fewer rows.
+        "piece": 512 * min(32, max(1, 2_048 // len(slots))),
+        "block": 512 * min(8, max(1, 64 // len(slots))),
+        "explain": explain,
+        "WORD": WORD,
+    }
+
+
+def _json(value: object) -> str:
+    """Tables are JSON in a string, since compilers take minutes over long literals."""
+    text = json.dumps(value, ensure_ascii=False)
+    return escape_invisible(text, lambda character: json.dumps(character)[1:-1])
+
+
+def _column_entry(program: Program, field: Field) -> str:
+    """The arguments of the scorer's own Column, without those that have their default."""
+    column, index = field.column, field.index
+    entry: dict[str, object] = {"name": column.name}
+    entry["kind"] = column.kind if column.formula is None else "derived"
+    if index is not None:
+        if field.low:
+            entry["low"] = program.guards.low[index]
+        if field.high:
+            entry["high"] = program.guards.high[index]
+        if field.no_blank:
+            entry["no_blank"] = True
+        entry["usual"] = explain.usual(column)
+        if (far := explain.far_bounds(column)) != (-math.inf, math.inf):
+            entry["far"] = far
+    if column.blank_words:
+        entry["blank_words"] = column.blank_words
+    if column.kind == "category":
+        entry["new"] = column.places[-1]
+        entry["places"] = dict(zip(column.categories, column.places, strict=False))
+    if column.word_weights:
+        entry["weights"] = column.word_weights
+    return "".join(_wrapped(_pieces(entry)))
+
+
+def _pieces(entry: Mapping[str, object], end: str = "") -> Iterator[str]:
+    """An object's JSON, cut where a line may break."""
+    for count, (key, value) in enumerate(entry.items(), 1):
+        start = f"{'{' * (count == 1)}{_json(key)}: "
+        after = ", " if count < len(entry) else "}" + end
+        if isinstance(value, dict) and value:
+            yield start
+            yield from _pieces(value, after)
+        else:
+            yield start + _json(value) + after
+
+
+def _wrapped(pieces: Iterable[str]) -> Iterator[str]:
+    line = ""
+    for piece in pieces:
+        if line and len(line + piece) > 94:
+            yield line.rstrip() + "\n"
+            line = " "
+        line += piece
+    yield line
+
+
+def _tree_table(forest: Forest) -> list[str]:
+    """One line a tree; scorer_check.j2 says what it holds."""
+    trees = forest.trees
+    below = trees.below - trees.roots[trees.tree]
+    per_node = (forest.node_blame, trees.column, trees.threshold, trees.blank_below * 1, below)
+    nodes = [
+        split if split[1] >= 0 else (split[0], weight)
+        for split, weight in zip(
+            zip(*(each.tolist() for each in per_node), strict=True),
+            forest.path.tolist(),
+            strict=True,
+        )
+    ]
+    ends = pairwise([*trees.roots, len(nodes)])
+    return [json.dumps(nodes[root:end], separators=(",", ":")) for root, end in ends]

@@ -30,7 +30,7 @@ class Target:
 
 TARGETS = {
     "cython": Target(
-        {"{name}.pyx": "scorer.pyx.j2", "setup.py": "setup.py.j2"},
+        {"{name}.pyx": "scorer.j2", "setup.py": "setup.py.j2"},
         PYTHON,
         only_forests=False,
         context=python.context,
@@ -38,7 +38,7 @@ TARGETS = {
         rivals=python.MODULE_FILES,
     ),
     "python": Target(
-        {"{name}.py": "scorer.py.j2"},
+        {"{name}.py": "scorer.j2"},
         PYTHON,
         only_forests=False,
         context=python.context,
