@@ -37,10 +37,8 @@ def source(
     command += " --include-rows" * _holds_rows(program)
     listing = Listing(program, origin, chosen.language, name, command)
     context = {"target": target, "table": table, **chosen.context(listing)}
-    return {
-        file.format(name=name): listing.render(template, **context)
-        for file, template in chosen.files.items()
-    }
+    texts = {file: listing.render(template, **context) for file, template in chosen.files.items()}
+    return {file.format(name=name): text for file, text in texts.items() if text}
 
 
 def export(

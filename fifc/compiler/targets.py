@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fifc import limits
-from fifc.compiler import python
+from fifc.compiler import kernel, python
 from fifc.compiler.language import PYTHON, Language
 from fifc.compiler.listing import Listing
 
@@ -30,10 +30,14 @@ class Target:
 
 TARGETS = {
     "cython": Target(
-        {"{name}.pyx": "scorer.j2", "setup.py": "setup.py.j2"},
+        {
+            "{name}.pyx": "scorer.j2",
+            "{name}_batch.h": "scorer_kernel.j2",
+            "setup.py": "setup.py.j2",
+        },
         PYTHON,
         only_forests=False,
-        context=python.context,
+        context=lambda listing: python.context(listing) | kernel.context(listing),
         check_name=python.check_name,
         rivals=python.MODULE_FILES,
     ),
