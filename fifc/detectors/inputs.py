@@ -1,6 +1,7 @@
 """Put columns on one footing and fill their blanks: the first step of the classic detectors."""
 
 from dataclasses import dataclass, field, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,8 +11,6 @@ from fifc.table.schema import Schema
 
 # Scaled values stop here, so that no square or sum of them can overflow.
 FARTHEST = 1e100
-# Passes over a row's blanks, each of which is estimated from the row's other values.
-SWEEPS = 4
 # The least share of a column's variance that any direction has, even if rows never leave a plane.
 LEAST_VARIANCE = 1e-10
 # Columns whose spreads are within this factor of each other are taken to share a unit.
@@ -33,6 +32,10 @@ class Inputs:
     filled: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     fill: Floats = field(default_factory=lambda: np.zeros((0, 0)))
 
+    farthest: ClassVar[float] = FARTHEST
+    # Passes over a row's blanks, since the estimate of each rests on those of the others.
+    sweeps: ClassVar[int] = 4
+
     def __post_init__(self) -> None:
         require(
             self.centre.ndim == self.filled.ndim == 1
@@ -48,6 +51,10 @@ class Inputs:
     def __len__(self) -> int:
         return len(self.centre)
 
+    @property
+    def scales(self) -> Floats:
+        return np.column_stack([self.centre, self.spread])
+
     def scaled(self, matrix: Floats) -> Floats:
         """(rows, columns)"""
         blank = np.isnan(matrix)
@@ -56,7 +63,7 @@ class Inputs:
         np.clip(z, -FARTHEST, FARTHEST, out=z)
         z[blank] = 0.0
         gaps = [np.flatnonzero(blank[:, column]) for column in self.filled]
-        for _ in range(SWEEPS):
+        for _ in range(self.sweeps):
             for rows, column, weights in zip(gaps, self.filled, self.fill, strict=True):
                 expected = total(z[rows] * weights)
                 z[rows, column] = expected.clip(-FARTHEST, FARTHEST)

@@ -47,6 +47,11 @@ class Layer:
     def linear(cls, weights: Floats) -> "Layer":
         return cls(weights, np.zeros(weights.shape[1]))
 
+    @property
+    def lines(self) -> Floats:
+        """(outputs, 1 + inputs): the bias, then the weights."""
+        return np.column_stack([self.bias, self.weights.T])
+
     def apply(self, values: Floats) -> Floats:
         """From (inputs, rows) to (outputs, rows).
 
@@ -93,11 +98,15 @@ class Layers(Classic):
         return cls(inputs, reduction, np.ones(len(inputs)), layers)
 
     @property
+    def has_gain(self) -> bool:
+        return bool((self.gain != 1).any())
+
+    @property
     def formula(self) -> str:
         what = "z"
         if self.layers:
             what = "z - layers(z)" if self.rebuild else "layers(z)"
-        deviation = what if (self.gain == 1).all() else f"gain * ({what})"
+        deviation = f"gain * ({what})" if self.has_gain else what
         return (
             f"score = {_REDUCTIONS[self.reduction]} over the columns, "
             f"where d = {deviation}, and z = (value - centre) / spread."

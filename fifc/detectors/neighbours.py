@@ -53,6 +53,10 @@ class Neighbours(Classic):
         return self.inputs.scaled(self.rows)
 
     @property
+    def crowding(self) -> Floats:
+        return np.column_stack([self.radius, self.density])
+
+    @property
     def formula(self) -> str:
         score = f"the distance to the farthest of the {self.count} nearest training rows"
         if len(self.radius):
