@@ -1,5 +1,7 @@
 """Passes over a whole table that keep one score a row, and then look again at a few rows."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from fifc.arrays import Floats, Ints
@@ -7,16 +9,27 @@ from fifc.labels import snapshot
 from fifc.program import Program
 from fifc.table.rows import Rows, stack
 from fifc.table.source import Table
+from fifc.wording import counted
 
 
-def score_table(table: Table, program: Program) -> Floats:
-    """(rows,), with NaN for a row that has a cell which cannot be read."""
+def score_table(table: Table, program: Program, *watchers: Callable[[Rows], None]) -> Floats:
+    """(rows,), with NaN for a row that has a cell which cannot be read. Watchers see the rest."""
     parts = [np.empty(0)]
     for batch in table.batches():
         rows, problems = batch.typed(program.schema.inputs)
         parts.append(program.score_rows(rows))
         parts[-1][list(problems)] = np.nan
+        for watch in watchers:
+            watch(rows.take(~np.isnan(parts[-1])) if problems else rows)
     return np.concatenate(parts)
+
+
+def describe_invalid(table: Table, program: Program, scores: Floats) -> str | None:
+    """How many rows could not be scored, and why the first could not."""
+    if not len(invalid := np.flatnonzero(np.isnan(scores))):
+        return None
+    _, problems = next(table.pick(invalid[:1])).typed(program.schema.inputs)
+    return f"{counted(len(invalid), 'invalid row')}, first row {invalid[0] + 1}: {problems[0]}"
 
 
 def oddest(scores: Floats, count: int) -> Ints:

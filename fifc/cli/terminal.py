@@ -6,12 +6,9 @@ from collections.abc import Iterable, Sequence
 
 import click
 
+from fifc.wording import safe as safe
+
 _UNLIMITED = 100_000
-
-
-def safe(text: str) -> str:
-    """Spell out control characters, such as escape, newline and direction marks."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def show(line: str = "") -> None:
