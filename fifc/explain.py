@@ -1,6 +1,6 @@
 """Why a row is odd. Generated Python and Cython scorers give the very same dictionaries."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -9,9 +9,10 @@ from fifc.forest import walk
 from fifc.forest.baked import Forest
 from fifc.program import Program
 from fifc.table.rows import Rows, Value
-from fifc.table.schema import Column
+from fifc.table.schema import Column, words
 
 MOST_REASONS = 3
+MOST_WORDS = 5
 # A column is named only if it bears this share of the first one's blame.
 LEAST_SHARE = 0.25
 
@@ -21,6 +22,7 @@ class Reason(TypedDict):
     value: Value  # the number, or the text as given; None for a blank
     usual: list[float] | list[str]
     guard: str | None
+    words: NotRequired[list[str]]  # of a text: those that speak most for an anomaly
 
 
 class Explanation(TypedDict):
@@ -49,6 +51,12 @@ def far_bounds(column: Column) -> tuple[float, float]:
     return column.least - reach, column.greatest + reach
 
 
+def telling_words(column: Column, text: str) -> list[str]:
+    weights = column.word_weights
+    telling = [word for word in dict.fromkeys(words(text)) if weights.get(word, 0.0) > 0]
+    return sorted(telling, key=weights.__getitem__, reverse=True)[:MOST_WORDS]
+
+
 def explain(program: Program, rows: Rows) -> list[Explanation]:
     form, columns = program.form, program.schema.columns
     matrix = program.schema.encode(rows)
@@ -65,7 +73,10 @@ def explain(program: Program, rows: Rows) -> list[Explanation]:
         if not blank and (texts := rows.texts.get(column.name)):
             value = texts.values[texts.codes[row]]
         guard = guards.reasons(column)[0 if blank else 1] if tripped[row, index] else None
-        return Reason(column=column.name, value=value, usual=usuals[index].copy(), guard=guard)
+        found = Reason(column=column.name, value=value, usual=usuals[index].copy(), guard=guard)
+        if column.kind == "text" and isinstance(value, str):
+            found["words"] = telling_words(column, value)
+        return found
 
     leaves: list[list[str]] = [[] for _ in matrix]
     if isinstance(form, Forest):

@@ -54,6 +54,8 @@ def describe(reasons: Sequence[Reason]) -> str:
 
 def _describe_reason(reason: Reason) -> str:
     remarks = [reason["guard"], reason["usual"] and f"usually {spell_usual(reason['usual'])}"]
+    if words := reason.get("words"):
+        remarks.append(f"telling words: {', '.join(words)}")
     aside = ", ".join(str(remark) for remark in remarks if remark)
     return f"{reason['column']} = {spell(reason['value'])}" + (f" ({aside})" if aside else "")
 
