@@ -3,6 +3,7 @@
 COLUMNS = 10_000
 CATEGORIES = 1_000_000
 CELL_BYTES = 1_000_000
+LINE_BYTES = 16_000_000
 TREES = 5_000
 SAMPLE_SIZE = 65_536
 DEPTH = 32
@@ -19,3 +20,10 @@ RATING_ROWS = 1_000_000  # not a refusal: collaborative and content learn from a
 # Not refusals: knn and lof keep an even sample of the training rows within these.
 NEIGHBOUR_ROWS = 10_000
 NEIGHBOUR_CELLS = 2_000_000
+# Nor is this: of a label column, training keeps this many labels, the rarer class first.
+COLUMN_LABELS = 20_000
+JAVA_CATEGORIES = 200_000  # in all columns together
+SQL_CATEGORIES = 10_000
+SQL_NODES = 300_000
+SQLITE_COLUMNS = 1_990  # SQLite itself allows 2,000
+SQLITE_NESTING = 9  # of CASE in CASE; before 3.46, its parser has a stack of 100

@@ -22,6 +22,7 @@ class Reading:
     separator: str | None = None
     encoding: str | None = None
     decimal: str | None = None
+    dates: str | None = None
     header: bool | None = None
     skip: int | None = None
     sheet: str | None = None

@@ -19,6 +19,9 @@ _READING = (
     click.option("--separator", metavar="CHAR", help="The character between cells."),
     click.option("--encoding", metavar="NAME", help="The text encoding, such as cp1252."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option(
+        "--dates", type=click.Choice(["day-first", "month-first"]), help="How to read 01/02/2024."
+    ),
     click.option("--header/--no-header", default=None, help="Whether a row names the columns."),
     click.option("--skip", type=click.IntRange(0), metavar="N", help="Lines above the table."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),

@@ -34,6 +34,13 @@ class Texts:
         used, codes = np.unique(np.append(self.codes[which], -1), return_inverse=True)
         return Texts(codes[:-1] - 1, tuple(self.values[code] for code in used[1:]))
 
+    def renamed(self, values: Sequence[str | None]) -> "Texts":
+        """With another text, or a blank, in place of each of `values`."""
+        if tuple(values) == self.values:
+            return self
+        new = Texts.of([*values, None])
+        return Texts(new.codes[self.codes], new.values)
+
     def tolist(self) -> list[str | None]:
         lookup = (*self.values, None)
         return [lookup[code] for code in self.codes.tolist()]
@@ -73,8 +80,14 @@ def stack(parts: Sequence[Rows]) -> Rows:
     return Rows(
         sum(map(len, parts)),
         {name: np.concatenate([p.numbers[name] for p in parts]) for name in parts[0].numbers},
-        {
-            name: Texts.of(cell for part in parts for cell in part.texts[name].tolist())
-            for name in parts[0].texts
-        },
+        {name: _stack_texts([part.texts[name] for part in parts]) for name in parts[0].texts},
     )
+
+
+def _stack_texts(parts: Sequence[Texts]) -> Texts:
+    seen: dict[str, int] = {}
+    codes = [
+        np.array([*(seen.setdefault(text, len(seen)) for text in part.values), -1])[part.codes]
+        for part in parts
+    ]
+    return Texts(np.concatenate(codes), tuple(seen))

@@ -2,7 +2,7 @@
 
 import re
 import string
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -11,19 +11,30 @@ import numpy as np
 
 from fifc.arrays import Floats
 from fifc.errors import require
+from fifc.table.formula import evaluate
 from fifc.table.rows import Rows
 
 WORD = r"\w\w+"
+BOOLEANS = (("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y"))
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
 def fold(text: str) -> str:
     """Trim and lower ASCII only, because every target language does that much alike."""
-    return text.strip(string.whitespace).translate(_ASCII_LOWER)
+    text = text.strip(string.whitespace)
+    return text.lower() if text.isascii() else text.translate(_ASCII_LOWER)
 
 
 def words(text: str) -> list[str]:
     return re.findall(WORD, text.lower())
+
+
+def _other_spellings(known: Collection[str]) -> dict[str, str]:
+    """What else may stand for these folded categories: "true" for "t", or "1" for "1.0"."""
+    for pair in BOOLEANS:
+        if set(known) == set(pair):
+            return {other[side]: pair[side] for other in (*BOOLEANS, ("0", "1")) for side in (0, 1)}
+    return {word[:-2]: word for word in known if re.fullmatch(r"-?[0-9]+\.0", word)}
 
 
 def places_by_rarity(counts: Sequence[int]) -> tuple[float, ...]:
@@ -60,13 +71,14 @@ class Column:
     # Commonest first, and distinct after folding.
     categories: tuple[str, ...] = ()
     counts: tuple[int, ...] = ()
-    places: tuple[float, ...] = ()
+    places: tuple[float, ...] = (0.0,)
     word_weights: dict[str, float] = field(default_factory=dict)
 
     # Folded words and numbers that mean blank here; empty text always does.
     blank_words: tuple[str, ...] = ()
     blank_numbers: tuple[float, ...] = ()
     decimal: Literal[".", ","] = "."
+    day_first: bool | None = None
 
     def __post_init__(self) -> None:
         require(
@@ -79,7 +91,9 @@ class Column:
     def place_of(self) -> dict[str, float]:
         """The matrix value for each folded spelling that the column knows, blanks included."""
         blanks = dict.fromkeys(("", *self.blank_words), np.nan)
-        return blanks | dict(zip(map(fold, self.categories), self.places, strict=False))
+        known = dict(zip(map(fold, self.categories), self.places, strict=False))
+        others = {other: known[word] for other, word in _other_spellings(known).items()}
+        return blanks | others | known
 
     def encode(self, rows: Rows) -> Floats:
         if self.kind in ("number", "time"):
@@ -113,4 +127,9 @@ class Schema:
     def encode(self, rows: Rows) -> Floats:
         """The (rows, columns) matrix, stored column by column."""
         values = {column.name: column.encode(rows) for column in self.inputs}
-        return np.array([values[column.name] for column in self.columns]).T
+        return np.array(
+            [
+                evaluate(column.formula, values) if column.formula else values[column.name]
+                for column in self.columns
+            ]
+        ).T

@@ -1,0 +1,104 @@
+"""One column as its container holds it, before anyone has said what it means."""
+
+import math
+from collections.abc import Sequence
+from datetime import date
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from fifc.arrays import Bools, Floats, Ints
+from fifc.table.rows import Texts
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# Files give polars series. Data in memory gives arrays, of Python objects if need be.
+Cells: TypeAlias = "np.ndarray[Any, Any] | pl.Series"
+
+_PLAIN_NUMBERS = {int, float, type(None), np.float64, np.float32, np.int64, np.int32}
+_PLAIN_TEXT = {str, type(None)}
+
+
+def objects(values: Sequence[Any]) -> Cells:
+    return np.fromiter(values, dtype=object, count=len(values))
+
+
+def take(cells: Cells, indices: Ints) -> Cells:
+    return cells[indices] if isinstance(cells, np.ndarray) else cells.gather(indices)
+
+
+def join(parts: Sequence[Any]) -> Cells:
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts)
+    import polars as pl
+
+    joined: pl.Series = pl.concat(parts, rechunk=True)
+    return joined
+
+
+def spell(value: object) -> str | None:
+    """A value as text, whatever its type: 80, 80.0 and "80" are one category."""
+    if value is None or isinstance(value, str):
+        return value if value is None else str.__str__(value)
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if isinstance(value, float | np.floating):
+        return None if math.isnan(value) else repr(float(value) + 0.0).removesuffix(".0")
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    text = str(value)
+    if text in ("NaT", "<NA>") or value is np.ma.masked:
+        return None
+    return value.isoformat() if isinstance(value, date) else text
+
+
+def as_texts(cells: Cells) -> Texts:
+    """The cells as written, with values in order of first appearance. Empty text is a blank."""
+    if isinstance(cells, np.ndarray):
+        values = cells.tolist() if cells.dtype.kind != "M" else cells.astype("M8[us]").tolist()
+        if not set(map(type, values)) <= _PLAIN_TEXT:
+            values = list(map(spell, values))
+        distinct = tuple(filter(None, dict.fromkeys(values)))
+        code_of = {None: -1, "": -1} | {text: code for code, text in enumerate(distinct)}
+        return Texts(np.fromiter(map(code_of.__getitem__, values), np.int64, len(values)), distinct)
+    import polars as pl
+
+    if cells.dtype != pl.String:
+        return as_texts(objects(cells.to_list()))
+    known = cells.unique(maintain_order=True).drop_nulls()
+    known = known.filter(known != "")
+    codes = cells.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int64).fill_null(-1)
+    return Texts(codes.to_numpy(), tuple(known.to_list()))
+
+
+def as_strings(cells: Cells) -> "pl.Series":
+    import polars as pl
+
+    if not isinstance(cells, np.ndarray) and cells.dtype == pl.String:
+        return cells
+    texts = as_texts(cells)
+    values = [text.encode(errors="replace").decode() for text in texts.values]
+    return pl.Series([*values, None], dtype=pl.String).gather(texts.codes)
+
+
+def as_floats(cells: Cells) -> Floats | None:
+    """The numbers, if the container holds them as such and no spelling has to be read."""
+    if not isinstance(cells, np.ndarray):
+        return cells.cast(float).to_numpy() if cells.dtype.is_numeric() else None
+    if cells.dtype.kind in "fiu":
+        return cells.astype(np.float64, copy=False)
+    if cells.dtype.kind == "O" and set(map(type, cells)) <= _PLAIN_NUMBERS:
+        try:
+            return cells.astype(np.float64)
+        except OverflowError:  # read as text, a huge whole number becomes infinity
+            return None
+    return None
+
+
+def is_typed(cells: Cells) -> Bools:
+    """Which cells are numbers or booleans already, so that no decimal mark applies to them."""
+    if not isinstance(cells, np.ndarray):
+        return np.zeros(len(cells), dtype=bool)
+    kinds = (float, bool, np.floating, np.bool_)
+    return np.array([isinstance(cell, kinds) for cell in cells], dtype=bool)

@@ -1,0 +1,158 @@
+"""Tell a file's format by its content, and read those formats whose cells have types."""
+
+import io
+import json
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fifc import limits
+from fifc.errors import FifcError, require
+from fifc.options import Reading
+from fifc.table.cells import objects
+from fifc.table.delimited import open_delimited
+from fifc.table.layout import HEAD_ROWS, Record, find_layout
+from fifc.table.schema import Column
+from fifc.table.streams import Source
+from fifc.table.table import Part, Table, batch_rows
+
+_JSON_BLOCK = 2_000_000
+
+
+def open_file(path: str, reading: Reading, expected: Sequence[Column]) -> Table:
+    source = Source(path, reading.encoding)
+    with source.binary() as file:
+        start = file.read(4)
+    if start == b"PAR1":
+        return _open_parquet(source, reading)
+    if start == b"PK\x03\x04":
+        return _open_workbook(source, reading, expected)
+    require(
+        start != b"\xd0\xcf\x11\xe0", f"{source.title} is an old or locked workbook; save as xlsx"
+    )
+    with source.text() as text:
+        opening = "".join(text.read(1_000).split())[:2]
+    if opening in ('{"', "{}"):
+        return _open_json_lines(source, reading)
+    require(opening != "[{", f"{source.title} is one JSON list; give JSON Lines, an object a line")
+    return open_delimited(source, reading, expected)
+
+
+@contextmanager
+def _as(form: str, source: Source) -> Iterator[None]:
+    """These libraries raise errors of every kind on a damaged file."""
+    try:
+        yield
+    except FifcError:
+        raise
+    except (Exception, pl.exceptions.PanicException) as error:
+        raise FifcError(f"cannot read {source.title} as {form}: {error}") from error
+
+
+def _open_parquet(source: Source, reading: Reading) -> Table:
+    with source.binary() as file, _as("Parquet", source):
+        is_plain = isinstance(file, io.BufferedReader)
+        scan = pl.scan_parquet(
+            source.path.resolve() if is_plain else file.read(), glob=False, hive_partitioning=False
+        )
+        header, count = tuple(scan.collect_schema()), scan.select(pl.len()).collect().item()
+    step = batch_rows(len(header))
+
+    def read() -> Iterator[Part]:
+        # A slice unpacks whole row groups, so one slice serves several batches.
+        for start in range(0, count, 8 * step):
+            with _as("Parquet", source):
+                frame = scan.slice(start, 8 * step).collect()
+            for index, part in enumerate(frame.iter_slices(step)):
+                yield Part(part.get_columns(), start + index * step + np.arange(len(part)) + 1, {})
+            source.report((start + len(frame)) / count)
+
+    return Table(header, read, reading, source.title)
+
+
+def _open_workbook(source: Source, reading: Reading, expected: Sequence[Column]) -> Table:
+    import openpyxl
+
+    others: list[str] = []
+
+    def records(first: int) -> Iterator[Record]:
+        with source.binary() as file, _as("a workbook", source):
+            with warnings.catch_warnings(action="ignore"):  # of styles that it does not know
+                book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            sheets = {each.title: each for each in book.worksheets}
+            shown = [name for name, sheet in sheets.items() if sheet.sheet_state == "visible"]
+            chosen = reading.sheet or shown[0]
+            require(chosen in sheets, f"{source.title} has no sheet {chosen!r}, only {[*sheets]}")
+            others[:] = [] if reading.sheet or len(shown) == 1 else shown
+            sheets[chosen].reset_dimensions()  # some programs write wrong ones
+            yield from islice(enumerate(sheets[chosen].values, 1), first - 1, None)
+
+    head = list(islice(records((reading.skip or 0) + 1), HEAD_ROWS))
+    layout = find_layout(head, source.title, reading, expected)
+    if others:
+        layout.notes.append(f"Read the first of the sheets {others}; --sheet picks another.")
+
+    def read() -> Iterator[Part]:
+        remaining, empty = records(layout.first_line), 0
+        while some := list(islice(remaining, batch_rows(len(layout.header)))):
+            flaws: dict[int, str] = {}
+            fitted = list(layout.fit(some, flaws))
+            empty += len(some) - len(fitted)
+            columns = [objects(each) for each in zip(*(row for _, row in fitted), strict=True)]
+            yield Part(columns, np.array([line for line, _ in fitted], dtype=np.int64), flaws)
+        layout.note_empty_rows(empty)
+
+    return Table(layout.header, read, reading, source.title, notes=layout.notes)
+
+
+def _open_json_lines(source: Source, reading: Reading) -> Table:
+    """A key may first appear on any line, so finding the names takes a pass of its own."""
+
+    def blocks() -> Iterator[tuple[dict[int, dict[str, Any]], dict[int, str]]]:
+        first = 1
+        with source.text() as text:
+            for block in source.blocks(text, _JSON_BLOCK):
+                lines, flaws = list(io.StringIO(block, newline="")), dict[int, str]()
+                numbered = ((at, line) for at, line in enumerate(lines, first) if line.strip())
+                yield {at: _parse_object(line, at, flaws) for at, line in numbered}, flaws
+                first += len(lines)
+
+    names: dict[str, Any] = {}
+    for records, _ in blocks():
+        for record in records.values():
+            names.update(record)
+        if len(names) > limits.COLUMNS:
+            break
+    require(names, f"{source.title} is not JSON Lines: no line holds a whole object")
+
+    def read() -> Iterator[Part]:
+        for records, flaws in blocks():
+            columns = [objects([each.get(name) for each in records.values()]) for name in names]
+            yield Part(columns, np.array(list(records), dtype=np.int64), flaws)
+
+    return Table(tuple(names), read, reading, source.title, "line")
+
+
+def _parse_object(line: str, number: int, flaws: dict[int, str]) -> dict[str, Any]:
+    try:
+        record = json.loads(line)
+        require(isinstance(record, dict), "it is another kind of value")
+        return dict(_flattened(record)) if line.count("{") > 1 or "[" in line else record
+    except (ValueError, RecursionError) as error:
+        flaws[number] = f"the line is not a JSON object: {getattr(error, 'msg', error)}"
+        return {}
+
+
+def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """{"a": {"b": 1}} has the column a.b. A list stays JSON text."""
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            is_list = isinstance(value, list)
+            yield prefix + key, json.dumps(value, ensure_ascii=False) if is_list else value

@@ -1,0 +1,131 @@
+"""Guess from a sample what each column holds, and how it spells that."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from fifc.arrays import Floats
+from fifc.errors import require
+from fifc.options import Reading
+from fifc.table.cells import Cells, as_floats, as_strings, as_texts, is_typed
+from fifc.table.rows import Texts
+from fifc.table.schema import Column, fold
+from fifc.table.table import overridden
+from fifc.table.values import BLANKS, means_blank, read_floats, read_texts
+
+Kind = Literal["number", "time", "category", "text"]
+Mark = Literal[".", ","]
+
+# Up to this share of words among numbers are mistakes to report, and no sign of categories.
+_STRAY_SHARE = 0.05
+# So are a few distinct words, however often they come, among many distinct numbers.
+_FEW_WORDS, _MANY_NUMBERS = 5, 20
+_MAYBE_NUMBER = re.compile(r"\d|\binf\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Guess:
+    """A column, its sample's `values`, and the decimal mark that these prove, if they do.
+
+    In an `ambiguous` column every cell fits either mark, but some with another value: "1,234".
+    """
+
+    column: Column
+    values: Floats | Texts
+    proves: Mark | None = None
+    ambiguous: str | None = None
+    is_settled: bool = False
+
+
+def guess(name: str, cells: Cells, reading: Reading, kind: Kind | None) -> Guess:
+    """A `kind` that is given is not questioned."""
+    number = overridden(Column(name), reading)
+    if kind in ("category", "text"):
+        return _as_words(name, cells, reading, kind)
+    if as_floats(cells) is not None:
+        return Guess(replace(number, kind=kind or "number"), read_floats(cells, number)[0])
+    if isinstance(cells, np.ndarray) and cells.dtype.kind == "M":
+        return Guess(Column(name, "time"), np.empty(0))
+    texts = as_texts(cells)
+    written = [text for text in texts.values if not means_blank(text, number)]
+    if not kind and written and not any(map(_MAYBE_NUMBER.search, written)):
+        return _as_words(name, cells, reading, "category")
+    found, strays = _as_numbers(cells, number, reading)
+    if kind == "number" or (kind != "time" and _are_numbers(found, strays)):
+        return found
+    return _as_times(name, cells, reading, forced=kind == "time") or _as_words(
+        name, cells, reading, "category"
+    )
+
+
+def settle_marks(guesses: list[Guess], reading: Reading, *, final: bool) -> list[Column]:
+    """A column that does not prove its decimal mark takes that of the others."""
+    proven = {each.proves for each in guesses if each.proves}
+    columns = []
+    for each in guesses:
+        column = each.column
+        if column.kind == "number" and not (each.proves or each.is_settled or reading.decimal):
+            # A file that needs quotes around each comma uses it between thousands.
+            is_known = len(proven) == 1 or reading.separator == ","
+            require(
+                is_known or not final or "," not in (each.ambiguous or ""),
+                f"{each.ambiguous!r} in column {column.name!r} may have a decimal comma or a comma "
+                "between thousands; give the decimal mark with --decimal ',' or --decimal '.'",
+            )
+            if proven == {","}:
+                column = replace(column, decimal=",")
+        columns.append(column)
+    return columns
+
+
+def _as_numbers(cells: Cells, column: Column, reading: Reading) -> tuple[Guess, dict[int, str]]:
+    values, strays = read_floats(cells, column)
+    if reading.decimal:
+        return Guess(column, values), strays
+    strings = as_strings(cells).filter(~is_typed(cells))
+    if not strays and strings.str.contains(r"^-?\d*\.(?:\d{1,2}|\d{4,})$|^-?0\.\d+$").any():
+        return Guess(column, values, "."), strays
+    with_comma = overridden(Column(column.name, decimal=","), reading)
+    other_values, other_strays = read_floats(cells, with_comma)
+    if len(other_strays) < len(strays):
+        return Guess(with_comma, other_values, ","), other_strays
+    if len(other_strays) > len(strays):
+        return Guess(column, values, "."), strays
+    differing = np.flatnonzero(np.isfinite(values) & (values != other_values))
+    example = as_strings(cells)[int(differing[0])] if len(differing) else None
+    return Guess(column, values, ambiguous=example), strays
+
+
+def _are_numbers(found: Guess, strays: dict[int, str]) -> bool:
+    values = np.asarray(found.values)
+    numbers = values[~np.isnan(values)]
+    if not strays or len(strays) <= min(max(_STRAY_SHARE * len(numbers), 1), len(numbers) - 1):
+        return True
+    return len(set(strays.values())) <= _FEW_WORDS and len(np.unique(numbers)) > _MANY_NUMBERS
+
+
+def _as_times(name: str, cells: Cells, reading: Reading, *, forced: bool) -> Guess | None:
+    from fifc.table import spellings
+
+    column, strings = overridden(Column(name, "time"), reading), as_strings(cells)
+    written = as_strings(np.array(as_texts(cells).values, dtype=object))
+    written = written.filter([not means_blank(text, column) for text in written])
+    if not forced and 2 * spellings.look_like_times(written).sum() <= len(written):
+        return None
+    if not reading.dates and len(orders := spellings.date_orders(strings)) == 1:
+        column = replace(column, day_first=orders[0])
+    return Guess(column, np.empty(0))
+
+
+def _as_words(name: str, cells: Cells, reading: Reading, kind: Kind) -> Guess:
+    """NA is Namibia among country codes, and a minus is a sign beside a plus."""
+    written = as_texts(cells).values
+    others = [text.strip() for text in written if fold(text) not in ("", *BLANKS)]
+    codes = [text for text in others if len(text) == 2 and text.isalpha()]
+    are_codes = 2 * len(codes) > len(others) and not {"no", "ok"} >= set(map(fold, codes))
+    kept = {"na": are_codes, "-": "+" in others}
+    blanks = tuple(word for word in BLANKS if not kept.get(word)) if kind == "category" else ()
+    column = overridden(Column(name, kind, blank_words=blanks), reading)
+    return Guess(column, read_texts(cells, column))

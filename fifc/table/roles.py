@@ -1,0 +1,98 @@
+"""Which columns say nothing about a row's oddness, or say too much: ids, times and labels."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from fifc.arrays import Floats, Ints
+from fifc.table.kinds import Guess
+from fifc.table.rows import Texts
+from fifc.table.schema import fold
+from fifc.table.verdicts import NAMED_VERDICTS
+
+LABEL = "it looks like a label; learn from it with --label"
+COUNTER = "a row counter"
+_ID, _TIMESTAMP = "an id", "a timestamp"
+
+_LABEL_NAME = re.compile(
+    r"(?:(?:is|true|attack|anomaly|class) )?"
+    r"(?:labels?|class|target|y|verdict|(?:ground )?truth|anomaly|anomalous|outlier|fraud|attack"
+    r"|malicious|spam)(?: (?:label|flag|type|cat))?"
+)
+_ID_NAME = re.compile(r"(?:.* )?(?:id|uuid|guid)|id .*")
+_COUNTER_NAME = re.compile(r"|unnamed \d+|index(?: level \d+)?|idx|row|seq|serial|key|(?:.* )?no")
+_TIME_NAME = re.compile(r"\b(?:time|ts|epoch|date|datetime|timestamp|created|updated)\b| at$")
+_DATE_NAME = re.compile(r"\b(?:date|datetime|timestamp)$")
+# Fewer rows than this can be all different, or count up, by chance.
+_ENOUGH = 8
+# An id with up to this many values, such as a machine's, serves as a category.
+_FEW_VALUES = 50
+_YEAR_2000, _YEAR_2040 = 946_684_800, 2_208_988_800
+
+
+def by_company(names: Sequence[str]) -> dict[str, str]:
+    """Columns that fifc itself wrote beside the measurements."""
+    typical = [name for name in names if name.startswith("typical_")]
+    if typical and "requests" in names:
+        context = [name for name in names if name in ("client", "domain", "window", *typical)]
+        return dict.fromkeys(context, "a key or context from `fifc features`")
+    if tuple(names[-3:]) == ("score", "verdict", "reason"):
+        return dict.fromkeys(names[-3:], "a result of `fifc score`")
+    return {}
+
+
+def why_not(found: Guess, heading: str, positions: Ints) -> str | None:
+    """The reason to leave out a column, given its sample's rows at `positions`."""
+    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", heading))).lower()
+    if found.column.kind == "time":
+        return _TIMESTAMP
+    if isinstance(found.values, Texts):
+        return _why_not_words(found.values, words if heading.strip() else None)
+    return _why_not_numbers(found.values, words, positions)
+
+
+def _why_not_words(texts: Texts, name: str | None) -> str | None:
+    values, filled = set(map(fold, texts.values)), int((texts.codes >= 0).sum())
+    if name is None or re.fullmatch(r"unnamed \d+", name):
+        return "text with no name in the header"
+    if len(values) > 1 and values <= NAMED_VERDICTS.keys():
+        return LABEL
+    if _LABEL_NAME.fullmatch(name) and (
+        len(values) <= 2 or "label" in name or values & {"normal", "normal.", "benign"}
+    ):
+        return LABEL
+    is_many = len(values) > _FEW_VALUES
+    if _ID_NAME.fullmatch(name) and (is_many or len(values) == filled > 2):
+        return _ID
+    if (is_many and 2 * len(values) > filled) or (filled >= _ENOUGH and len(values) > 0.9 * filled):
+        if all(re.fullmatch(r"[-+]?[\d.,]+ ?[^\d\s]{1,8}", text) for text in values):
+            return f"numbers with a unit, such as {texts.values[0]!r}; remove the unit to use them"
+        return "free text" if sum(text.count(" ") for text in values) >= len(values) else _ID
+    return None
+
+
+def _why_not_numbers(values: Floats, name: str, positions: Ints) -> str | None:
+    known = np.isfinite(values)
+    values, positions = values[known], positions[known]
+    if not len(values):
+        return None
+    if _LABEL_NAME.fullmatch(name):
+        distinct = set(np.unique(values).tolist())
+        if len(distinct) == 2 or distinct <= {-1, 0, 1} or ("label" in name and len(distinct) < 20):
+            return LABEL
+    least, greatest = values.min(), values.max()
+    if _DATE_NAME.search(name) and least > 20_000:  # a spreadsheet's day number, or more
+        return _TIMESTAMP
+    for unit in (1, 1e3, 1e6, 1e9):
+        if _YEAR_2000 / 2 * unit < least < greatest < _YEAR_2040 * unit and _TIME_NAME.search(name):
+            return _TIMESTAMP
+    if not (values == np.floor(values)).all():
+        return None
+    if _ID_NAME.fullmatch(name) or _COUNTER_NAME.fullmatch(name):
+        count = len(np.unique(values))
+        if count == len(values) > 2 or (count > _FEW_VALUES and _ID_NAME.fullmatch(name)):
+            return _ID
+    if len(values) >= _ENOUGH and (values - positions == values[0] - positions[0]).all():
+        return COUNTER
+    return None

@@ -1,0 +1,101 @@
+"""How files spell numbers and times. Each function gives NaN for what it cannot read."""
+
+from itertools import product
+
+import numpy as np
+import polars as pl
+
+from fifc.arrays import Bools, Floats
+
+_CURRENCY = "[$€£¥]"
+_DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.](\d\d(?:\d\d)?)\b"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_CLOCK = r"\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d) ?(?:[ap]m)?"
+_DATE = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?|\d{4}-\d\d"
+    rf"|\d\d?[-/ ]{_MONTH}[-/ ]\d{{2,4}}|{_MONTH} +\d\d?(?:,? \d{{4}})?"
+)
+_MOMENT = rf"(?i)^\s*(?:(?:[a-z]{{3}},? )?(?:{_DATE})(?:[t :,]+{_CLOCK}.{{0,12}})?|{_CLOCK})\s*$"
+_DATES = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %B %Y", "%d-%B-%Y", "%d/%B/%Y", "%B %d, %Y")
+_CLOCKS = (
+    " %H:%M:%S%.f",
+    " %H:%M:%S%.f%#z",
+    "",
+    " %H:%M",
+    " %H:%M%#z",
+    " %I:%M:%S %p",
+    " %I:%M %p",
+)
+
+
+def number_pattern(decimal: str) -> str:
+    """Digits, perhaps in groups, with this decimal mark. No sign and no unit."""
+    marks = [r"\." if decimal == "," else ",", " ", "['\u2019]"]
+    groups = "|".join(rf"[1-9]\d{{0,2}}(?:{mark}\d{{3}})+" for mark in marks)
+    return rf"(?:(?:{groups}|\d+)(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
+
+
+def read_numbers(strings: pl.Series, decimal: str) -> Floats:
+    """Plain numbers go through one cast, which rounds as `float` does. Others are tidied."""
+    plain = strings
+    if decimal == ",":  # a point must not pass for the decimal mark
+        plain = strings.str.replace_many([",", "."], [".", "?"])
+    numbers = plain.cast(pl.Float64, strict=False)
+    if numbers.null_count() == strings.null_count():
+        return numbers.to_numpy()
+    floats = numbers.to_numpy(writable=True)
+    rest = (numbers.is_null() & strings.is_not_null()).arg_true()
+    floats[rest.to_numpy()] = _read_untidy(strings.gather(rest), decimal)
+    return floats
+
+
+def _read_untidy(strings: pl.Series, decimal: str) -> Floats:
+    """Such as " 1,234.5", "+13%", "$5", and the accountant's "(5)" and "5-"."""
+    text = pl.col("text")
+    tidy = (
+        text.str.normalize("NFKC")
+        .str.replace("\u2212", "-", literal=True)
+        .str.strip_chars()
+        .str.replace(r"^\((.*)\)$|^(.*)-$", "-${1}${2}")
+        .str.replace(rf"^([-+]?){_CURRENCY} ?| ?(?:%|{_CURRENCY})$", "${1}")
+    )
+    is_number = text.str.contains(rf"^[-+]?(?:{number_pattern(decimal)}|(?i:inf|infinity))$")
+    grouping = "." if decimal == "," else ","
+    digits = text.str.replace_all(f"[{grouping} '\u2019]", "").str.replace(",", ".", literal=True)
+    numbers = pl.when(is_number).then(digits).cast(pl.Float64, strict=False)
+    return strings.to_frame("text").lazy().select(tidy).select(numbers).collect()[:, 0].to_numpy()
+
+
+def look_like_times(strings: pl.Series) -> Bools:
+    """Dates, times of day, or both, in any usual spelling."""
+    return strings.str.contains(_MOMENT).fill_null(False).to_numpy()
+
+
+def date_orders(strings: pl.Series) -> list[bool]:
+    """Which of day first (True) and month first (False) fit every date such as 01/02/2024."""
+    parts = strings.str.strip_chars().str.extract_groups(_DAY_AND_MONTH).struct.unnest()
+    months = {True: parts[:, 1], False: parts[:, 0]}
+    if strings.str.contains(r"^\s*\d\d?\.\d\d?\.").any():  # nobody puts the month first with points
+        return [True]
+    return [order for order, month in months.items() if not (month.cast(int) > 12).any()]
+
+
+def read_times(strings: pl.Series, day_first: bool | None) -> Floats:
+    """Seconds since 1970, UTC. Without `day_first`, a date such as 01/02/2024 is not read."""
+    year_first = {True: "${3}-${2}-${1}", False: "${3}-${1}-${2}", None: "?"}[day_first]
+    tidy = (
+        strings.str.strip_chars()
+        .str.replace(_DAY_AND_MONTH, year_first)
+        .str.replace(r"^(\d\d-\d\d?-)", "20${1}")
+        .str.replace(r"(\d)[Tt](\d)|(/\d{4}):", "${1}${3} ${2}")
+        .str.replace(r" (?:UTC|GMT)$", "")
+    )
+    seconds = np.full(len(strings), np.nan)
+    rest = np.flatnonzero(tidy.str.contains(r"\d{4}").fill_null(False).to_numpy())
+    for day, clock in product(_DATES, _CLOCKS):
+        if not len(rest):
+            break
+        times = tidy.gather(rest).str.to_datetime(day + clock, time_unit="us", strict=False)
+        seconds[rest] = times.to_physical().to_numpy() / 1e6
+        rest = rest[np.isnan(seconds[rest])]
+    return seconds

@@ -1,0 +1,106 @@
+"""A path or standard input, as bytes or text that can be read more than once."""
+
+import codecs
+import gzip
+import io
+import os
+import shutil
+import sys
+import tempfile
+import weakref
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TextIO
+
+from charset_normalizer import from_bytes
+
+from fifc import limits
+from fifc.errors import FifcError
+
+# Told a file's title and the share of it that has been read, to show progress.
+watcher: ContextVar[Callable[[str, float], None] | None] = ContextVar("watcher", default=None)
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp932", "latin_1"]
+_BYTES_TO_GUESS_FROM = 8_000_000
+
+
+class Source:
+    """One input. A pipe can be read only once, so it is first copied to a private file."""
+
+    def __init__(self, path: str, encoding: str | None = None) -> None:
+        self.title = "standard input" if path == "-" else path
+        self.path, self._encoding = Path(path), encoding
+        if path != "-" and self.path.is_file():
+            return
+        with (
+            self._explained(),
+            nullcontext(sys.stdin.buffer) if path == "-" else self.path.open("rb") as pipe,
+            tempfile.NamedTemporaryFile(prefix="fifc-", delete=False) as copy,
+        ):
+            self.path = Path(copy.name)
+            weakref.finalize(self, self.path.unlink, missing_ok=True)
+            shutil.copyfileobj(pipe, copy)
+
+    @cached_property
+    def encoding(self) -> str:
+        guess = self._encoding
+        if not guess:
+            with self.binary() as file:
+                head = file.read(_BYTES_TO_GUESS_FROM)
+            if len(head) == _BYTES_TO_GUESS_FROM and b"\0" not in head[:100]:
+                head = head.rpartition(b"\n")[0]  # not in the middle of a character
+            best = from_bytes(head, cp_isolation=_ENCODINGS, threshold=1).best()
+            guess = best.encoding if best else "utf-8"
+        try:
+            "".encode(guess)
+        except LookupError:
+            raise FifcError(f"no encoding is called {guess!r}; try utf-8 or cp1252") from None
+        name = codecs.lookup(guess).name
+        return "utf-8-sig" if name == "utf-8" else name
+
+    @contextmanager
+    def binary(self) -> Iterator[Any]:
+        """The bytes from their start, unzipped."""
+        with self._explained(), self.path.open("rb") as file:
+            yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+
+    @contextmanager
+    def text(self) -> Iterator[TextIO]:
+        """Line ends are left as they are."""
+        encoding = self.encoding
+        with self.binary() as file:
+            yield io.TextIOWrapper(file, encoding, newline="")
+
+    def blocks(self, text: TextIO, size: int) -> Iterator[str]:
+        """The rest of `text` in whole lines, about `size` characters at a time."""
+        while block := text.read(size):
+            yield block + self.line(text)
+            done = os.lseek(text.fileno(), 0, os.SEEK_CUR)
+            self.report(done / max(os.fstat(text.fileno()).st_size, 1))
+
+    def line(self, text: TextIO) -> str:
+        line = text.readline(limits.LINE_BYTES)
+        if len(line) == limits.LINE_BYTES:
+            raise FifcError(f"{self.title} has a line past the limit of {len(line):,} characters")
+        return line
+
+    def report(self, share: float) -> None:
+        if watch := watcher.get():
+            watch(self.title, share)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeError as error:
+            raise FifcError(
+                f"{self.title} is not all {self.encoding.removesuffix('-sig')} text; "
+                "name its encoding, as in --encoding cp1252"
+            ) from error
+        except (OSError, EOFError, zlib.error) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise FifcError(f"cannot read {self.title}: {cause}") from error

@@ -1,0 +1,174 @@
+"""Read a table for training: its schema, an even sample of its rows, and its labelled rows.
+
+The first rows suggest a plan, by which the whole table is then read. If the even sample suggests
+another plan, the table is read once more; that is rare.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from fifc import limits
+from fifc.arrays import Bools, Floats
+from fifc.errors import FifcError, require
+from fifc.options import Options
+from fifc.table.plan import Plan, make_plan, read_wishes
+from fifc.table.rows import Rows
+from fifc.table.schema import Column, Schema, fold
+from fifc.table.table import Batch, Table, join
+from fifc.table.tally import Pool, Tally
+from fifc.table.verdicts import NAMED_VERDICTS, read_verdicts
+
+_FIRST_ROWS = 2_000
+_SAMPLE_ROWS, _SAMPLE_CELLS = 50_000, 2_000_000
+_NAMED_FOR_NORMAL = re.compile(r"(?:is.?)?(?:normal|ok|good|valid|benign|healthy|inlier|passed)")
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`labelled` holds the schema's inputs and, as text, the other columns but the label's."""
+
+    schema: Schema
+    sample: Rows
+    labelled: Rows
+    anomalous: Bools
+    left_out: dict[str, str]
+    notes: list[str]
+    data_hash: str
+
+
+def survey(
+    table: Table,
+    options: Options,
+    labels: Any = None,
+    earlier: Schema | None = None,
+    sample_rows: int = 0,
+) -> Survey:
+    require(labels is None or not options.label, "give a label column or a sequence, not both")
+    batches = table.batches()
+    first = next(batches, None)
+    if first is None:
+        raise FifcError(f"{table.title} has no rows")
+    wishes = read_wishes(table, options, earlier)
+    verdicts = None if labels is None else read_verdicts(labels, options.anomaly)
+    size = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(table.names)), _FIRST_ROWS)
+    size = max(size, sample_rows, 4 * options.sample_size)
+
+    seen = first if len(first) <= _FIRST_ROWS else first.take(np.arange(_FIRST_ROWS))
+    plan = make_plan(seen, wishes, final=False)
+    scan = Scan(plan, options, verdicts, size).over(chain([first], batches))
+    (sample,) = scan.sample.best(size)
+    for _ in range(2):  # a second reading may come upon cells that the first did not look at
+        evidence = join([sample, *scan.witnesses])
+        if (better := make_plan(evidence, wishes, final=True)).read == plan.read:
+            break
+        scan = Scan(plan := better, options, verdicts, size).over(table.batches())
+    scan.refuse_problems()
+    return _conclude(scan, better, sample, kept=wishes.wanted | wishes.operands)
+
+
+class Scan:
+    """One reading of the whole table by one plan."""
+
+    def __init__(self, plan: Plan, options: Options, given: Floats | None, size: int) -> None:
+        self.plan, self.options, self.given = plan, options, given
+        self.tally, self.sample = Tally(plan), Pool(size)
+        most = limits.COLUMN_LABELS if given is None else len(given)
+        self.normals, self.anomalies = Pool(most), Pool(most)
+        self.witnesses: list[Batch] = []  # the first rows with a problem
+        self.bad_rows = 0
+
+    def over(self, batches: Iterable[Batch]) -> "Scan":
+        rng = np.random.default_rng([self.options.seed, 1])
+        for batch in batches:
+            rows, problems = batch.typed(self.plan.read)
+            self.tally.add(batch, rows)
+            self.bad_rows += len(problems)
+            if problems and len(self.witnesses) < 5:
+                self.witnesses.append(batch.take(np.array(list(problems)[:20])))
+            keys = rng.random(len(batch))
+            self.sample.offer(batch, keys, np.arange(len(batch)))
+            if (verdicts := self._verdicts(batch)) is not None:
+                self.normals.offer(batch, keys, np.flatnonzero(verdicts == 0))
+                self.anomalies.offer(batch, keys, np.flatnonzero(verdicts == 1))
+        if self.given is not None and len(self.given) != self.tally.rows:
+            raise FifcError(f"there are {len(self.given):,} labels for {self.tally.rows:,} rows")
+        return self
+
+    def _verdicts(self, batch: Batch) -> Floats | None:
+        label, anomaly = self.options.label, self.options.anomaly
+        if not label:
+            start = batch.positions[0]
+            return None if self.given is None else self.given[start : start + len(batch)]
+        texts = batch.text([label])[label]
+        require(
+            anomaly
+            or not _NAMED_FOR_NORMAL.fullmatch(fold(label))
+            or all(fold(text) in NAMED_VERDICTS for text in texts.values),
+            f"in a column called {label!r}, 1 may well mean normal; "
+            "say which value is the anomaly with --anomaly VALUE",
+        )
+        return read_verdicts(texts, anomaly)
+
+    def refuse_problems(self) -> None:
+        if not self.witnesses:
+            return
+        witness = self.witnesses[0]
+        message = f"{witness.where(0)}: {witness.typed(self.plan.read)[1][0]}"
+        if self.bad_rows > 1:
+            message += f" (and {self.bad_rows - 1:,} more bad row{'s' * (self.bad_rows > 2)})"
+        if 0 not in witness.flawed():
+            message += ". Correct it, or use --blank VALUE, --category COLUMN or --ignore COLUMN"
+        raise FifcError(message)
+
+    def labelled(self, inputs: Sequence[Column], sample: Batch) -> tuple[Rows, Bools, list[str]]:
+        """Past the limit, the rarer class gets up to half of the places."""
+        pools, label = (self.normals, self.anomalies), self.options.label
+        require(
+            self.anomalies.offered or not (self.options.anomaly and self.normals.offered),
+            f"no row is labelled {' or '.join(map(repr, self.options.anomaly))}; check --anomaly",
+        )
+        rare, common = sorted(pools, key=lambda pool: pool.offered)
+        rare.size = min(rare.offered, rare.size // 2)
+        common.size -= rare.size
+        normals, anomalies = (pool.best(pool.size) for pool in pools)
+        batch = join([*normals, *anomalies] or [sample.take(np.arange(0))])
+        order = np.argsort(batch.positions)
+        anomalous = order >= sum(map(len, normals))
+        rows = batch.take(order).snapshot(inputs, [batch.table.find(label)] if label else [])
+        total = sum(pool.offered for pool in pools)
+        note = (
+            f"Learning from {len(rows):,} of the {total:,} labels, drawn evenly: "
+            f"{anomalous.sum():,} of {self.anomalies.offered:,} anomalies "
+            f"and {(~anomalous).sum():,} of {self.normals.offered:,} normal rows."
+        )
+        return rows, anomalous, [note] if len(rows) < total else []
+
+
+def _conclude(scan: Scan, plan: Plan, sample: Batch, kept: frozenset[str]) -> Survey:
+    table, rows = sample.table, sample.rows(scan.plan.read)
+    blank = set() if table.bare else {*map(table.find, scan.tally.always_blank())} - kept
+    left_out = plan.left_out | dict.fromkeys(sorted(blank, key=table.names.index), "always blank")
+    described = scan.tally.described(rows)
+    read = [described[each.name] for each in scan.plan.read if table.find(each.name) not in blank]
+    derived = [described[each.name] for each in plan.derived]
+    schema = Schema(
+        (*(each for each in read if each.name not in plan.operands), *derived),
+        tuple(each for each in read if each.name in plan.operands),
+        scan.tally.rows,
+    )
+    reasons = ", ".join(f"{name!r} ({why})" for name, why in list(left_out.items())[:8])
+    require(schema.columns, f"no column is left to learn from: {reasons}; --keep COLUMN keeps one")
+    names = {each.name for each in read}
+    rows = Rows(
+        len(rows),
+        {name: np.array(numbers) for name, numbers in rows.numbers.items() if name in names},
+        {name: texts for name, texts in rows.texts.items() if name in names},
+    )
+    labelled, anomalous, notes = scan.labelled(schema.inputs, sample)
+    digest = scan.tally.digest(schema.inputs)
+    return Survey(schema, rows, labelled, anomalous, left_out, [*table.notes, *notes], digest)

@@ -1,0 +1,232 @@
+"""A table is named columns that can be read any number of times, a batch of rows at a time."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fifc import limits
+from fifc.arrays import Ints
+from fifc.errors import FifcError, require
+from fifc.options import Reading
+from fifc.table import cells
+from fifc.table.cells import Cells
+from fifc.table.rows import Rows, Texts
+from fifc.table.schema import Column, fold
+from fifc.table.values import complaint, read_floats, read_texts
+
+# Enough to spread the cost of a call, and few enough to stay small.
+_BATCH_CELLS = 500_000
+
+
+def batch_rows(width: int) -> int:
+    return max(_BATCH_CELLS // max(width, 1), 1_000)
+
+
+class Part(NamedTuple):
+    """What a reader yields: columns, each row's line, and what is wrong with some of the lines."""
+
+    columns: Sequence[Cells]
+    lines: Ints
+    flaws: dict[int, str]
+
+
+@dataclass(frozen=True)
+class Table:
+    """`header` holds the names as written, and `names` the same made distinct and never empty.
+
+    A `bare` table is an array: its columns bind by position, so none may be left out unasked.
+    `notes` say what the reader guessed or passed over, and grow while the table is read.
+    """
+
+    header: tuple[str, ...]
+    read: Callable[[], Iterable[Part]]
+    reading: Reading = field(default_factory=Reading)
+    title: str = "the data"
+    unit: str = "row"
+    bare: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        require(
+            len(self.header) <= limits.COLUMNS,
+            f"{self.title} has {len(self.header):,} columns, past the limit of {limits.COLUMNS:,}",
+        )
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        written = [name.strip() for name in self.header]
+        taken, repeats, names = set(written), Counter[str](), []
+        for index, name in enumerate(written):
+            stem = name or f"x{index}"
+            if not name or repeats[stem]:
+                name = stem
+                while name in taken:
+                    repeats[stem] += 1
+                    name = f"{stem}_{max(repeats[stem], 2)}"
+                taken.add(name)
+            repeats[stem] = repeats[stem] or 1
+            names.append(name)
+        return tuple(names)
+
+    @cached_property
+    def _exact(self) -> frozenset[str]:
+        return frozenset(self.names)
+
+    @cached_property
+    def _folded(self) -> dict[str, list[str]]:
+        alike: dict[str, list[str]] = {}
+        for name in self.names:
+            alike.setdefault(fold(name), []).append(name)
+        return alike
+
+    def matches(self, name: str) -> list[str]:
+        """The column of that very name or, failing that, those that differ in case and spaces."""
+        return [name] if name in self._exact else self._folded.get(fold(name), [])
+
+    def find(self, name: str) -> str:
+        found = self.matches(name)
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise FifcError(f"column {name!r} could be any of {_listed(found)} in {self.title}")
+        raise FifcError(f"{self.title} has no column {name!r}; it has {_listed(self.names)}")
+
+    def batches(self) -> Iterator["Batch"]:
+        start = 0
+        for columns, lines, flaws in self.read():
+            if len(lines):
+                positions = np.arange(start, start := start + len(lines))
+                named = dict(zip(self.names, columns, strict=True))
+                yield Batch(self, named, positions, lines, flaws)
+
+    def rows(self, columns: Sequence[Column]) -> Iterator[Rows]:
+        """Typed values. A missing column is an error even if there are no rows."""
+        for column in columns if self.header else ():
+            self.find(column.name)
+        return (batch.rows(columns) for batch in self.batches())
+
+    def pick(self, positions: Sequence[int] | Ints) -> Iterator["Batch"]:
+        """Only the rows at these positions, in the table's order."""
+        wanted = np.unique(np.asarray(positions, dtype=np.int64))
+        for batch in self.batches() if len(wanted) else ():
+            first, last = batch.positions[[0, -1]]
+            if len(here := wanted[(wanted >= first) & (wanted <= last)]):
+                yield batch.take(here - first)
+            if last >= wanted[-1]:
+                break
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows. `positions` count rows from 0, and `lines` count as the user's editor does."""
+
+    table: Table
+    cells: dict[str, Cells]
+    positions: Ints
+    lines: Ints
+    flaws: dict[int, str]  # by line
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def where(self, index: int) -> str:
+        return f"{self.table.title}, {self.table.unit} {self.lines[index]}"
+
+    def take(self, indices: Ints) -> "Batch":
+        indices = np.arange(len(self))[indices]
+        taken = {name: cells.take(column, indices) for name, column in self.cells.items()}
+        return Batch(self.table, taken, self.positions[indices], self.lines[indices], self.flaws)
+
+    def text(self, names: Iterable[str]) -> dict[str, Texts]:
+        """Cells as the user wrote them."""
+        return {name: cells.as_texts(self.cells[self.table.find(name)]) for name in names}
+
+    def flawed(self) -> dict[int, str]:
+        """The rows that could not be split into cells, by index."""
+        indices = np.flatnonzero(np.isin(self.lines, list(self.flaws))) if self.flaws else ()
+        return {int(index): self.flaws[self.lines[index]] for index in indices}
+
+    def typed(self, columns: Sequence[Column]) -> tuple[Rows, dict[int, str]]:
+        """The values, and the first problem of each bad row, by index. Bad cells are blank."""
+        numbers, texts, problems = {}, {}, self.flawed()
+        for column in columns:
+            given = self.cells[self.table.find(column.name)]
+            column = overridden(column, self.table.reading)
+            if column.kind in ("category", "text"):
+                texts[column.name] = read_texts(given, column)
+                continue
+            numbers[column.name], strays = read_floats(given, column)
+            for index in strays.keys() - problems.keys():
+                problems[index] = complaint(strays[index], column)
+        return Rows(len(self), numbers, texts), dict(sorted(problems.items()))
+
+    def rows(self, columns: Sequence[Column]) -> Rows:
+        """As `typed`, but a problem is an error."""
+        rows, problems = self.typed(columns)
+        for index, problem in problems.items():
+            raise FifcError(f"{self.where(index)}: {problem}")
+        return rows
+
+    def snapshot(self, columns: Sequence[Column], without: Sequence[str] = ()) -> Rows:
+        """The typed `columns` and, as text, every other column that is not `without`."""
+        rows = self.rows(columns)
+        used = {*without, *(self.table.find(column.name) for column in columns)}
+        context = self.text(name for name in self.table.names if name not in used)
+        return Rows(len(rows), rows.numbers, context | rows.texts)
+
+
+def join(batches: Sequence[Batch]) -> Batch:
+    if len(batches) == 1:
+        return batches[0]
+    return Batch(
+        batches[0].table,
+        {name: cells.join([each.cells[name] for each in batches]) for name in batches[0].cells},
+        np.concatenate([each.positions for each in batches]),
+        np.concatenate([each.lines for each in batches]),
+        {line: flaw for each in batches for line, flaw in each.flaws.items()},
+    )
+
+
+def overridden(column: Column, reading: Reading) -> Column:
+    """The column, spelled as the user says that this file spells it."""
+    if reading.decimal:
+        column = replace(column, decimal="," if reading.decimal == "," else ".")
+    if reading.dates and column.kind == "time":
+        column = replace(column, day_first=reading.dates == "day-first")
+    if reading.blank:
+        words = [fold(cells.spell(word) or "") for word in reading.blank]
+        numbers = read_floats(cells.objects(words), Column("", decimal=column.decimal))[0]
+        is_number = np.isfinite(numbers) & (column.kind in ("number", "time"))
+        words = [word for word, number in zip(words, is_number, strict=True) if not number]
+        column = replace(
+            column,
+            blank_words=tuple(dict.fromkeys([*column.blank_words, *filter(None, words)])),
+            blank_numbers=tuple(sorted({*column.blank_numbers, *numbers[is_number].tolist()})),
+        )
+    return column
+
+
+def names_by_position(width: int, expected: Sequence[Column], *, exact: bool) -> tuple[str, ...]:
+    """Names for columns that have none: the `expected` ones in order, or x0, x1 and so on.
+
+    A model that was trained without names binds by those, as it may have left columns out. If it
+    seems not to have, an `exact` table must be just as wide.
+    """
+    numbered, names = tuple(f"x{i}" for i in range(width)), tuple(each.name for each in expected)
+    too_wide = exact and 0 < len(names) < width and names == numbered[: len(names)]
+    if set(names) <= set(numbered) and not too_wide:
+        return numbered
+    require(
+        len(names) == width,
+        f"the data has {width} columns without names, but the model reads {len(names)}: "
+        + _listed(names),
+    )
+    return names
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(map(repr, names[:12])) + (f" and {len(names) - 12} more" * (len(names) > 12))

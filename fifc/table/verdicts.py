@@ -1,0 +1,49 @@
+"""Read labels, and refuse any whose meaning would be a guess."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fifc.arrays import Floats
+from fifc.errors import FifcError
+from fifc.table.cells import as_texts, spell
+from fifc.table.rows import Texts
+from fifc.table.schema import BOOLEANS, fold
+from fifc.table.source import as_cells
+from fifc.table.values import BLANKS
+
+NAMED_VERDICTS = {"normal": 0.0, "inlier": 0.0, "anomaly": 1.0, "anomalous": 1.0, "outlier": 1.0}
+_VERDICTS = NAMED_VERDICTS | {
+    word: float(side) for pair in (*BOOLEANS, ("0", "1")) for side, word in enumerate(pair)
+}
+_UNKNOWN = ("", "unknown", *BLANKS)
+
+
+def read_verdicts(cells: Any, anomaly: Sequence[str] = ()) -> Floats:
+    """1 for an anomaly, 0 for normal and NaN for unknown, from Texts or any sequence.
+
+    With `anomaly`, those values are the anomalies, and any other that is not blank is normal.
+    """
+    texts = cells if isinstance(cells, Texts) else as_texts(as_cells(cells, "the labels"))
+    anomalies = {_plain(spell(word) or "") for word in anomaly}
+    verdicts = []
+    for word in map(_plain, texts.values):
+        if word in anomalies:
+            verdicts.append(1.0)
+        elif word in _UNKNOWN:
+            verdicts.append(np.nan)
+        elif anomalies or word in _VERDICTS:
+            verdicts.append(0.0 if anomalies else _VERDICTS[word])
+        else:
+            raise FifcError(
+                f"cannot tell which of the labels {', '.join(map(repr, texts.values[:6]))} means "
+                "an anomaly; say so with --anomaly VALUE, or use 1 for anomaly and 0 for normal"
+            )
+    return np.array([*verdicts, np.nan])[texts.codes]
+
+
+def _plain(text: str) -> str:
+    """Folded, with a whole number such as "+1.0" as "1"."""
+    return re.sub(r"^\+?(-?\d+)(?:[.,]0*)?$", r"\1", fold(text))
