@@ -49,7 +49,7 @@ def command(
             require(max(numbers) <= rows, f"there is no row {max(numbers)}: {data} has {rows:,}")
             positions = np.unique(numbers) - 1
         else:
-            positions = matching(table, where)
+            positions = matching(table, where, model.program.schema)
             require(len(positions), f"no row of {data} meets the condition, so none was labelled")
         anomalous = np.full(len(positions), verdict == "anomaly")
         before = len(model.labels)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -28,17 +29,22 @@ def source(
     name: str = "scorer",
     *,
     include_rows: bool = False,
-    table: str = "events",
+    **options: str,
 ) -> dict[str, str]:
     """The text of each file, by file name."""
     _check_request(program, origin, target, name, include_rows)
     chosen = TARGETS[target]
     command = f"fifc export --target {target} --name {name}"
     command += " --include-rows" * _holds_rows(program)
-    listing = Listing(program, origin, chosen.language, name, command)
-    context = {"target": target, "table": table, **chosen.context(listing)}
+    for option, value in sorted(options.items()):
+        require(option in chosen.options, f"--{option} does not go with --target {target}")
+        command += f" --{option} {shlex.quote(value)}"
+    listing = Listing(
+        program, origin, chosen.language, name, command, {**chosen.options, **options}
+    )
+    context = {"target": target, **chosen.context(listing)}
     texts = {file: listing.render(template, **context) for file, template in chosen.files.items()}
-    return {file.format(name=name): text for file, text in texts.items() if text}
+    return {file.format(name=name, **context): text for file, text in texts.items() if text}
 
 
 def export(
@@ -50,10 +56,10 @@ def export(
     *,
     wheel: bool = False,
     include_rows: bool = False,
-    table: str = "events",
+    **options: str,
 ) -> Exported:
     require(target == "cython" or not wheel, "--wheel goes with --target cython")
-    texts = source(program, origin, target, name, include_rows=include_rows, table=table)
+    texts = source(program, origin, target, name, include_rows=include_rows, **options)
     out = Path(out)
     try:
         out.mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ only there, and where a step could make it finite again or raise an error.
 from collections.abc import Callable, Iterable
 
 from fifc import limits
-from fifc.compiler.sql_literals import number as sql_number
+from fifc.compiler.sql_numbers import number as sql_number
 from fifc.errors import require
 from fifc.table.formula import CLOCKS, END_SECOND, FIRST_SECOND, Expression, parse
 

@@ -1,6 +1,7 @@
 """Everything that a template prints, settled for one language. Templates only lay it out."""
 
 import textwrap
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
@@ -29,6 +30,7 @@ class Listing:
     language: Language
     name: str
     command: str  # that writes this source again
+    options: Mapping[str, str]  # the target's own
 
     @cached_property
     def _all_fields(self) -> list[Field]:

@@ -1,22 +1,23 @@
 """The languages that fifc writes. A new target is its templates and one entry here."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from fifc import limits
-from fifc.compiler import kernel, python
+from fifc.compiler import java, kernel, python, sql
 from fifc.compiler.language import PYTHON, Language
 from fifc.compiler.listing import Listing
 
 
 @dataclass(frozen=True)
 class Target:
-    """File names and patterns may hold {name}.
+    """File names and patterns may hold {name}, and file names also a name from `context`.
 
     `files` maps each file to its template, and `context` gives those any further names.
     `check_name` refuses a --name, already a plain identifier, that the language would.
     `rivals` matches files that would be loaded in place of these, and so have to go.
+    `options` are its own, with their defaults.
     """
 
     files: Mapping[str, str]
@@ -26,6 +27,7 @@ class Target:
     context: Callable[[Listing], Mapping[str, Any]] = lambda _: {}
     check_name: Callable[[str], None] = lambda _: None
     rivals: tuple[str, ...] = ()
+    options: Mapping[str, str] = field(default_factory=dict)
 
 
 TARGETS = {
@@ -48,5 +50,19 @@ TARGETS = {
         context=python.context,
         check_name=python.check_name,
         rivals=python.MODULE_FILES,
+    ),
+    "java": Target(
+        {"{class_name}.java": "scorer.java.j2"},
+        java.JAVA,
+        context=java.context,
+        check_name=java.check_name,
+        options={"package": ""},
+    ),
+    "sql": Target(
+        {"{name}.sql": "scorer.sql.j2"},
+        sql.SQL,
+        most_nodes=limits.SQL_NODES,
+        context=sql.context,
+        options={"table": "events", "dialect": "duckdb"},
     ),
 }

@@ -1,4 +1,4 @@
-"""Numbers, text and names, spelled so that DuckDB, SQLite and Spark all read them exactly."""
+"""Doubles, spelled so that DuckDB, SQLite and Spark all read them exactly."""
 
 import math
 from decimal import Decimal
