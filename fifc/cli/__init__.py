@@ -13,7 +13,12 @@ COMMANDS = {
     "label": "Label rows by number or by condition.",
     "labels": "List or remove labels.",
     "export": "Compile the model to source code.",
+    "evaluate": "Measure a model against labels, or compare the detectors.",
     "threshold": "Show or choose the cut-off.",
+    "drift": "Check whether new data still looks like the training data.",
+    "report": "Draw scores, alerts, feedback and drift on one HTML page.",
+    "expect": "Give the value expected for each user and item.",
+    "recommend": "Show a user's top items.",
     "info": "Describe a model.",
 }
 
