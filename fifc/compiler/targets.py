@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fifc import limits
-from fifc.compiler import java, kernel, python, sql
+from fifc.compiler import c, java, kernel, python, sql
 from fifc.compiler.language import PYTHON, Language
 from fifc.compiler.listing import Listing
 
@@ -50,6 +50,12 @@ TARGETS = {
         context=python.context,
         check_name=python.check_name,
         rivals=python.MODULE_FILES,
+    ),
+    "c": Target(
+        {"{name}.c": "scorer.c.j2", "{name}.h": "scorer.h.j2", "{name}_kernel.h": "kernel.h.j2"},
+        c.C,
+        context=c.context,
+        check_name=c.check_name,
     ),
     "java": Target(
         {"{class_name}.java": "scorer.java.j2"},
