@@ -10,6 +10,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import pytest
+from compiler import c_runner
 
 _scratch = tempfile.TemporaryDirectory(prefix="fifc-tests-")
 
@@ -54,10 +55,16 @@ def in_a_batch(target, path, model):
     return run
 
 
+def in_c(path, model):
+    return c_runner.runner(exported(model, "c"), model.program.schema.inputs, path)
+
+
 RUNNERS = {
     "python": partial(row_by_row, "python"),
     "cython": partial(row_by_row, "cython"),
     "cython-portable": partial(in_a_batch, "cython", "portable"),
     "cython-avx2": partial(in_a_batch, "cython", "avx2"),
     "cython-avx512": partial(in_a_batch, "cython", "avx512"),
+    "c": partial(in_c, None),
+    **{f"c-{path}": partial(in_c, path) for path in c_runner.PATHS},
 }
