@@ -13,7 +13,7 @@ from fifc.arrays import Floats
 from fifc.detectors.classic import without_anomalies
 from fifc.detectors.inputs import joint
 from fifc.detectors.layers import Layer, Layers, bend
-from fifc.detectors.pca import enough_components, principal_axes
+from fifc.detectors.pca import enough_components, principal_axes, rows_to_fit
 from fifc.training import Detector, Training
 
 _STEPS = 2_500
@@ -28,7 +28,7 @@ def _fit(rows: Floats, training: Training) -> Layers:
     # The network is happiest with values near 1, whatever unit the columns share.
     unit = float(np.sqrt(np.mean(inputs.scaled(rows) ** 2))) or 1.0
     inputs = replace(inputs, spread=inputs.spread * unit)
-    z = inputs.scaled(rows)
+    z = rows_to_fit(inputs.scaled(rows), training.options.seed)
     middle = training.options.components or enough_components(z, principal_axes(z)[0]) + 1
     hidden = min(max(32, 2 * middle), 128)
     widths = (len(inputs), hidden, middle, hidden, len(inputs))

@@ -9,7 +9,7 @@ from fifc.detectors import chi_square
 from fifc.detectors.classic import without_anomalies
 from fifc.detectors.inputs import LEAST_VARIANCE, Inputs, covariance, joint
 from fifc.detectors.layers import Layer, Layers
-from fifc.detectors.pca import most_components, principal_axes
+from fifc.detectors.pca import are_few, most_components, principal_axes, rows_to_fit
 from fifc.training import Detector, Training
 
 _MOST_FULL_COLUMNS = 1_000
@@ -18,8 +18,8 @@ _MOST_FULL_COLUMNS = 1_000
 def _fit(rows: Floats, training: Training) -> Layers:
     inputs = joint(rows, training.schema)
     z = inputs.scaled(rows)
-    if len(inputs) > _MOST_FULL_COLUMNS or len(rows) <= 2 * z.any(axis=0).sum():
-        return _pooled(inputs, z)
+    if len(inputs) > _MOST_FULL_COLUMNS or are_few(z):
+        return _pooled(inputs, rows_to_fit(z, training.options.seed))
     variances, axes = np.linalg.eigh(covariance(z, np.isnan(rows)))
     # Of all whitening maps, the symmetric one keeps each output closest to its own column.
     whiten = axes / np.sqrt(np.maximum(variances, LEAST_VARIANCE)) @ axes.T
@@ -28,10 +28,7 @@ def _fit(rows: Floats, training: Training) -> Layers:
 
 
 def _pooled(inputs: Inputs, z: Floats) -> Layers:
-    """With too few rows for a full covariance, the minor directions share one variance.
-
-    Otherwise every new row would lie off the plane through the training rows, and be an alert.
-    """
+    """With too few rows for a full covariance, the minor directions share one variance."""
     variances, axes = principal_axes(z)
     varying = int(z.any(axis=0).sum())
     kept = most_components(z, variances)

@@ -14,6 +14,18 @@ from fifc.training import Detector, Training
 _EXPLAINED = 0.9
 
 
+def are_few(z: Floats) -> bool:
+    """Whether a fit would suit these rows so much better than new ones that most new ones alert."""
+    varying = int(z.any(axis=0).sum())
+    return bool(len(z) < max(2 * varying + 1, varying**1.5))
+
+
+def rows_to_fit(z: Floats, seed: int) -> Floats:
+    """Of few rows, half are kept back. The cut-off then falls among those, as new rows will."""
+    halved = are_few(z) and len(z) >= 20
+    return np.random.default_rng(seed).permutation(z)[::2] if halved else z
+
+
 def principal_axes(z: Floats) -> tuple[Floats, Floats]:
     """Variances (axes,), largest first, and their directions (columns, axes)."""
     wide = len(z) < z.shape[1]
@@ -25,8 +37,8 @@ def principal_axes(z: Floats) -> tuple[Floats, Floats]:
 
 
 def most_components(z: Floats, variances: Floats) -> int:
-    """More would fit the training rows much better than new ones, or leave no error to measure."""
-    return max(min(len(z) // 10, 100, len(variances), int(z.any(axis=0).sum()) - 1), 0)
+    """More would be learned from noise, or leave no error to measure."""
+    return max(min(max(len(z) // 10, len(z) > 4), 100, len(variances), int(z.any(axis=0).sum()) - 1), 0)
 
 
 def enough_components(z: Floats, variances: Floats) -> int:
@@ -43,6 +55,7 @@ def _fit(rows: Floats, training: Training) -> Layers:
     )
     inputs = joint(rows, training.schema, training.options.scale)
     z = inputs.scaled(rows)
+    z = z if chosen else rows_to_fit(z, training.options.seed)
     variances, axes = principal_axes(z)
     axes = axes[:, : chosen or enough_components(z, variances)]
     if not axes.size:
