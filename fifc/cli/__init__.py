@@ -6,9 +6,11 @@ from typing import Any
 import click
 
 from fifc import FifcError, __version__
+from fifc.cli.progress import showing_progress
 
 COMMANDS = {
     "train": "Learn from a table, and show its oddest rows.",
+    "score": "Give each row a score, a verdict and a reason.",
     "review": "Judge the oddest rows one by one; the model learns as you go.",
     "label": "Label rows by number or by condition.",
     "labels": "List or remove labels.",
@@ -36,7 +38,8 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with showing_progress():
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly on it
         except (FifcError, OSError) as error:

@@ -60,6 +60,14 @@ class Dialect:
     def split(self, line: str) -> list[str]:
         return next(csv.reader([line], delimiter=self.separator, skipinitialspace=self.padded))
 
+    def columns(self, block: str, width: int) -> Iterator[pl.Series]:
+        """Of a plain block, with a row for each line."""
+        header = self.separator.join(f"c{index}" for index in range(width))
+        data = f"{header}\n{block}".encode()
+        yield from pl.read_csv(
+            data, separator=self.separator, infer_schema=False, truncate_ragged_lines=False
+        )
+
     def is_plain(self, block: str) -> bool:
         """Whether each line is one row of modest length, which any parser splits alike."""
         step = limits.CELL_BYTES // 2
@@ -90,9 +98,10 @@ def open_delimited(source: Source, reading: Reading, expected: Sequence[Column])
     if not source.encoding.startswith("utf") and not reading.encoding:
         layout.notes.append(f"Read the text as {source.encoding}; --encoding overrides that.")
     reading = replace(reading, separator=dialect.separator)
+    tidy: dict[tuple[int, int], int] = {}
     return Table(
         layout.header,
-        lambda: _read(source, dialect, layout),
+        lambda: _read(source, dialect, layout, tidy),
         reading,
         source.title,
         "line",
@@ -122,56 +131,56 @@ def _guess_dialect(head: Sequence[str], given: str | None) -> Dialect:
     return Dialect(separator, padded or separator == " ")
 
 
-def _read(source: Source, dialect: Dialect, layout: Layout) -> Iterator[Part]:
+def _read(
+    source: Source, dialect: Dialect, layout: Layout, tidy: dict[tuple[int, int], int]
+) -> Iterator[Part]:
+    """`tidy` remembers, by first line and length, the rows in each block that has one a line."""
     width, first, empty = len(layout.header), layout.first_line, 0
     with source.text() as text:
         rest = iter(lambda: source.line(text), "")
         for _ in islice(rest, first - 1):
             pass
         for block in source.blocks(text, max(_BLOCK, width * _BLOCK_PER_COLUMN)):
-            frame = _split_plain(block, dialect, layout)
-            if frame is not None:
-                kept = _filled_rows(frame)
-                empty += len(frame) - len(kept)
-                columns = (frame if len(kept) == len(frame) else frame[kept]).get_columns()
-                yield Part(columns, first + kept, {})
-                first += len(frame)
-                continue
-            lines, flaws = list(io.StringIO(block, newline="")), dict[int, str]()
-            *records, (first, _) = dialect.records(
-                chain(lines, rest), first, len(lines), source.title
-            )
-            fitted = list(layout.fit(records, flaws))
-            empty += len(records) - len(fitted)
-            cells = zip(*(row for _, row in fitted), strict=True)
-            columns = [pl.Series(column, dtype=pl.String) for column in cells]
-            yield Part(columns, np.array([line for line, _ in fitted], dtype=np.int64), flaws)
+            start = first
+            if count := tidy.get((start, len(block))):
+                part = Part(dialect.columns(block, width), start + np.arange(count), {})
+                first += count
+            elif columns := _split_plain(block, dialect, layout):
+                count, kept = len(columns[0]), _filled_rows(columns)
+                if len(kept) == count:
+                    tidy[start, len(block)] = count
+                else:
+                    columns = [column.gather(kept) for column in columns]
+                part = Part(columns, start + kept, {})
+                first += count
+            else:
+                lines = list(io.StringIO(block, newline=""))
+                *records, (first, _) = dialect.records(
+                    chain(lines, rest), start, len(lines), source.title
+                )
+                count = len(records)
+                part = layout.fit(records, lambda cells: pl.Series(cells, dtype=pl.String))
+            empty += count - len(part.lines)
+            yield part
     layout.note_empty_rows(empty)
 
 
-def _split_plain(block: str, dialect: Dialect, layout: Layout) -> pl.DataFrame | None:
-    """None if the block needs a closer look, as when a row is too long."""
-    if not dialect.is_plain(block) or (layout.keeps_empty_rows and len(layout.header) > 1):
-        return None
-    if layout.keeps_empty_rows and '""' in block:
-        return None
-    header = dialect.separator.join(f"c{index}" for index in range(len(layout.header)))
-    with suppress(pl.exceptions.PolarsError):
-        return pl.read_csv(
-            f"{header}\n{block}".encode(),
-            separator=dialect.separator,
-            infer_schema=False,
-            truncate_ragged_lines=False,
-        )
-    return None
+def _split_plain(block: str, dialect: Dialect, layout: Layout) -> list[pl.Series]:
+    """Nothing if the block needs a closer look, as when a row is too long."""
+    width = len(layout.header)
+    has_blank_rows = layout.keeps_empty_rows and (width > 1 or '""' in block)
+    if not has_blank_rows and dialect.is_plain(block):
+        with suppress(pl.exceptions.PolarsError):
+            return list(dialect.columns(block, width))
+    return []
 
 
-def _filled_rows(frame: pl.DataFrame) -> Ints:
+def _filled_rows(columns: Sequence[pl.Series]) -> Ints:
     """Most rows are settled by their first cell."""
-    empty = np.arange(len(frame))
-    for column in frame:
-        cells = column if len(empty) == len(frame) else column.gather(empty)
+    rows = empty = np.arange(len(columns[0]))
+    for column in columns:
+        cells = column if len(empty) == len(rows) else column.gather(empty)
         empty = empty[(cells.str.strip_chars() == "").fill_null(True).to_numpy()]
         if not len(empty):
             break
-    return np.delete(np.arange(len(frame)), empty)
+    return np.delete(rows, empty)

@@ -100,11 +100,8 @@ def _open_workbook(source: Source, reading: Reading, expected: Sequence[Column])
     def read() -> Iterator[Part]:
         remaining, empty = records(layout.first_line), 0
         while some := list(islice(remaining, batch_rows(len(layout.header)))):
-            flaws: dict[int, str] = {}
-            fitted = list(layout.fit(some, flaws))
-            empty += len(some) - len(fitted)
-            columns = [objects(each) for each in zip(*(row for _, row in fitted), strict=True)]
-            yield Part(columns, np.array([line for line, _ in fitted], dtype=np.int64), flaws)
+            yield (part := layout.fit(some, objects))
+            empty += len(some) - len(part.lines)
         layout.note_empty_rows(empty)
 
     return Table(layout.header, read, reading, source.title, notes=layout.notes)

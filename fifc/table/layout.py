@@ -1,17 +1,19 @@
 """Find the table in a sheet of cells: below any title, with or without a header."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median_high, median_low
 from typing import Any
 
+import numpy as np
+
 from fifc.errors import require
 from fifc.options import Reading
-from fifc.table.cells import spell
+from fifc.table.cells import Cells, spell
 from fifc.table.schema import Column, fold
-from fifc.table.table import names_by_position
+from fifc.table.table import Part, names_by_position
 from fifc.table.values import means_blank
 
 # Rows that a guess about the layout looks at.
@@ -31,17 +33,19 @@ class Layout:
     keeps_empty_rows: bool
     notes: list[str]
 
-    def fit(self, records: Iterable[Record], flaws: dict[int, str]) -> Iterator[Record]:
-        """Rows of the header's width. A row with more in it than that is entered in `flaws`."""
-        width = len(self.header)
+    def fit(self, records: Iterable[Record], column: Callable[[Sequence[Any]], Cells]) -> Part:
+        """Short rows are filled up with blanks. A row that is too long is flawed."""
+        width, rows, flaws = len(self.header), {}, {}
         for line, row in records:
             if len(row) > width and not all(map(_is_empty, row[width:])):
                 flaws[line] = (
                     f"the row has {len(row)} cells, but the table has {width} columns; "
                     "quote cells that hold the separator, or check --separator and --skip"
                 )
-            if line in flaws or not all(map(_is_empty, row)) or (row and self.keeps_empty_rows):
-                yield line, row if len(row) == width else [*row, *[None] * width][:width]
+            if not all(map(_is_empty, row)) or (row and self.keeps_empty_rows):
+                rows[line] = row if len(row) == width else [*row, *[None] * width][:width]
+        columns = map(column, zip(*rows.values(), strict=True))
+        return Part(columns, np.array(list(rows), dtype=np.int64), flaws)
 
     def note_empty_rows(self, count: int) -> None:
         note = f"Passed over {count:,} empty row{'s' * (count > 1)}."

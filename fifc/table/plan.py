@@ -44,7 +44,7 @@ def read_wishes(table: Table, options: Options, earlier: Schema | None) -> Wishe
         return before[found].name if found in before else found
 
     kinds: dict[str, Kind] = {name: column.kind for name, column in before.items()}
-    derived, operands = [], set()
+    derived, operands = list[Column](), set[str]()
     for name, text in map(formula.split_definition, options.derive):
         require(
             not table.matches(name) and all(name != each.name for each in derived),
@@ -65,7 +65,9 @@ def read_wishes(table: Table, options: Options, earlier: Schema | None) -> Wishe
     numbers, categories = ([*map(table.find, each)] for each in (options.number, options.category))
     for name in set(numbers) & set(categories):
         raise FifcError(f"column {name!r} cannot be both a number and a category")
-    kinds |= dict.fromkeys(numbers, "number") | dict.fromkeys(categories, "category") | only
+    kinds.update(dict.fromkeys(numbers, "number"))
+    kinds.update(dict.fromkeys(categories, "category"))
+    kinds.update(only)
 
     features = {column.name for column in earlier.columns} if earlier else set()
     wanted = {*map(table.find, options.keep), *numbers, *categories, *only}

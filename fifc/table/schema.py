@@ -66,7 +66,7 @@ class Column:
     blanks: int = 0
     least: float = 0.0
     greatest: float = 0.0
-    usual: tuple[float, float] = (0.0, 0.0)
+    usual: tuple[float, ...] = ()  # none in a forest that was imported without data
 
     # Commonest first, and distinct after folding.
     categories: tuple[str, ...] = ()
@@ -86,6 +86,7 @@ class Column:
             or len(self.categories) == len(self.counts) == len(self.places) - 1,
             f"column {self.name!r} does not give each category a count and a place",
         )
+        require(len(self.usual) in (0, 2), f"the usual range of column {self.name!r} is no range")
 
     @cached_property
     def place_of(self) -> dict[str, float]:

@@ -9,9 +9,8 @@ import sys
 import tempfile
 import weakref
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TextIO
@@ -20,9 +19,7 @@ from charset_normalizer import from_bytes
 
 from fifc import limits
 from fifc.errors import FifcError
-
-# Told a file's title and the share of it that has been read, to show progress.
-watcher: ContextVar[Callable[[str, float], None] | None] = ContextVar("watcher", default=None)
+from fifc.table import watcher
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp932", "latin_1"]
 _BYTES_TO_GUESS_FROM = 8_000_000
@@ -77,10 +74,13 @@ class Source:
 
     def blocks(self, text: TextIO, size: int) -> Iterator[str]:
         """The rest of `text` in whole lines, about `size` characters at a time."""
-        while block := text.read(size):
-            yield block + self.line(text)
-            done = os.lseek(text.fileno(), 0, os.SEEK_CUR)
-            self.report(done / max(os.fstat(text.fileno()).st_size, 1))
+        try:
+            while block := text.read(size):
+                yield block + self.line(text)
+                done = os.lseek(text.fileno(), 0, os.SEEK_CUR)
+                self.report(done / max(os.fstat(text.fileno()).st_size, 1))
+        finally:
+            self.report(1)
 
     def line(self, text: TextIO) -> str:
         line = text.readline(limits.LINE_BYTES)
@@ -90,7 +90,7 @@ class Source:
 
     def report(self, share: float) -> None:
         if watch := watcher.get():
-            watch(self.title, share)
+            watch(share)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -27,9 +27,12 @@ def batch_rows(width: int) -> int:
 
 
 class Part(NamedTuple):
-    """What a reader yields: columns, each row's line, and what is wrong with some of the lines."""
+    """What a reader yields: columns, each row's line, and what is wrong with some of the lines.
 
-    columns: Sequence[Cells]
+    `columns` may put off its work, as `Table.pick` does not look at those of most parts.
+    """
+
+    columns: Iterable[Cells]
     lines: Ints
     flaws: dict[int, str]
 
@@ -96,27 +99,40 @@ class Table:
         raise FifcError(f"{self.title} has no column {name!r}; it has {_listed(self.names)}")
 
     def batches(self) -> Iterator["Batch"]:
+        return (self._batch(part, start) for part, start in self._parts())
+
+    def _parts(self) -> Iterator[tuple[Part, int]]:
         start = 0
-        for columns, lines, flaws in self.read():
-            if len(lines):
-                positions = np.arange(start, start := start + len(lines))
-                named = dict(zip(self.names, columns, strict=True))
-                yield Batch(self, named, positions, lines, flaws)
+        for part in self.read():
+            if len(part.lines):
+                yield part, start
+                start += len(part.lines)
+
+    def _batch(self, part: Part, start: int) -> "Batch":
+        named = dict(zip(self.names, part.columns, strict=True))
+        return Batch(self, named, np.arange(start, start + len(part.lines)), part.lines, part.flaws)
+
+    def check(self, columns: Sequence[Column]) -> None:
+        """Refuse a table that lacks one of the columns, even if it has no rows."""
+        found: dict[str, str] = {}
+        for column in columns if self.header else ():
+            if (other := found.setdefault(self.find(column.name), column.name)) != column.name:
+                raise FifcError(
+                    f"{self.title} has one column for both {other!r} and {column.name!r}"
+                )
 
     def rows(self, columns: Sequence[Column]) -> Iterator[Rows]:
-        """Typed values. A missing column is an error even if there are no rows."""
-        for column in columns if self.header else ():
-            self.find(column.name)
+        self.check(columns)
         return (batch.rows(columns) for batch in self.batches())
 
     def pick(self, positions: Sequence[int] | Ints) -> Iterator["Batch"]:
         """Only the rows at these positions, in the table's order."""
         wanted = np.unique(np.asarray(positions, dtype=np.int64))
-        for batch in self.batches() if len(wanted) else ():
-            first, last = batch.positions[[0, -1]]
-            if len(here := wanted[(wanted >= first) & (wanted <= last)]):
-                yield batch.take(here - first)
-            if last >= wanted[-1]:
+        for part, start in self._parts() if len(wanted) else ():
+            first, end = np.searchsorted(wanted, [start, start + len(part.lines)])
+            if first < end:
+                yield self._batch(part, start).take(wanted[first:end] - start)
+            if end == len(wanted):
                 break
 
 

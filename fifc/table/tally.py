@@ -134,12 +134,12 @@ class Tally:
                 found = {"least": least, "greatest": greatest, "usual": (low, high)}
                 found["blank_words"] = words
             elif name in self._counts:
-                found = _categories(self._counts[name])
+                found = categories(self._counts[name])
             columns[name] = replace(column, blanks=self._blanks[name], **found)
         return columns
 
 
-def _categories(counts: Counter[str]) -> dict[str, Any]:
+def categories(counts: Counter[str]) -> dict[str, Any]:
     """Spellings that fold alike count as one, which goes by its first spelling, trimmed."""
     first: dict[str, str] = {}
     merged = Counter[str]()

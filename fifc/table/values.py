@@ -19,7 +19,7 @@ _FILLER = "*?.-_\u2013\u2014 \xa0"
 
 def read_floats(cells: Cells, column: Column) -> tuple[Floats, dict[int, str]]:
     """A number or time column with NaN for a blank, and the text of each cell that is neither."""
-    numbers, strays = as_floats(cells), {}
+    numbers, strays = as_floats(cells), dict[int, str]()
     if numbers is None:
         numbers, strays = _read_spelled(cells, column)
     if column.blank_numbers:

@@ -1,0 +1,59 @@
+"""fifc score"""
+
+from collections.abc import Iterator
+
+import click
+import numpy as np
+
+from fifc import scored
+from fifc.cli.options import model_option, reading_options
+from fifc.cli.terminal import remark
+from fifc.model import load
+from fifc.options import Reading
+from fifc.table.output import writing_csv
+from fifc.table.source import open_table
+from fifc.wording import counted
+
+
+@click.command()
+@click.argument("data")
+@model_option
+@click.option("-o", "--output", metavar="FILE", help="A .csv, .tsv or .csv.gz file to write.")
+@click.option("--explain", is_flag=True, help="Give the reason for every alert.")
+@click.option("--top", type=click.IntRange(1), metavar="N", help="Only the N highest scores.")
+@reading_options
+def command(
+    data: str, model_path: str, output: str | None, explain: bool, top: int | None, reading: Reading
+) -> None:
+    """Write each row of DATA as CSV, with its score, verdict and reason.
+
+    The verdict is normal, anomaly, or invalid for a row that cannot be read.
+
+    \b
+    Example:
+      fifc score new.csv --explain -o scored.csv
+    """
+    program = load(model_path).program
+    table = open_table(data, reading, program.schema.inputs)
+    table.check(program.schema.inputs)
+    counts, problems = np.zeros(len(scored.VERDICTS), dtype=np.int64), list[str]()
+
+    def parts() -> Iterator[scored.Scored]:
+        for batch in table.batches():
+            part = scored.Scored.of(program, batch)
+            counts[:] += np.bincount(part.verdicts, minlength=len(counts))
+            if part.problems and not problems:
+                index, problem = next(iter(part.problems.items()))
+                problems.append(f"{batch.where(index)}: {problem}")
+            yield part
+
+    with writing_csv(scored.header(table), output, spare=(data, model_path)) as writer:
+        for part in scored.highest(parts(), top) if top else parts():
+            part.write(writer, explain & ((part.verdicts == 1) | bool(top)))
+
+    for note in table.notes:
+        remark(note)
+    _, alerts, invalid = counts.tolist()
+    remark(f"Scored {counted(counts.sum(), 'row')}: {counted(alerts, 'alert')}.")
+    if invalid:
+        remark(f"{counted(invalid, 'invalid row')}; the first is {problems[0]}")
