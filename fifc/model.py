@@ -1,6 +1,6 @@
 """The library: train a model, teach it, score with it, save it and export it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,16 +10,18 @@ import numpy as np
 from fifc import modelfile
 from fifc.arrays import Bools, Floats, Ints
 from fifc.cutoff import Rule
-from fifc.detectors import DETECTORS
+from fifc.detectors import DETECTORS, recommend
+from fifc.detectors.catalogue import with_catalogue
 from fifc.errors import FifcError, require
 from fifc.explain import Explanation, explain
 from fifc.files import PathLike
-from fifc.labels import Labels, fingerprints, snapshot
+from fifc.labels import Labels, fingerprints
 from fifc.options import Options, read_share
 from fifc.program import Origin, Program
 from fifc.retraining import carry_labels, carry_options, carry_rule, in_earlier_order
 from fifc.state import State, Tutor, sample_scores
 from fifc.table.rows import Rows, stack
+from fifc.table.schema import Schema
 from fifc.table.source import Table, open_table
 from fifc.table.survey import Survey, survey
 from fifc.table.verdicts import read_verdicts
@@ -101,6 +103,15 @@ class Model:
         parts = self._open(rows).rows(self.program.schema.inputs)
         return [each for part in parts for each in explain(self.program, part)]
 
+    def expect(self, rows: Any) -> Floats:
+        """For a collaborative or content model: the value expected of each row's user and item."""
+        parts = self._open(rows).rows(recommend.pair_columns(self.program))
+        return np.concatenate([np.empty(0), *(recommend.expect(self.program, p) for p in parts)])
+
+    def recommend(self, user: Any, top: int = 10) -> list[tuple[str, float]]:
+        """The items that `user` has no row for and should value most, with the expected values."""
+        return recommend.recommend(self.program, user, top)
+
     def teach(self, rows: Any, labels: Any) -> None:
         """Add labels and learn from all of them. A new label replaces the same row's old one.
 
@@ -111,7 +122,7 @@ class Model:
         verdicts = self.read_labels(table, labels)
         known = np.flatnonzero(~np.isnan(verdicts))
         left_out = [table.find(labels)] if isinstance(labels, str) else []
-        if parts := [snapshot(table, batch, inputs, left_out) for batch in table.pick(known)]:
+        if parts := [batch.snapshot(inputs, left_out) for batch in table.pick(known)]:
             self.add_labels(Labels.of(stack(parts), verdicts[known] == 1, inputs))
 
     def read_labels(self, table: Table, labels: Any, anomaly: Sequence[str] = ()) -> Floats:
@@ -149,7 +160,7 @@ class Model:
 
     def retrain(self, data: Any, labels: Any = None, **options: Any) -> "Model":
         """A new model of `data`, with this one's options, labels, evaluator and cut-off rule."""
-        model = _train(data, labels, options, self.state)
+        model = train_with(data, labels, options, self.state)
         model._known_labels |= self._known_labels
         return model
 
@@ -169,11 +180,7 @@ class Model:
         return export(self.program, self.origin, target, out, name, **how)
 
     def _open(self, rows: Any) -> Table:
-        return (
-            rows
-            if isinstance(rows, Table)
-            else open_table(rows, expected=self.program.schema.inputs)
-        )
+        return open_table(rows, expected=self.program.schema.inputs)
 
     def _learn(self, labels: Labels) -> None:
         training = self.training
@@ -193,7 +200,7 @@ def train(data: Any, labels: Any = None, **options: Any) -> Model:
 
     `labels` is a column's name, or a sequence in which None or NaN means unknown.
     """
-    return _train(data, labels, options, None)
+    return train_with(data, labels, options)
 
 
 def load(path: PathLike) -> Model:
@@ -201,7 +208,7 @@ def load(path: PathLike) -> Model:
 
 
 def from_survey(
-    found: Survey, options: Options, rule: Rule, earlier: State | None = None, jobs: int = 1
+    found: Survey, options: Options, rule: Rule, earlier: State | None = None, jobs: int = 1, item_features: Any = None,
 ) -> Model:
     """The rest of training, once the data has been read."""
     require(len(found.sample) >= 2, "training needs at least 2 rows")
@@ -215,19 +222,28 @@ def from_survey(
             Labels.of(found.labelled, found.anomalous, schema.inputs), schema.inputs
         )
     training = Training(options, schema, found.sample, inherited, found.data_hash, found.left_out)
+    training = with_catalogue(training, item_features, earlier.training if earlier else None)
     tutor = Tutor(training, jobs=jobs)
     model = Model(tutor.teach(labels, rule), tutor)
     model.notes = list(found.notes)
     return model
 
 
-def _train(data: Any, labels: Any, given: dict[str, Any], earlier: State | None) -> Model:
+def train_with(
+    data: Any,
+    labels: Any,
+    given: dict[str, Any],
+    earlier: State | None = None,
+    read: Callable[[Table, Options, Any, Schema | None, int], Survey] = survey,
+) -> Model:
+    """Training under the options `given`. Spark has its own way to `read` the data."""
     jobs, alerts = given.pop("jobs", 1), given.pop("alerts", None)
+    item_features = given.pop("item_features", None)
     require(isinstance(jobs, int) and jobs >= 1, "jobs must be a whole number from 1 up")
     if isinstance(labels, str):
         given["label"], labels = labels, None
     options = Options().updated(given)
-    table = data if isinstance(data, Table) else open_table(data, options.reading)
+    table = open_table(data, options.reading)
     rule = earlier.rule if earlier else Rule()
     if earlier:
         options = carry_options(earlier, table, given)
@@ -236,5 +252,5 @@ def _train(data: Any, labels: Any, given: dict[str, Any], earlier: State | None)
     if options.detector not in DETECTORS:
         raise FifcError(f"no detector is called {options.detector!r}; try {', '.join(DETECTORS)}")
     earlier_schema = earlier.training.schema if earlier else None
-    found = survey(table, options, labels, earlier_schema, DETECTORS[options.detector].sample_rows)
-    return from_survey(found, options, rule, earlier, jobs)
+    found = read(table, options, labels, earlier_schema, DETECTORS[options.detector].sample_rows)
+    return from_survey(found, options, rule, earlier, jobs, item_features)

@@ -78,12 +78,12 @@ class Listing:
 
     @staticmethod
     def has_template(template: str) -> bool:
-        return template in _templates().list_templates()
+        return template in templates().list_templates()
 
     def render(self, template: str, **more: Any) -> str:
         """Templates get the names below, and the functions `comment`, `steps` and `reasons`."""
         return (
-            _templates()
+            templates()
             .get_template(template)
             .render(
                 listing=self,
@@ -101,7 +101,7 @@ class Listing:
 
 
 @cache
-def _templates() -> "jinja2.Environment":
+def templates() -> "jinja2.Environment":
     import jinja2
 
     environment = jinja2.Environment(

@@ -6,7 +6,7 @@ it, fold only its ASCII letters or try a cast. So a query is written for one of 
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -85,6 +85,11 @@ def clauses(node: Leaf | Split, depth: int = 0) -> Iterator[Clause]:
     yield "else", depth, node, note
 
 
+def result_prefix(names: Iterable[str]) -> str:
+    """What goes before "score" and "verdict", so that they do not clash with these columns."""
+    return "fifc_" * any(fold(name) in ("score", "verdict") for name in names)
+
+
 def context(listing: Listing) -> dict[str, Any]:
     engine, schema = listing.options["dialect"], listing.program.schema
     require(engine in DIALECTS, f"the dialect must be one of {', '.join(DIALECTS)}, not {engine!r}")
@@ -104,7 +109,7 @@ def context(listing: Listing) -> dict[str, Any]:
         "alias": alias,
         "derived": derived,
         "clauses": clauses,
-        "prefix": "fifc_" * any(fold(name) in ("score", "verdict") for name in alias),
+        "prefix": result_prefix(alias),
     }
 
 

@@ -55,8 +55,7 @@ def survey(
         raise FifcError(f"{table.title} has no rows")
     wishes = read_wishes(table, options, earlier)
     verdicts = None if labels is None else read_verdicts(labels, options.anomaly)
-    size = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(table.names)), _FIRST_ROWS)
-    size = max(size, sample_rows, 4 * options.sample_size)
+    size = rows_to_sample(len(table.names), options, sample_rows)
 
     seen = first if len(first) <= _FIRST_ROWS else first.take(np.arange(_FIRST_ROWS))
     plan = make_plan(seen, wishes, final=False)
@@ -69,6 +68,11 @@ def survey(
         scan = Scan(plan := better, options, verdicts, size).over(table.batches())
     scan.refuse_problems()
     return _conclude(scan, better, sample, kept=wishes.wanted | wishes.operands)
+
+
+def rows_to_sample(width: int, options: Options, least: int) -> int:
+    usual = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // width), _FIRST_ROWS)
+    return max(usual, least, 4 * options.sample_size)
 
 
 class Scan:
