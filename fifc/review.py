@@ -47,8 +47,8 @@ class Review:
         self.shared = shared
         model = shared.model
         scores = scan.score_table(table, model.program)
-        self.invalid_rows = int(np.isnan(scores).sum())
-        require(self.invalid_rows < len(scores), "the data has no row that the model can score")
+        self.invalid_rows = scan.describe_invalid(table, model.program, scores)
+        require(not np.isnan(scores).all(), f"the data has {self.invalid_rows or 'no rows'}")
         self._schema = model.program.schema
         self._positions = _candidates(scores, len(self._schema.inputs))
         self._rows = scan.fetch(table, model.program, self._positions)
@@ -118,7 +118,7 @@ def _comparable(schema: Schema, matrix: Floats) -> Floats:
     """The matrix in the units of NEAR. Other categories and blanks are never near."""
     spread = np.empty(matrix.shape)
     for index, column in enumerate(schema.columns):
-        low, high = column.usual
+        low, high = column.usual or (0.0, 0.0)
         deviation = (high - low) / 3.3 or (column.greatest - column.least) / 100 or 1.0
         if column.kind == "category":
             spread[:, index] = np.searchsorted(column.places, matrix[:, index])

@@ -42,6 +42,8 @@ class Tutor:
         return fingerprints(self.training.sample, self.training.schema.inputs)
 
     def teach(self, labels: Labels, rule: Rule) -> State:
+        if len(labels):
+            _require_sample(self.training)
         schema, guards = set_guards(self.training.schema, labels.rows.take(~labels.anomalous))
         if not self.training.guarded:
             schema, guards = self.training.schema, Guards.none(len(schema.columns))
@@ -82,6 +84,8 @@ class Tutor:
         return form.clear_of_scores(chosen) if isinstance(form, Forest) else chosen
 
     def _measured_cutoff(self, program: Program, lesson: Lesson, rule: Rule) -> float:
+        if rule.reference is None:
+            _require_sample(self.training)
         judged = lesson if rule.reference is None else rule.reference
         scores, anomalous = program.score_rows(judged.rows), judged.anomalous
         if rule.kind == "labels":
@@ -100,6 +104,14 @@ class Tutor:
             return cutoff.by_share(scores[~anomalous], rule.level)
         require(anomalous.any(), f"the cut-off rule ({rule}) needs anomalies{remedy}")
         return (cutoff.by_best_f1 if rule.kind == "f1" else cutoff.by_break_even)(scores, anomalous)
+
+
+def _require_sample(training: Training) -> None:
+    require(
+        len(training.sample),
+        "this needs training rows, and the forest was imported without data; "
+        "import it again with fifc.from_sklearn(forest, data)",
+    )
 
 
 def sample_scores(training: Training, program: Program) -> Floats:

@@ -67,6 +67,8 @@ def describe_column(column: Column) -> str:
     elif column.kind == "category":
         values = counted(len(column.categories), "value")
         parts = [f"{values}, usually {spell_usual(usual(column))}"]
+    elif not column.usual:
+        parts = ["range unknown"]
     elif column.least == column.greatest:
         parts = [f"always {spell(column.least, column.kind)}"]
     else:
@@ -75,7 +77,8 @@ def describe_column(column: Column) -> str:
     if column.formula:
         parts.insert(0, f"= {column.formula}")
     if column.blanks:
-        spellings = [*column.blank_words, *map(spell, column.blank_numbers)]
+        seen_words = column.blank_words if column.kind != "category" else ()
+        spellings = [*seen_words, *map(spell, column.blank_numbers)]
         written = f" ({', '.join(spellings)})" if spellings else ""
         parts.append(counted(column.blanks, "blank") + written)
     if column.decimal == ",":

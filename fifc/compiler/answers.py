@@ -42,5 +42,5 @@ def _usual_cells(column: Column, chance: random.Random) -> list[Value]:
     if column.kind == "text":
         words = list(column.word_weights)
         return [" ".join(words[int(share * len(words)) :][:3]) for share in shares]
-    low, high = column.usual
+    low, high = column.usual or (0.0, 1.0)
     return [float(f"{low * (1 - share) + high * share:.12g}") for share in shares]

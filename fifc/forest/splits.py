@@ -32,8 +32,9 @@ class Nodes:
     def spread(self, which: Ints) -> Ints:
         """Where in `members` the rows of these nodes stand. A node may be named many times."""
         sizes = self.sizes[which]
-        shift = np.repeat(self.starts[which] - (np.cumsum(sizes) - sizes), sizes)
-        return shift + np.arange(len(shift))
+        places = np.repeat(self.starts[which] - (np.cumsum(sizes) - sizes), sizes)
+        places += np.arange(len(places))
+        return places
 
     def take(self, which: Ints) -> "Nodes":
         return Nodes(self.matrix, self.members[self.spread(which)], self.sizes[which])

@@ -1,0 +1,75 @@
+"""Make a model of a fitted scikit-learn IsolationForest, with no retraining."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from fifc.cutoff import Rule
+from fifc.errors import require
+from fifc.forest.baked import Forest
+from fifc.forest.imported import imported_trees
+from fifc.labels import Labels
+from fifc.model import Model
+from fifc.options import Options
+from fifc.state import Tutor
+from fifc.table.schema import Column, Schema
+from fifc.table.source import Table, open_table
+from fifc.table.survey import survey
+from fifc.training import Training
+
+
+def from_sklearn(
+    forest: Any, data: Any = None, *, features: Sequence[str] | None = None, guards: bool = False
+) -> Model:
+    """A model with the forest's own leaves and cut-off, and its scores within 1e-4.
+
+    Give `data`, rows like those that the forest was fitted on, to teach the model or to have
+    `guards`. `features` names the columns, in the order in which the forest has them.
+    """
+    from sklearn.ensemble import IsolationForest
+
+    require(
+        isinstance(forest, IsolationForest),
+        f"from_sklearn takes an IsolationForest, not a {type(forest).__name__}",
+    )
+    require(hasattr(forest, "offset_"), "the IsolationForest is not fitted; call its fit first")
+    require(data is not None or not guards, "guards are set from data; give it as `data`")
+    options = Options(trees=len(forest.estimators_), sample_size=int(forest.max_samples_))
+    width = forest.n_features_in_
+    names = list(getattr(forest, "feature_names_in_", ()) if features is None else features)
+    distinct = len(set(names)) == len(names) == width
+    require(distinct or not names, f"the forest needs {width} distinct names")
+    schema = Schema(tuple(Column(name) for name in names or (f"x{i}" for i in range(width))))
+    training = Training(
+        options, schema, Labels.none(schema.inputs).rows, data_hash="none", guarded=guards
+    )
+    if data is not None:
+        table = open_table(data, expected=schema.inputs)
+        if not names and len(table.names) == width:
+            training = replace(training, schema=Schema(tuple(map(Column, table.names))))
+        training = _with_data(training, table)
+    tutor = Tutor(training, Forest.classic(imported_trees(forest), options.sample_size))
+    state = tutor.teach(Labels.none(training.schema.inputs), Rule("value", -float(forest.offset_)))
+    model = Model(state, tutor)
+    if data is not None:
+        let_labels_move_cutoff(model)
+    return model
+
+
+def let_labels_move_cutoff(model: Model) -> None:
+    """Keep the cut-off for now. Labels shift all scores, so after them keep its share of alerts."""
+    share = float((model.sample_scores > model.threshold).mean())
+    model.state = replace(model.state, rule=Rule("labels", share))
+
+
+def _with_data(training: Training, table: Table) -> Training:
+    """The same columns in the same order, with the table's ranges and a sample of its rows."""
+    names = [column.name for column in training.schema.columns]
+    used = set(map(table.find, names))
+    options = replace(training.options, ignore=tuple(n for n in table.names if n not in used))
+    found = survey(table, options, earlier=training.schema)
+    described = {column.name: column for column in found.schema.columns}
+    schema = replace(found.schema, columns=tuple(described[name] for name in names))
+    return replace(
+        training, options=options, schema=schema, sample=found.sample, data_hash=found.data_hash
+    )
