@@ -21,10 +21,10 @@ from fifc.program import Origin, Program
 from fifc.retraining import carry_labels, carry_options, carry_rule, in_earlier_order
 from fifc.state import State, Tutor, sample_scores
 from fifc.table.rows import Rows, stack
-from fifc.table.schema import Schema
+from fifc.table.schema import Schema, fold
 from fifc.table.source import Table, open_table
 from fifc.table.survey import Survey, survey
-from fifc.table.verdicts import read_verdicts
+from fifc.table.verdicts import column_verdicts, read_verdicts
 from fifc.training import Training
 
 if TYPE_CHECKING:
@@ -128,9 +128,9 @@ class Model:
     def read_labels(self, table: Table, labels: Any, anomaly: Sequence[str] = ()) -> Floats:
         """1, 0 or NaN for each row of `table`, from a column's name or a sequence."""
         if isinstance(labels, str):
-            name, options = table.find(labels), self.training.options
-            cells = [cell for part in table.batches() for cell in part.text([name])[name].tolist()]
-            return read_verdicts(cells, anomaly or (options.anomaly * (labels == options.label)))
+            options = self.training.options
+            as_trained = options.anomaly if fold(labels) == fold(options.label or "") else ()
+            return column_verdicts(table, labels, anomaly or as_trained)
         verdicts, rows = read_verdicts(labels, anomaly), sum(map(len, table.batches()))
         require(len(verdicts) == rows, f"there are {len(verdicts):,} labels for {rows:,} rows")
         return verdicts

@@ -25,7 +25,10 @@ _JSON_BLOCK = 2_000_000
 
 
 def open_file(path: str, reading: Reading, expected: Sequence[Column]) -> Table:
-    source = Source(path, reading.encoding)
+    return open_source(Source(path, reading.encoding), reading, expected)
+
+
+def open_source(source: Source, reading: Reading, expected: Sequence[Column]) -> Table:
     with source.binary() as file:
         start = file.read(4)
     if start == b"PAR1":
@@ -72,7 +75,7 @@ def _open_parquet(source: Source, reading: Reading) -> Table:
                 yield Part(part.get_columns(), start + index * step + np.arange(len(part)) + 1, {})
             source.report((start + len(frame)) / count)
 
-    return Table(header, read, reading, source.title)
+    return Table(header, read, reading, source.title, reads_ahead=True)
 
 
 def _open_workbook(source: Source, reading: Reading, expected: Sequence[Column]) -> Table:

@@ -64,7 +64,11 @@ def writing_csv(
         file: Any = sys.stdout.buffer
         name = "" if path is None or path == "-" else Path(path).name.lower()
         if path is not None and path != "-":
-            _check(Path(path), spare)
+            refuse_overwriting(Path(path), spare)
+            require(
+                Path(path).suffix.lower() not in _OTHER_FORMATS,
+                f"cannot write {path}: the output is text, so name it .csv, .tsv or .csv.gz",
+            )
             file = stack.enter_context(stack.enter_context(replacing(path)).open("wb"))
         if name.endswith(".gz"):
             file = stack.enter_context(gzip.GzipFile("", "wb", 1, file, mtime=0))
@@ -74,14 +78,10 @@ def writing_csv(
         file.flush()
 
 
-def _check(path: Path, spare: Sequence[PathLike]) -> None:
+def refuse_overwriting(path: Path, spare: Sequence[PathLike]) -> None:
     for other in spare if path.exists() else ():
         with suppress(OSError):  # such as standard input that is no file
             is_same = os.path.samestat(
                 path.stat(), os.fstat(0) if other == "-" else Path(other).stat()
             )
             require(not is_same, f"the output would overwrite {path}, which is being read")
-    require(
-        path.suffix.lower() not in _OTHER_FORMATS,
-        f"cannot write {path}: the output is text, so name it .csv, .tsv or .csv.gz",
-    )

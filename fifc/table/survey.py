@@ -4,7 +4,6 @@ The first rows suggest a plan, by which the whole table is then read. If the eve
 another plan, the table is read once more; that is rare.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -18,14 +17,13 @@ from fifc.errors import FifcError, require
 from fifc.options import Options
 from fifc.table.plan import Plan, make_plan, read_wishes
 from fifc.table.rows import Rows
-from fifc.table.schema import Column, Schema, fold
+from fifc.table.schema import Column, Schema
 from fifc.table.table import Batch, Table, join
 from fifc.table.tally import Pool, Tally
-from fifc.table.verdicts import NAMED_VERDICTS, read_verdicts
+from fifc.table.verdicts import batch_verdicts, read_verdicts
 
 _FIRST_ROWS = 2_000
 _SAMPLE_ROWS, _SAMPLE_CELLS = 50_000, 2_000_000
-_NAMED_FOR_NORMAL = re.compile(r"(?:is.?)?(?:normal|ok|good|valid|benign|healthy|inlier|passed)")
 
 
 @dataclass(frozen=True)
@@ -108,15 +106,7 @@ class Scan:
         if not label:
             start = batch.positions[0]
             return None if self.given is None else self.given[start : start + len(batch)]
-        texts = batch.text([label])[label]
-        require(
-            anomaly
-            or not _NAMED_FOR_NORMAL.fullmatch(fold(label))
-            or all(fold(text) in NAMED_VERDICTS for text in texts.values),
-            f"in a column called {label!r}, 1 may well mean normal; "
-            "say which value is the anomaly with --anomaly VALUE",
-        )
-        return read_verdicts(texts, anomaly)
+        return batch_verdicts(batch, label, anomaly)
 
     def refuse_problems(self) -> None:
         if not self.witnesses:

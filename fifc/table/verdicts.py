@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from fifc.arrays import Floats
-from fifc.errors import FifcError
+from fifc.errors import FifcError, require
 from fifc.table.cells import as_texts, spell
 from fifc.table.rows import Texts
 from fifc.table.schema import BOOLEANS, fold
-from fifc.table.source import as_cells
+from fifc.table.source import Batch, Table, as_cells
 from fifc.table.values import BLANKS
 
 NAMED_VERDICTS = {"normal": 0.0, "inlier": 0.0, "anomaly": 1.0, "anomalous": 1.0, "outlier": 1.0}
@@ -19,6 +19,7 @@ _VERDICTS = NAMED_VERDICTS | {
     word: float(side) for pair in (*BOOLEANS, ("0", "1")) for side, word in enumerate(pair)
 }
 _UNKNOWN = ("", "unknown", *BLANKS)
+_NAMED_FOR_NORMAL = re.compile(r"(?:is.?)?(?:normal|ok|good|valid|benign|healthy|inlier|passed)")
 
 
 def read_verdicts(cells: Any, anomaly: Sequence[str] = ()) -> Floats:
@@ -42,6 +43,25 @@ def read_verdicts(cells: Any, anomaly: Sequence[str] = ()) -> Floats:
                 "an anomaly; say so with --anomaly VALUE, or use 1 for anomaly and 0 for normal"
             )
     return np.array([*verdicts, np.nan])[texts.codes]
+
+
+def batch_verdicts(batch: Batch, label: str, anomaly: Sequence[str]) -> Floats:
+    texts = batch.text([label])[label]
+    require(
+        anomaly
+        or not _NAMED_FOR_NORMAL.fullmatch(fold(label))
+        or all(fold(text) in NAMED_VERDICTS for text in texts.values),
+        f"in a column called {label!r}, 1 may well mean normal; "
+        "say which value is the anomaly with --anomaly VALUE",
+    )
+    return read_verdicts(texts, anomaly)
+
+
+def column_verdicts(table: Table, label: str, anomaly: Sequence[str]) -> Floats:
+    """The verdict in the column `label` for every row."""
+    name = table.find(label)
+    parts = (batch_verdicts(batch, name, anomaly) for batch in table.batches())
+    return np.concatenate([np.empty(0), *parts])
 
 
 def _plain(text: str) -> str:
