@@ -21,6 +21,7 @@ COMMANDS = {
     "report": "Draw scores, alerts, feedback and drift on one HTML page.",
     "expect": "Give the value expected for each user and item.",
     "recommend": "Show a user's top items.",
+    "features": "Turn an access or proxy log into a table to train on.",
     "info": "Describe a model.",
 }
 

@@ -77,6 +77,11 @@ class Confusion:
         return cls(int(found), int(missed), int(false_alarms), int(cleared))
 
     @property
+    def table(self) -> list[tuple[str, int, int]]:
+        """Each label, with its alerts and its other rows."""
+        return [("anomaly", self.found, self.missed), ("normal", self.false_alarms, self.cleared)]
+
+    @property
     def precision(self) -> float:
         return self.found / max(self.found + self.false_alarms, 1)
 

@@ -1,0 +1,127 @@
+"""Rank the detectors: fit on a third of the rows, set the cut-off on another, judge on the last."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fifc.arrays import Floats, Ints
+from fifc.cutoff import Rule
+from fifc.detectors import DETECTORS
+from fifc.errors import FifcError, require
+from fifc.labels import Labels
+from fifc.measure.evaluation import Evaluation
+from fifc.measure.metrics import Confusion, Curve
+from fifc.options import Options
+from fifc.retraining import carry_options
+from fifc.state import State, Tutor
+from fifc.table.rows import Rows, stack
+from fifc.table.source import Table
+from fifc.table.survey import survey
+from fifc.table.verdicts import column_verdicts
+from fifc.training import Training
+
+# Larger parts are sampled evenly, which keeps the share of anomalies.
+MOST_ROWS = 50_000
+MOST_CELLS = 4_000_000
+_PARTS = 3
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A detector that was `taught` had the labels of the rows that it was fitted to."""
+
+    detector: str
+    taught: bool
+    threshold: float
+    evaluation: Evaluation
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`trials` are best first. `unsuited` gives the reason for each detector that refused."""
+
+    trials: tuple[Trial, ...]
+    unsuited: dict[str, str]
+    fitted_rows: int
+    cutoff_rows: int
+    notes: list[str]
+
+
+def inherited_options(earlier: State, table: Table, label: str) -> Options | None:
+    """The options of a model, if it is one of this table: it has the columns but not the label."""
+    inputs = [table.matches(column.name) for column in earlier.program.schema.inputs]
+    if not all(inputs) or [table.find(label)] in inputs:
+        return None
+    options = carry_options(earlier, table, {})
+    if options.label and table.find(options.label) != table.find(label):
+        return replace(options, ignore=(*options.ignore, options.label), anomaly=())
+    return options
+
+
+def compare(table: Table, label: str, options: Options) -> Comparison:
+    verdicts = column_verdicts(table, label, options.anomaly)
+    found = survey(table, replace(options, label=None, anomaly=(), ignore=(*options.ignore, label)))
+    left_out = [
+        f"Left out column {name!r}: {why}."
+        for name, why in found.left_out.items()
+        if why != "--ignore"
+    ]
+    inputs = found.schema.inputs
+    most = min(MOST_ROWS, max(MOST_CELLS // len(inputs), 1_000))
+    parts = _split(verdicts, (len(found.sample), most, most), options.seed)
+    fitted, tuning, judged = (
+        stack([batch.rows(inputs) for batch in table.pick(part)]) for part in parts
+    )
+
+    def labels(rows: Rows, verdicts: Floats) -> Labels:
+        known = ~np.isnan(verdicts)
+        return Labels.of(rows.take(known), verdicts[known] == 1, inputs)
+
+    lesson = labels(fitted, verdicts[parts[0]])
+    rule = Rule("f1", reference=labels(tuning, verdicts[parts[1]]))
+    truth = verdicts[parts[2]] == 1
+    trials, unsuited = [], {}
+    for name, taught in _contenders(options):
+        try:
+            tutor = Tutor(Training(replace(options, detector=name), found.schema, fitted))
+            program = tutor.teach(lesson if taught else Labels.none(inputs), rule).program
+        except FifcError as error:
+            unsuited[name] = str(error)
+            continue
+        scores, threshold = program.score_rows(judged), program.threshold
+        evaluation = Evaluation(Curve.of(truth, scores), Confusion.of(truth, scores > threshold))
+        trials.append(Trial(name, taught, threshold, evaluation))
+    require(trials, f"no detector suits this data: {next(iter(unsuited.values()), '')}")
+    trials.sort(key=lambda trial: -trial.evaluation.curve.pr_auc)
+    return Comparison(tuple(trials), unsuited, len(fitted), len(tuning), found.notes + left_out)
+
+
+def _contenders(options: Options) -> Iterator[tuple[str, bool]]:
+    """Each detector that reads such columns, without labels and, if it can use them, with."""
+    rating_detectors = ["collaborative", "content"]
+    names = [name for name in DETECTORS if name not in rating_detectors]
+    for name in ["bayes"] if options.text else rating_detectors if options.user else names:
+        if name != "bayes":
+            yield name, False
+        if DETECTORS[name].learns_from_labels:
+            yield name, True
+
+
+def _split(verdicts: Floats, most: tuple[int, ...], seed: int) -> list[Ints]:
+    """Deal out each class in turn. Unlabelled rows can serve only for fitting, the first part."""
+    random = np.random.default_rng(seed)
+    classes = [random.permutation(np.flatnonzero(verdicts == verdict)) for verdict in (0, 1)]
+    require(
+        min(map(len, classes)) >= _PARTS,
+        f"comparing needs at least {_PARTS} normal rows and {_PARTS} anomalies; "
+        f"there are {len(classes[0]):,} and {len(classes[1]):,}",
+    )
+    unlabelled = random.permutation(np.flatnonzero(np.isnan(verdicts)))
+    parts = []
+    for part, rows in enumerate(most):
+        groups = [each[part::_PARTS] for each in classes] + [unlabelled] * (part == 0)
+        share = rows / sum(map(len, groups))
+        kept = [group[: max(round(share * len(group)), 1)] for group in groups]
+        parts.append(np.sort(np.concatenate(kept)))
+    return parts

@@ -1,0 +1,124 @@
+"""One self-contained HTML page about a model and a table."""
+
+from collections import Counter
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+import jinja2
+import numpy as np
+
+from fifc import __version__, scan, wording
+from fifc.arrays import Floats, Ints
+from fifc.errors import FifcError, require
+from fifc.explain import Explanation, explain
+from fifc.forest.baked import Forest
+from fifc.forest.changes import largest_changes
+from fifc.measure.drift import Tally
+from fifc.measure.evaluation import Examiner
+from fifc.model import Model
+from fifc.program import Program
+from fifc.table.schema import Column
+from fifc.table.source import Table
+
+MOST_COLUMNS = 48
+_MOST_CONTEXT = 6
+
+
+@dataclass(frozen=True)
+class TopRow:
+    """`cells` (columns,) is its row of the matrix, and `context` its cells that are no features."""
+
+    number: int
+    explanation: Explanation
+    cells: Floats
+    context: dict[str, str]
+
+
+@dataclass(frozen=True)
+class _Panel:
+    column: Column
+    picture: str
+    blamed: int
+    blank: int
+
+
+def report(model: Model, table: Table, title: str, verdicts: Floats | None, top: int) -> str:
+    """The page. `verdicts` has 1, 0 or NaN for every row, if the table has labels."""
+    require(find_spec("matplotlib"), "the report needs matplotlib: pip install matplotlib")
+    from fifc.measure import plots
+
+    program, form = model.program, model.program.form
+    tally, examiner = Tally(model), Examiner(model)
+    scores = scan.score_table(table, program, tally.add, examiner.add)
+    drift, invalid = tally.drift(scores), scan.describe_invalid(table, program, scores)
+    require(not np.isnan(scores).all(), f"no row can be scored: {invalid}")
+    evaluation = unmeasured = None
+    try:
+        evaluation = None if verdicts is None else examiner.evaluation(scores, verdicts)
+    except FifcError as error:
+        unmeasured = str(error)
+
+    alerts, training = int((scores > model.threshold).sum()), model.sample_scores
+    shown = _top_rows(program, table, scan.oddest(scores, min(top, alerts or top)))
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("fifc.templates", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: wording.safe(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"counted": wording.counted, "percent": wording.percent}
+    return environment.get_template("report.html.j2").render(
+        title=title,
+        version=__version__,
+        wording=wording,
+        plots=plots,
+        model=model,
+        origin=model.origin,
+        invalid=invalid,
+        alerts=alerts,
+        guarded=int((scores == form.top_score).sum()),
+        histogram=plots.score_histogram(
+            scores[scores < form.top_score], training[training < form.top_score], model.threshold
+        ),
+        top_rows=shown,
+        panels=_panels(model, shown),
+        most_columns=MOST_COLUMNS,
+        changes=largest_changes(form, program.schema) if isinstance(form, Forest) else [],
+        drift=drift,
+        evaluation=evaluation,
+        unmeasured=unmeasured,
+    )
+
+
+def _top_rows(program: Program, table: Table, positions: Ints) -> list[TopRow]:
+    rows = scan.fetch(table, program, positions)
+    features = {column.name for column in program.schema.inputs}
+    others = [name for name in rows.texts if name not in features][:_MOST_CONTEXT]
+    texts = {name: rows.texts[name].tolist() for name in others}
+    contexts = [
+        {name: text for name in others if (text := texts[name][row])} for row in range(len(rows))
+    ]
+    numbers, matrix = (positions + 1).tolist(), program.schema.encode(rows)
+    return list(map(TopRow, numbers, explain(program, rows), matrix, contexts))
+
+
+def _panels(model: Model, rows: list[TopRow]) -> list[_Panel]:
+    """A picture for each column, those most often given as a reason first."""
+    from fifc.measure import plots
+
+    schema = model.program.schema
+    blamed = Counter(reason["column"] for row in rows for reason in row.explanation["reasons"])
+    ordered = sorted(enumerate(schema.columns), key=lambda pair: -blamed[pair[1].name])
+    panels = []
+    for index, column in ordered[:MOST_COLUMNS]:
+        cells = np.array([row.cells[index] for row in rows])
+        if column.kind == "category":
+            picture = plots.among_categories(column, cells)
+        elif column.kind == "text":
+            picture = plots.among_numbers(column, column.encode(model.training.sample), cells)
+        else:
+            picture = plots.among_numbers(column, model.training.matrix[:, index], cells)
+        panels.append(_Panel(column, picture, blamed[column.name], int(np.isnan(cells).sum())))
+    return panels
