@@ -22,8 +22,12 @@ Routes = np.ndarray[Any, np.dtype[np.uint8]]
 # Sizes that keep the work in the processor's cache: of one mask, of all, and of one search.
 _BLOCK_WORDS = 32
 _MOST_WORDS = 1 << 20
-_SEARCH_COLUMNS = 16
+_SEARCH_COLUMNS = 32
 _EVERY_ROW = ~np.uint64(0)
+
+# glibc hands freed memory back to the system beyond twice the largest array freed so far, and
+# fetching it again for every block doubles the time. Freeing this untouched array raises that bar.
+np.empty(16 << 20, np.uint8)
 
 
 @dataclass(frozen=True)
@@ -98,11 +102,10 @@ class Sliced:
         step = 64 * max(1, min(_BLOCK_WORDS, _MOST_WORDS // self.masks))
         for start in range(0, len(matrix), step):
             block = matrix[start : start + step]
-            whole = np.pad(block, [(0, -len(block) % 64), (0, 0)]) if len(block) % 64 else block
-            yield slice(start, start + len(block)), self._routes(whole)
+            yield slice(start, start + len(block)), self._routes(block)
 
     def _routes(self, block: Floats) -> Routes:
-        words = len(block) // 64
+        words = -(-len(block) // 64)
         masks = np.empty((self.masks, words), np.uint64)
         masks[0] = 0
         blanks = sum(search.fill(block, masks) for search in self.searches)
@@ -144,7 +147,11 @@ def _plan_searches(trees: Trees, splits: Ints) -> tuple[list[_Search], Ints, Int
 
 
 def _pack(flags: Bools) -> Masks:
-    return np.packbits(flags, bitorder="little").view(np.uint64)
+    """One mask after another, for flags (columns, rows)."""
+    packed = np.packbits(flags, axis=1, bitorder="little")
+    if missing := -packed.shape[1] % 8:
+        packed = np.hstack([packed, np.zeros((len(flags), missing), np.uint8)])
+    return packed.ravel().view(np.uint64)
 
 
 def _transpose_bits(planes: Masks) -> Masks:
