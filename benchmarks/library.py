@@ -1,0 +1,83 @@
+"""The library with no compiler: training beside scikit-learn, threads, and `model.score`."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+from statistics import geometric_mean
+
+import harness
+import numpy as np
+import peers
+from sklearn.ensemble import IsolationForest
+
+import fifc
+from fifc.forest.grow import grow
+
+SIZES = (2_000, 10_000, 100_000, 1_000_000)
+WIDTHS = (5, 20, 100)
+
+
+def training():
+    for width in WIDTHS:
+        for size in SIZES:
+            harness.progress(f"training on {size:,} x {width}")
+            matrix = np.random.default_rng(0).normal(size=(size, width))
+            forest = IsolationForest(contamination=0.01, random_state=0)
+            calls = {"ours": partial(fifc.train, matrix), "theirs": partial(forest.fit, matrix)}
+            ours, theirs = harness.best_seconds(calls, runs=2 if size > 100_000 else 5).values()
+            times = f"{1e3 * ours:,.0f}", f"{1e3 * theirs:,.0f}"
+            yield f"{size:,} x {width}", *times, f"{theirs / ours:.1f}x", "2x"
+
+
+def threads():
+    matrix = np.random.default_rng(0).normal(size=(5_000, 20))
+    train = partial(fifc.train, matrix, trees=1_000, sample_size=4_096)
+    same = train(jobs=1).origin.model_id == train(jobs=2).origin.model_id
+    steps = {
+        "Growing the trees": partial(grow, matrix, 1_000, 4_096, None, 0),
+        "All of `fifc.train`": train,
+    }
+    for (name, step), target in zip(steps.items(), ("1.5x", ""), strict=True):
+        calls = {"one": partial(step, jobs=1), "two": partial(step, jobs=2)}
+        one, two = harness.best_seconds(calls, runs=3).values()
+        yield name, f"{one:.2f}", f"{two:.2f}", f"{one / two:.2f}x", target, "yes" if same else "NO"
+
+
+def scoring(sets):
+    ratios = []
+    for name, (matrix, _) in sets.items():
+        harness.progress(f"scoring {name}")
+        rows = harness.draw(matrix)
+        with tempfile.TemporaryDirectory() as folder:
+            others = peers.all_peers(matrix, Path(folder))
+            calls = [partial(fifc.train(matrix).score, rows)]
+            calls += [partial(peer.score, rows.astype(peer.dtype)) for peer in others]
+            ours, *theirs = harness.best_seconds(dict(enumerate(calls)), runs=3).values()
+        best, peer = min(theirs), others[np.argmin(theirs)]
+        ratios.append(best / ours)
+        times = (f"{1e9 * each / len(rows):,.0f}" for each in (ours, best))
+        yield name, matrix.shape[1], *times, peer.name, f"{ratios[-1]:.1f}x", "1x; goal 2x"
+    yield "geometric mean", "", "", "", "", f"{geometric_mean(ratios):.1f}x", "1x; goal 2x"
+
+
+def main():
+    sets = harness.load_sets(harness.parser(__doc__).parse_args())
+    harness.print_table(
+        "`fifc.train` on an array, beside scikit-learn's fit with a 1% contamination",
+        ("Rows x columns", "fifc, ms", "scikit-learn, ms", "Ratio", "Target"),
+        training(),
+    )
+    harness.print_table(
+        "1,000 trees of 4,096 rows",
+        ("Step", "One thread, s", "Two, s", "Ratio", "Target", "Same model"),
+        threads(),
+    )
+    harness.print_table(
+        "`model.score` with no compiler, 100,000 rows",
+        ("Set", "Columns", "fifc, ns a row", "Fastest peer", "Which", "Ratio", "Target"),
+        scoring(sets),
+    )
+
+
+if __name__ == "__main__":
+    main()

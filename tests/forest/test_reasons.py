@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+import fifc
+
+
+def share_named_first(matrix, plant):
+    """Put `plant(column's values)` into one random column of each of some rows."""
+    model, rng = fifc.train(matrix), np.random.default_rng(1)
+    varied = [at for at, values in enumerate(matrix.T) if len(np.unique(values)) > 10]
+    rows, planted = matrix[rng.choice(len(matrix), 300)], rng.choice(varied, 300)
+    for row, column in zip(rows, planted, strict=True):
+        row[column] = plant(matrix[:, column])
+    firsts = [each["reasons"][0] for each in model.explain(rows)]
+    assert not any(first["guard"] for first in firsts)
+    return np.mean([first["column"] == f"x{at}" for first, at in zip(firsts, planted, strict=True)])
+
+
+def far_out(values):
+    return values.min() - 2 * np.ptp(values)
+
+
+@pytest.mark.parametrize("draw", ["normal", "lognormal"])
+def test_an_extreme_value_inside_the_range_is_blamed(draw):
+    assert share_named_first(getattr(np.random.default_rng(0), draw)(size=(3000, 8)), max) > 0.9
+
+
+def test_a_value_far_outside_the_range_comes_first_however_wide_the_table():
+    assert share_named_first(np.random.default_rng(0).normal(size=(1500, 300)), far_out) == 1
+
+
+def test_planted_values_are_named_in_public_data(shared_data):
+    matrix = np.load(shared_data / "benchmark" / "shuttle.npz")["X"].astype(float)
+    assert share_named_first(matrix, max) > 0.85
+    assert share_named_first(matrix, far_out) == 1
+
+
+def test_both_columns_of_an_odd_combination_are_named():
+    matrix = np.random.default_rng(0).normal(size=(3000, 4))
+    matrix[:, 1] = matrix[:, 0] + 0.1 * matrix[:, 1]
+    (explanation,) = fifc.train(matrix).explain([[2.0, -2.0, 0.0, 0.0]])
+    assert {reason["column"] for reason in explanation["reasons"]} == {"x0", "x1"}
+
+
+def test_a_rare_category_and_a_rare_blank_are_named():
+    rng = np.random.default_rng(0)
+    size, speed = rng.normal(size=(2, 2000))
+    size[:4] = np.nan
+    method = rng.choice(["GET", "POST", "PUT"], 2000, p=[0.7, 0.297, 0.003])
+    model = fifc.train({"size": size, "speed": speed, "method": method})
+    rare, blank = model.explain([[0.0, 0.0, "PUT"], [None, 0.0, "GET"]])
+    assert [(each["column"], each["value"]) for each in rare["reasons"]] == [("method", "PUT")]
+    assert [(each["column"], each["value"]) for each in blank["reasons"]] == [("size", None)]
