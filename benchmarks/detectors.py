@@ -64,7 +64,8 @@ def pca(z, form, anomalous):
 
 def autoencoder(z, form, anomalous):
     """A network of the same shape. Only its speed counts here, so it is barely trained."""
-    peer = MLPRegressor([layer.bias.size for layer in form.layers[:-1]], max_iter=1).fit(z, z)
+    widths = [layer.bias.size for layer in form.layers[:-1]]
+    peer = MLPRegressor(hidden_layer_sizes=widths, max_iter=1).fit(z, z)
     return [partial(squared_error, peer.predict)]
 
 
