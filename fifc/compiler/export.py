@@ -77,9 +77,7 @@ def export(
             if target in ("cython", "python"):
                 build.self_check(Path(folder), name)
             files = tuple(path.replace(out / path.name) for path in staged)
-        # Python trusts a cached module if the source has the same size and whole second.
-        for path in (*earlier - set(files), *out.glob(f"__pycache__/{name}.*.pyc")):
-            path.unlink(missing_ok=True)
+        _remove_stale(out, name, earlier - set(files))
     except OSError as error:
         raise FifcError(f"cannot export to {out}: {error.strerror}") from error
     return Exported(files, _notes(program))
@@ -124,10 +122,24 @@ def _holds_rows(program: Program) -> bool:
     return bool(getattr(program.form, "holds_rows", False))
 
 
+def _is_ours(path: Path) -> bool:
+    """Source has the mark in its first lines; a binary has it anywhere."""
+    within = None if path.suffix in (".so", ".pyd", ".whl") else 100
+    return path.is_file() and MARK.encode() in path.read_bytes()[:within]
+
+
+def _remove_stale(out: Path, name: str, stale: Iterable[Path]) -> None:
+    # Python trusts a cached module if the source has the same size and whole second.
+    for path in (*stale, *out.glob(f"__pycache__/{name}.*.pyc")):
+        path.unlink(missing_ok=True)
+    if _is_ours(out / "setup.py") and not any(out.glob("*.pyx")):
+        (out / "setup.py").unlink()
+
+
 def _check_ours(paths: Iterable[Path]) -> None:
     for path in sorted(filter(os.path.lexists, paths)):
         require(
-            path.is_file() and MARK.encode() in path.read_bytes(),
+            _is_ours(path),
             f"{path} is in the way, and fifc did not generate it; "
             "move it, or choose another --out or --name",
         )

@@ -18,7 +18,6 @@ _LIVE_IN_COMMENTS = re.compile(
     | (?<=\*)/ | (?<=/)\*                       # the ends of a block comment
     | (?<=\?)\?                                 # a trigraph
     | (?<=\$)\{                                 # a Spark SQL variable
-    | (?<=<)(?=U\+)U                            # our own escape
     | (?:coding|cython|distutils)\s*[:=]        # a directive
     """,
     re.VERBOSE,
@@ -26,7 +25,7 @@ _LIVE_IN_COMMENTS = re.compile(
 
 
 def _is_visible(character: str) -> bool:
-    return character == " " or _UNICODE.category(character)[0] not in "CZ"
+    return character.isprintable() and _UNICODE.category(character) != "Cn"
 
 
 def escape_invisible(text: str, escape: Callable[[str], str]) -> str:
@@ -38,7 +37,7 @@ def _code_point(character: str) -> str:
 
 
 def comment(text: str) -> str:
-    """One line that is inert in a line or block comment of every target. Apply it only once."""
+    """One line that is inert in a line or block comment of every target."""
     text = _LIVE_IN_COMMENTS.sub(lambda hit: hit[0][:-1] + _code_point(hit[0][-1]), text)
     return escape_invisible(text, _code_point)
 

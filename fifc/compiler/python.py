@@ -17,7 +17,7 @@ from fifc.compiler.listing import Listing
 from fifc.errors import require
 from fifc.forest.baked import Forest
 from fifc.program import Program
-from fifc.table.schema import WORD, Column
+from fifc.table.schema import WORD, Column, fold
 
 # All that an export of either target leaves behind, and whatever else `import NAME` could find.
 MODULE_FILES = (
@@ -31,12 +31,13 @@ MODULE_FILES = (
     "{name}/__init__.py",
     "{name}-*.whl",
 )
+_TAKEN = ("cpython", "cython", "fifc", "libc", "numpy", "setup", "setuptools")
 
 
 def check_name(name: str) -> None:
     require(not keyword.iskeyword(name), f"{name!r} is a Python keyword; choose another --name")
     require(
-        name not in {*sys.stdlib_module_names, "setup", "setuptools", "cython", "fifc", "numpy"},
+        name not in sys.stdlib_module_names and name.lower() not in _TAKEN,
         f"a module named {name!r} would clash with one that Python has; choose another --name",
     )
 
@@ -90,7 +91,11 @@ def _column_entry(program: Program, field: Field) -> str:
         entry["blank_words"] = column.blank_words
     if column.kind == "category":
         entry["new"] = column.places[-1]
-        entry["places"] = dict(zip(column.categories, column.places, strict=False))
+        spelled = {fold(category): category for category in column.categories}
+        places = sorted(column.place_of.items(), key=lambda item: item[0] not in spelled)
+        entry["places"] = {
+            spelled.get(word, word): place for word, place in places if not math.isnan(place)
+        }
     if column.word_weights:
         entry["weights"] = column.word_weights
     return "".join(_wrapped(_pieces(entry)))

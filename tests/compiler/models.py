@@ -69,3 +69,45 @@ def numbers():
 
 
 MODELS = {"mixed": mixed, "numbers": numbers}
+
+
+@cache
+def spelled_columns(rows=300):
+    chance = np.random.default_rng(2)
+    moments = np.datetime64("2024-03-01T00:00:00") + chance.integers(0, 2_000_000, rows)
+    levels = chance.normal(3, 1, rows).tolist()
+    return {"when": list(map(str, moments)), "level": ["?", -200, *levels[2:]]}
+
+
+@cache
+def spelled():
+    """A time that only a formula reads, and a word and a number that mean blank."""
+    return taught(spelled_columns(), trees=6, derive=("hour = hour(when)",), blank=("-200",))
+
+
+@cache
+def requests():
+    """A number, a category spelled as a number, and a time that only a formula reads."""
+    chance = np.random.default_rng(2)
+    columns = {
+        "size": chance.normal(5, 1, 300),
+        "status": chance.choice([200, 404], 300, p=[0.8, 0.2]),
+        "seen": 1.7e9 + chance.random(300) * 1e6,
+    }
+    return fifc.train(columns, category="status", derive="hour = hour(seen)", trees=12)
+
+
+def large(size):
+    """A model that strains a language's limits in one way, and some records to score."""
+    chance = np.random.default_rng(3)
+    rows, width, options = {
+        "leaves": (8_192, 2, {"trees": 1, "sample_size": 8_192, "depth": 32}),
+        "trees": (100, 2, {"trees": 2_000, "sample_size": 8}),
+        "columns": (30, 1_900, {"trees": 5}),
+        "categories": (6_000, 1, {"trees": 5, "category": "word"}),
+    }[size]
+    columns = {f"c{index}": chance.random(rows).tolist() for index in range(width)}
+    if size == "categories":
+        columns["word"] = ["\U0001f600é" * 20_000, *(f"w{index}" for index in range(1, rows))]
+    records = [{name: cells[row] for name, cells in columns.items()} for row in range(30)]
+    return fifc.train(columns, **options), records

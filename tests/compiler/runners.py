@@ -5,12 +5,15 @@ a list of (score, whether it is an alert).
 """
 
 import importlib.util
+import shutil
+import subprocess
+import sys
 import tempfile
 from functools import cache, partial
 from pathlib import Path
 
 import pytest
-from compiler import c_runner
+from compiler import c_runner, engines
 
 _scratch = tempfile.TemporaryDirectory(prefix="fifc-tests-")
 
@@ -23,6 +26,10 @@ def exported(model, target, **options):
     return folder
 
 
+def copy_of(model, target, parent):
+    return shutil.copytree(exported(model, target), parent / "out")
+
+
 def load(folder, name="scorer"):
     spec = importlib.machinery.PathFinder.find_spec(name, [str(folder)])
     module = importlib.util.module_from_spec(spec)
@@ -33,6 +40,13 @@ def load(folder, name="scorer"):
 @cache
 def scorer_of(model, target):
     return load(exported(model, target))
+
+
+def run_bare(model, target, code, *prefix):
+    """In a Python that has no packages at all."""
+    start = f"import sys; sys.path.insert(0, {str(exported(model, target))!r}); import scorer\n"
+    command = [*prefix, sys.executable, "-I", "-S", "-B", "-c", start + code]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
 def row_by_row(target, model):
@@ -59,12 +73,24 @@ def in_c(path, model):
     return c_runner.runner(exported(model, "c"), model.program.schema.inputs, path)
 
 
+@cache
+def in_java(model):
+    return engines.java_scorer(exported(model, "java"))
+
+
+def in_sql(dialect, model):
+    folder = exported(model, "sql", dialect=dialect)
+    return engines.sql_scorer(dialect, folder, model.program.schema.inputs)
+
+
 RUNNERS = {
     "python": partial(row_by_row, "python"),
     "cython": partial(row_by_row, "cython"),
     "cython-portable": partial(in_a_batch, "cython", "portable"),
     "cython-avx2": partial(in_a_batch, "cython", "avx2"),
     "cython-avx512": partial(in_a_batch, "cython", "avx512"),
+    "java": in_java,
+    **{f"sql-{dialect}": partial(in_sql, dialect) for dialect in engines.ENGINES},
     "c": partial(in_c, None),
     **{f"c-{path}": partial(in_c, path) for path in c_runner.PATHS},
 }

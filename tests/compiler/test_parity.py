@@ -19,7 +19,7 @@ def edges(program, column):
     """The values at which a column's answer can change, and those next to them."""
     if column.kind == "category":
         respelled = [f" {category.upper()}\t" for category in column.categories]
-        return [*column.categories, *respelled, *column.blank_words, "never seen", "", None]
+        return [*column.categories, *respelled, *column.place_of, "never seen", "", None]
     cuts = [0.0, *column.blank_numbers]
     if column in program.schema.columns:
         index, trees = program.schema.columns.index(column), program.form.trees
