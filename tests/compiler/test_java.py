@@ -1,0 +1,72 @@
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from compiler.engines import java, java_scorer, javac
+from compiler.models import large, requests
+
+import fifc
+from fifc import FifcError, limits
+
+
+def test_every_way_to_call_it(tmp_path):
+    model = requests()
+    model.export("java", tmp_path, "my_model", package="com.example")
+    lines = java(javac(tmp_path, Path(__file__).with_name("Calls.java")), "Calls")
+    expected = model.score({"size": 5, "status": "404", "seen": "2024-01-10 03:30"})[0]
+    assert lines[0] == "[size, status, seen]"
+    assert float(lines[1].strip("[]")) == pytest.approx(expected, abs=1e-12)
+    assert lines[2:5] == [
+        "true",
+        "column 'size' is missing",
+        "column 'size' is there more than once",
+    ]
+    assert lines[5] == "column 'size' needs a number, not the String 'lots'"
+    assert lines[6] == "column 'seen' needs a time, not the LocalTime '12:00'"
+    assert lines[7].startswith("column 'status' needs a category")
+    assert lines[8] == "a row needs 3 values, in FEATURES order, not 2"
+
+
+def test_the_self_check_notices_an_edit(tmp_path):
+    (path,) = requests().export("java", tmp_path).files
+    path.write_text(path.read_text().replace("y += tree0(row) + ", "y += "))
+    with pytest.raises(AssertionError, match="a made-up row scores"):
+        java(javac(tmp_path), "Scorer")
+
+
+@pytest.mark.parametrize("size", ["leaves", "trees", "columns", "categories"])
+def test_large_models_fit_the_jvm_and_its_jit(size, tmp_path):
+    model, records = large(size)
+    model.export("java", tmp_path)
+    scores, _ = zip(*java_scorer(tmp_path)(records), strict=True)
+    np.testing.assert_allclose(scores, model.score(records), rtol=0, atol=1e-12)
+    if size in ("leaves", "trees"):
+        code = subprocess.check_output(
+            ["javap", "-c", "-p", *tmp_path.glob("*/*.class")], text=True
+        )
+        assert max(map(int, re.findall(r"^ +(\d+): [a-z]\w*return", code, re.MULTILINE))) < 8_000
+
+
+@pytest.mark.parametrize(
+    ("how", "message"),
+    [
+        ({"name": "math"}, "would hide"),
+        ({"name": "trees0"}, "would hide"),
+        ({"package": "a; import b"}, "not a Java package"),
+        ({"package": "com.int"}, "not a Java package"),
+        ({"table": "events"}, "--table does not go with --target java"),
+    ],
+)
+def test_refusals(how, message, tmp_path):
+    with pytest.raises(FifcError, match=message):
+        requests().export("java", tmp_path, **how)
+
+
+def test_too_many_categories_and_other_detectors_are_refused(tmp_path, monkeypatch):
+    with pytest.raises(FifcError, match="only forests"):
+        fifc.train({"x": [1.0, 2.0, 4.0]}, detector="zscore").export("java", tmp_path)
+    monkeypatch.setattr(limits, "JAVA_CATEGORIES", 1)
+    with pytest.raises(FifcError, match="limit of 1 for --target java"):
+        requests().export("java", tmp_path)

@@ -1,0 +1,108 @@
+import sqlite3
+from datetime import UTC, date, datetime
+
+import numpy as np
+import pytest
+from compiler.engines import ENGINES, on_sqlite, sql_scorer
+from compiler.models import large, requests
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import fifc
+from fifc import FifcError
+from fifc.compiler.sql_numbers import number
+
+pa = pytest.importorskip("pyarrow")
+engines = pytest.mark.parametrize("dialect", ENGINES)
+NIGHT = datetime(2024, 1, 10, 3, 30)
+
+
+def query(model, folder, **how):
+    return model.export("sql", folder, **how).files[0].read_text("utf-8")
+
+
+@engines
+def test_every_row_comes_back_with_its_own_columns_and_a_verdict(dialect, tmp_path):
+    model = requests()
+    table = pa.table(
+        {
+            "y": [1, 2, 3, 4, 5],
+            "fifc_row": ["a", "b", "c", "d", "e"],
+            "hour": [0] * 5,
+            "SIZE": ["5.5", "lots", "", "1e30", "5 apples"],
+            "status": [200.0, 200.0, None, 404.0, 404.0],
+            "seen": [1_700_000_000] * 5,
+        }
+    )
+    rows = ENGINES[dialect](query(model, tmp_path, dialect=dialect, table="log"), table, "log")
+    scores = [row.pop("score") for row in rows]
+    verdicts = [row.pop("verdict") for row in rows]
+    assert rows == table.to_pylist()
+    assert [verdicts[1], *verdicts[3:]] == ["invalid", "anomaly", "invalid"]
+    assert scores[1] is scores[4] is None
+    assert [scores[0], *scores[2:4]] == pytest.approx(model.score(table.take([0, 2, 3])), abs=1e-12)
+
+
+@engines
+@pytest.mark.parametrize(
+    "times",
+    [
+        [NIGHT],
+        [NIGHT.replace(tzinfo=UTC)],
+        [date(2024, 1, 10)],
+        ["2024-01-10 03:30:00", "2024-01-10T05:30:00+02:00", "2024-01-10T03:30:00Z", "2024-01-10"],
+    ],
+    ids=["naive", "zoned", "date", "text"],
+)
+def test_times_are_utc_whatever_the_session_zone(dialect, times, tmp_path):
+    cells = list(map(str, times)) if dialect == "sqlite" else times
+    table = pa.table({"size": [5] * len(times), "status": [200] * len(times), "seen": cells})
+    rows = ENGINES[dialect](query(requests(), tmp_path, dialect=dialect), table)
+    assert [row["score"] for row in rows] == pytest.approx(requests().score(table), abs=1e-12)
+
+
+@settings(max_examples=300)
+@given(st.floats(allow_nan=False) | st.decimals(-1000, 1000, places=5).map(float))
+def test_sqlite_reads_every_number_exactly(value):
+    assert sqlite3.connect(":memory:").execute(f"SELECT {number(value)}").fetchone() == (value,)
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "sqlite"])
+@pytest.mark.parametrize("size", ["leaves", "trees", "columns", "categories"])
+def test_large_models_fit_the_parsers(dialect, size, tmp_path):
+    model, records = large(size)
+    model.export("sql", tmp_path, dialect=dialect)
+    scores, _ = zip(
+        *sql_scorer(dialect, tmp_path, model.program.schema.inputs)(records), strict=True
+    )
+    np.testing.assert_allclose(scores, model.score(records), rtol=0, atol=1e-12)
+
+
+def test_a_feature_called_score_keeps_its_name(tmp_path):
+    table = pa.table({"Score": [1.0, 2.0, 4.0]})
+    rows = on_sqlite(query(fifc.train(table), tmp_path, dialect="sqlite"), table)
+    assert list(rows[0]) == ["Score", "fifc_score", "fifc_verdict"]
+
+
+def test_a_missing_column_or_table_is_an_error_that_names_it(tmp_path):
+    table = pa.table({"size": [5], "seen": [0]})
+    with pytest.raises(sqlite3.OperationalError, match=r"no such column.*status"):
+        on_sqlite(query(requests(), tmp_path, dialect="sqlite"), table)
+    with pytest.raises(sqlite3.OperationalError, match=r'no such table: main.a"; --'):
+        on_sqlite(query(requests(), tmp_path, dialect="sqlite", table='main.a"; --'), table)
+
+
+@pytest.mark.parametrize(
+    ("names", "how", "message"),
+    [
+        (["a"], {"dialect": "oracle"}, "one of duckdb, sqlite, spark"),
+        (["a"], {"table": ""}, "cannot name ''"),
+        (["a", "A"], {}, "cannot tell apart"),
+        (["${env:HOME}"], {"dialect": "spark"}, "cannot name"),
+        (range(2_000), {"dialect": "sqlite"}, "2,000 columns, past the limit of 1,990 for SQLite"),
+    ],
+)
+def test_refusals(names, how, message, tmp_path):
+    model = fifc.train({f"n{name}": [1.5, 2.0, 4.0] for name in names}, trees=2)
+    with pytest.raises(FifcError, match=message):
+        model.export("sql", tmp_path, **how)
