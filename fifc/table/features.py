@@ -8,7 +8,7 @@ import io
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import IO
 
@@ -20,6 +20,7 @@ from fifc.table.requests import Reader
 SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 _A_MONDAY = 4 * 86_400
 _SHARE_BYTES, _MOST_SHARES = 100_000_000, 128
+_CONTEXT: Sequence[str] = ("domain", "path", "user_agent")
 _LONGEST_CONTEXT = 500
 
 
@@ -100,15 +101,14 @@ def _plan(reader: Reader, by: str, window: int | None) -> _Plan:
     for log in others:
         require(log.fields == fields, f"{log.title} and {first.title} do not have the same fields")
     require(not window or "time" in fields, f"{first.title} has no time column, for --window")
-    if by == "client":
-        require(by in fields, f"{first.title} has no client column; try --column client=NAME")
-        distinct = [field for field in ("path", "domain") if field in fields]
-    else:
-        distinct = [field for field in ("client", "path") if field in fields][:1]
+    require(
+        by in fields or (by == "domain" and "path" in fields),
+        f"{first.title} has no {by} column; name it with --column {by}=COL",
+    )
+    distinct: list[str] = ["path", "domain"] if by == "client" else ["client"]
     # `train` knows this table by a typical_ column, so there is always one.
-    typical = [
-        field for field in ("domain", "path", "user_agent") if field in {*fields, "path"} - {by}
-    ]
+    typical = [field for field in _CONTEXT if field in {*fields, "path"} - {by}]
+    distinct = [field for field in distinct if field in fields] or ["path"] * ("path" in fields)
     return _Plan([by, "window"] if window else [by], fields, distinct, typical)
 
 

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -38,18 +39,19 @@ NUMBERS = ("time", "sent", "received", "status")
 
 _BLOCK = 4_000_000
 _HEAD_LINES = 200
-_QUOTED = r'(?:[^"\\]|\\.)*'
-# Squid's combined format, and nginx's usual one, add fields at the end.
-_COMBINED = (
+_BEFORE_REQUEST = (
     r"^(?:(?P<domain>[^ :,]+)(?::[0-9]+)? )?(?P<client>[0-9A-Za-z:\[_][!-~]*?)(?:, [!-~]+?)* "
     r"(?:- .+?|[^ ]+ [^ ]+) \[(?P<time>[0-9]+/[A-Za-z]+/[0-9:]+ [-+][0-9]{4})\] "
-    rf'"(?P<request>{_QUOTED})" (?P<status>[0-9]{{3}}|-) (?P<received>[0-9]+|-)'
-    rf'(?: "{_QUOTED}" "(?P<user_agent>{_QUOTED})"(?: .*)?| [^"]*)?$'
 )
+# Squid's combined format, and nginx's usual one, add fields at the end.
+_FROM_REQUEST = r'"[^"]*" (?:[0-9]{3}|-) (?:[0-9]+|-)(?: "[^"]*" "[^"]*"(?: .*)?| [^"]*)?$'
+# Apache's escapes as nginx writes them, and its empty user name: what quotes remain part fields.
+_STRAY_QUOTES = {"\\\\": r"\x5C", '\\"': r"\x22", ' "" [': " - ["}
 _SQUID = (
     r"^(?P<time>[0-9]+\.[0-9]{3}) +-?[0-9]+ (?P<client>[!-~]+) [A-Z_]+/(?P<status>[0-9]{3}) "
     r"(?P<received>[0-9]+) (?P<method>[^ ]+) (?P<path>[^ ]+) [^ ]+ +[^ /]+/[^ ]+ [^ ]"
 )
+_UNREADABLE = "cut off, or in another format"
 _ZEEK_FIELDS = "#fields\t"
 
 
@@ -83,7 +85,7 @@ def open_log(path: str, reading: Reading, named: Mapping[str, str], *, timed: bo
         names = head.filter(head.str.starts_with(_ZEEK_FIELDS))[0].split("\t")[1:]
         form, fields = "a Zeek http log", set(_match_names(names, named, source.title))
         parse = _Zeek(names, named, source.title).parse
-    elif head.str.contains(_COMBINED).any():
+    elif head.str.contains(f'{_BEFORE_REQUEST}"').any():
         form, parse = "an Apache or nginx log", partial(_parse_combined, timed=timed)
         fields = {"time", "client", "method", "path", "received", "status", "user_agent"}
     elif head.str.contains(_SQUID).any():
@@ -106,28 +108,36 @@ def _lines(source: Source) -> Iterator[pl.DataFrame]:
                 yield frame
 
 
-def _extracted(lines: pl.DataFrame, pattern: str) -> pl.DataFrame:
-    found = lines.with_columns(parts=pl.col("text").str.extract_groups(pattern)).unnest("parts")
-    return found.with_columns(
-        pl.col("status", "received").cast(pl.Float64, strict=False),
-        problem=pl.when(pl.col("client").is_null()).then(pl.lit("cut off, or in another format")),
-    )
-
-
 def _parse_combined(lines: pl.DataFrame, timed: bool) -> pl.DataFrame:
-    request = pl.col("request").str.splitn(" ", 2).struct
+    """Splitting at quotes is faster than one pattern for the whole line."""
+    line, part = pl.col("plain"), pl.col("parts").struct
+    request, result = part[1].str.splitn(" ", 2).struct, part[2].str.splitn(" ", 4).struct
     time = pl.col("time").str.to_datetime("%d/%b/%Y:%H:%M:%S %z", time_unit="ms", strict=False)
-    return _extracted(lines, _COMBINED).with_columns(
-        pl.col("received").fill_null(0),  # Apache writes "-" for no bytes
-        pl.col("user_agent").str.replace_many(['\\"', r"\x22", "\\\\", r"\x5C"], [*'""\\\\']),
-        time=time.dt.epoch("ms") / 1_000 if timed else pl.lit(None, pl.Float64),
-        method=request[0],
-        path=request[1].str.replace(r" HTTP/[0-9.]+$", ""),
+    is_whole = pl.col("client").is_not_null() & line.str.contains(f'^[^"]*{_FROM_REQUEST}')
+    return (
+        lines.with_columns(plain=pl.col("text").str.replace_many(_STRAY_QUOTES))
+        .with_columns(parts=line.str.splitn('"', 7))
+        .with_columns(start=part[0].str.extract_groups(f"{_BEFORE_REQUEST}$"))
+        .unnest("start")
+        .with_columns(
+            time=time.dt.epoch("ms") / 1_000 if timed else pl.lit(None, pl.Float64),
+            method=request[0],
+            path=request[1].str.replace(r" HTTP/[0-9.]+$", ""),
+            status=result[1].cast(pl.Float64, strict=False),
+            received=result[2].cast(pl.Float64, strict=False).fill_null(0),  # "-" is no bytes
+            user_agent=part[5].str.replace_many({r"\x22": '"', r"\x5C": "\\"}),
+            problem=pl.when(~is_whole).then(pl.lit(_UNREADABLE)),
+        )
+        .drop("plain", "parts")
     )
 
 
 def _parse_squid(lines: pl.DataFrame) -> pl.DataFrame:
-    return _extracted(lines, _SQUID).with_columns(pl.col("time").cast(pl.Float64))
+    found = lines.with_columns(parts=pl.col("text").str.extract_groups(_SQUID)).unnest("parts")
+    return found.with_columns(
+        pl.col("time", "status", "received").cast(pl.Float64),
+        problem=pl.when(pl.col("client").is_null()).then(pl.lit(_UNREADABLE)),
+    )
 
 
 @dataclass
@@ -148,10 +158,10 @@ class _Zeek:
 
     def _split(self, lines: pl.DataFrame) -> pl.DataFrame:
         cells, width = pl.col("cells").list, len(self.names)
-        problem = pl.when(cells.len() != width).then(
+        problem: Any = pl.when(cells.len() != width).then(
             pl.lit(f"not the {width} fields of the header")
         )
-        columns = {}
+        columns: dict[str, pl.Expr] = {}
         for field, name in _match_names(self.names, self.named, self.title).items():
             cell = cells.get(self.names.index(name), null_on_oob=True)
             cell = columns[field] = pl.when(~cell.is_in(["-", "(empty)"])).then(cell)

@@ -30,16 +30,23 @@ class Reader:
             pl.when(pl.col(name).is_null()).then(pl.lit(f"no {name}")) for name in self.needed
         )
         problem = pl.coalesce("problem", *lacking)
+        no_domain = 0
         for log in self.logs:
             for block in log.blocks():
                 requests = _tidy(block).with_columns(problem)
                 bad = requests.filter(pl.col("problem").is_not_null())
                 self.lines, self.unreadable = self.lines + len(requests), self.unreadable + len(bad)
+                no_domain += int((bad["problem"] == "no domain").sum())
                 for row in bad.head(_EXAMPLES - len(self.examples)).iter_rows(named=True):
                     text = f": {shortened(row['text'], 200)}" if "text" in row else ""
                     self.examples.append(f"{log.title}, line {row['line']}: {row['problem']}{text}")
                 yield requests.filter(pl.col("problem").is_null()) if len(bad) else requests
         require(self.lines, "there are no requests to read")
+        require(
+            2 * no_domain <= self.lines,
+            "most lines name no domain, which an access log does only in the vhost_combined "
+            "format; use --by client",
+        )
         require(
             2 * self.unreadable <= self.lines,
             f"{self.unreadable:,} of {counted(self.lines, 'line')} cannot be used, "
