@@ -10,6 +10,7 @@ from fifc.arrays import Bools, Floats, Ints
 from fifc.explain import explain
 from fifc.program import Program
 from fifc.scan import oddest
+from fifc.table.cells import as_strings, objects
 from fifc.table.output import Writer
 from fifc.table.rows import Rows
 from fifc.table.schema import fold
@@ -50,7 +51,7 @@ class Scored:
         described = [describe(each["reasons"]) or None for each in found]
         reasons = pl.repeat(None, len(self.batch), dtype=pl.String, eager=True)
         if described:
-            reasons.scatter(which, pl.Series(described, dtype=pl.String))
+            reasons.scatter(which, as_strings(objects(described)))
         if self.problems:
             reasons.scatter(list(self.problems), pl.Series(self.problems.values()))
         results = [pl.Series(self.scores, nan_to_null=True), pl.Series(VERDICTS)[self.verdicts]]

@@ -55,8 +55,13 @@ def spell(value: object) -> str | None:
 
 def as_texts(cells: Cells) -> Texts:
     """The cells as written, with values in order of first appearance. Empty text is a blank."""
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "biufM" and len(cells) > 100:
+        _, first, codes = np.unique(cells, return_index=True, return_inverse=True)
+        order = np.argsort(first)
+        each_once = as_texts(objects(_values(cells[first[order]])))
+        return Texts(each_once.codes[np.argsort(order)][codes], each_once.values)
     if isinstance(cells, np.ndarray):
-        values = cells.tolist() if cells.dtype.kind != "M" else cells.astype("M8[us]").tolist()
+        values = _values(cells)
         if not set(map(type, values)) <= _PLAIN_TEXT:
             values = list(map(spell, values))
         distinct = tuple(filter(None, dict.fromkeys(values)))
@@ -64,8 +69,9 @@ def as_texts(cells: Cells) -> Texts:
         return Texts(np.fromiter(map(code_of.__getitem__, values), np.int64, len(values)), distinct)
     import polars as pl
 
-    if cells.dtype != pl.String:
+    if not _spells_itself(cells):
         return as_texts(objects(cells.to_list()))
+    cells = cells.cast(pl.String)
     known = cells.unique(maintain_order=True).drop_nulls()
     known = known.filter(known != "")
     codes = cells.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int64).fill_null(-1)
@@ -75,8 +81,8 @@ def as_texts(cells: Cells) -> Texts:
 def as_strings(cells: Cells) -> "pl.Series":
     import polars as pl
 
-    if not isinstance(cells, np.ndarray) and cells.dtype == pl.String:
-        return cells
+    if not isinstance(cells, np.ndarray) and _spells_itself(cells):
+        return cells.cast(pl.String)
     texts = as_texts(cells)
     values = [text.encode(errors="replace").decode() for text in texts.values]
     return pl.Series([*values, None], dtype=pl.String).gather(texts.codes)
@@ -85,6 +91,10 @@ def as_strings(cells: Cells) -> "pl.Series":
 def as_floats(cells: Cells) -> Floats | None:
     """The numbers, if the container holds them as such and no spelling has to be read."""
     if not isinstance(cells, np.ndarray):
+        import polars as pl
+
+        if cells.dtype == pl.Duration:
+            cells = cells.dt.total_seconds(fractional=True)
         return cells.cast(float).to_numpy() if cells.dtype.is_numeric() else None
     if cells.dtype.kind in "fiu":
         return cells.astype(np.float64, copy=False)
@@ -102,3 +112,15 @@ def is_typed(cells: Cells) -> Bools:
         return np.zeros(len(cells), dtype=bool)
     kinds = (float, bool, np.floating, np.bool_)
     return np.array([isinstance(cell, kinds) for cell in cells], dtype=bool)
+
+
+def _values(array: np.ndarray[Any, Any]) -> list[Any]:
+    return list((array.astype("M8[us]") if array.dtype.kind == "M" else array).tolist())
+
+
+def _spells_itself(series: "pl.Series") -> bool:
+    """Whether polars' own text for the values will do."""
+    import polars as pl
+
+    kinds = (pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Date, pl.Datetime, pl.Time)
+    return series.dtype.is_integer() or series.dtype.base_type() in kinds

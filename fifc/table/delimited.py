@@ -91,7 +91,10 @@ def open_delimited(source: Source, reading: Reading, expected: Sequence[Column])
             head.append(line)
             if (size := size + len(line)) > _HEAD and len(head) > 10:
                 break
-        require("\0" not in "".join(head[:1]), f"{source.title} is not a table that fifc can read")
+        require(
+            "\0" not in "".join(head[:1]),
+            f"{source.title} is not text; for UTF-16 without a mark, try --encoding utf-16-le",
+        )
         dialect = _guess_dialect(head, reading.separator)
         records = dialect.records(chain(head, lines), skip + 1, len(head), source.title)
     layout = find_layout(records, source.title, reading, expected)
@@ -105,6 +108,7 @@ def open_delimited(source: Source, reading: Reading, expected: Sequence[Column])
         reading,
         source.title,
         "line",
+        is_file=True,
         notes=layout.notes,
     )
 

@@ -75,7 +75,7 @@ def _open_parquet(source: Source, reading: Reading) -> Table:
                 yield Part(part.get_columns(), start + index * step + np.arange(len(part)) + 1, {})
             source.report((start + len(frame)) / count)
 
-    return Table(header, read, reading, source.title, reads_ahead=True)
+    return Table(header, read, reading, source.title, is_file=True)
 
 
 def _open_workbook(source: Source, reading: Reading, expected: Sequence[Column]) -> Table:
@@ -107,7 +107,7 @@ def _open_workbook(source: Source, reading: Reading, expected: Sequence[Column])
             empty += len(some) - len(part.lines)
         layout.note_empty_rows(empty)
 
-    return Table(layout.header, read, reading, source.title, notes=layout.notes)
+    return Table(layout.header, read, reading, source.title, is_file=True, notes=layout.notes)
 
 
 def _open_json_lines(source: Source, reading: Reading) -> Table:
@@ -135,13 +135,15 @@ def _open_json_lines(source: Source, reading: Reading) -> Table:
             columns = [objects([each.get(name) for each in records.values()]) for name in names]
             yield Part(columns, np.array(list(records), dtype=np.int64), flaws)
 
-    return Table(tuple(names), read, reading, source.title, "line")
+    return Table(tuple(names), read, reading, source.title, "line", is_file=True)
 
 
 def _parse_object(line: str, number: int, flaws: dict[int, str]) -> dict[str, Any]:
     try:
         record = json.loads(line)
         require(isinstance(record, dict), "it is another kind of value")
+        if "\\u" in line:
+            json.dumps(record, ensure_ascii=False).encode()  # half a character is an error
         return dict(_flattened(record)) if line.count("{") > 1 or "[" in line else record
     except (ValueError, RecursionError) as error:
         flaws[number] = f"the line is not a JSON object: {getattr(error, 'msg', error)}"

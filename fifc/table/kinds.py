@@ -9,18 +9,18 @@ import numpy as np
 from fifc.arrays import Floats
 from fifc.errors import require
 from fifc.options import Reading
-from fifc.table.cells import Cells, as_floats, as_strings, as_texts, is_typed
+from fifc.table.cells import Cells, as_floats, as_strings, as_texts, is_typed, objects
 from fifc.table.rows import Texts
 from fifc.table.schema import Column, fold
 from fifc.table.table import overridden
-from fifc.table.values import BLANKS, means_blank, read_floats, read_texts
+from fifc.table.values import BLANKS, are_day_numbers, means_blank, read_floats, read_texts
 
 Kind = Literal["number", "time", "category", "text"]
 Mark = Literal[".", ","]
 
 # Up to this share of words among numbers are mistakes to report, and no sign of categories.
 _STRAY_SHARE = 0.05
-# So are a few distinct words, however often they come, among many distinct numbers.
+# Among many distinct numbers, so are a fifth of the cells, or a few words however often they come.
 _FEW_WORDS, _MANY_NUMBERS = 5, 20
 _MAYBE_NUMBER = re.compile(r"\d|\binf\b", re.IGNORECASE)
 
@@ -44,20 +44,22 @@ def guess(name: str, cells: Cells, reading: Reading, kind: Kind | None) -> Guess
     number = overridden(Column(name), reading)
     if kind in ("category", "text"):
         return _as_words(name, cells, reading, kind)
+    if kind == "time":
+        return _as_times(name, cells, reading)
     if as_floats(cells) is not None:
-        return Guess(replace(number, kind=kind or "number"), read_floats(cells, number)[0])
-    if isinstance(cells, np.ndarray) and cells.dtype.kind == "M":
+        return Guess(number, read_floats(cells, number)[0])
+    if isinstance(cells, np.ndarray) and cells.dtype.kind == "M" and not kind:
         return Guess(Column(name, "time"), np.empty(0))
-    texts = as_texts(cells)
-    written = [text for text in texts.values if not means_blank(text, number)]
-    if not kind and written and not any(map(_MAYBE_NUMBER.search, written)):
-        return _as_words(name, cells, reading, "category")
+    if not kind and isinstance(cells, np.ndarray):  # plain words in memory need no polars
+        written = " ".join(text for text in as_texts(cells).values if not means_blank(text, number))
+        if written and not _MAYBE_NUMBER.search(written):
+            return _as_words(name, cells, reading, "category")
     found, strays = _as_numbers(cells, number, reading)
-    if kind == "number" or (kind != "time" and _are_numbers(found, strays)):
+    if kind or _are_numbers(found, strays):
         return found
-    return _as_times(name, cells, reading, forced=kind == "time") or _as_words(
-        name, cells, reading, "category"
-    )
+    if _are_times(cells):
+        return _as_times(name, cells, reading)
+    return _as_words(name, cells, reading, "category")
 
 
 def settle_marks(guesses: list[Guess], reading: Reading, *, final: bool) -> list[Column]:
@@ -103,19 +105,31 @@ def _are_numbers(found: Guess, strays: dict[int, str]) -> bool:
     numbers = values[~np.isnan(values)]
     if not strays or len(strays) <= min(max(_STRAY_SHARE * len(numbers), 1), len(numbers) - 1):
         return True
-    return len(set(strays.values())) <= _FEW_WORDS and len(np.unique(numbers)) > _MANY_NUMBERS
+    are_few = len(set(strays.values())) <= _FEW_WORDS or 4 * len(strays) <= len(numbers)
+    return are_few and len(np.unique(numbers)) > _MANY_NUMBERS
 
 
-def _as_times(name: str, cells: Cells, reading: Reading, *, forced: bool) -> Guess | None:
+def _are_times(cells: Cells) -> bool:
     from fifc.table import spellings
 
-    column, strings = overridden(Column(name, "time"), reading), as_strings(cells)
-    written = as_strings(np.array(as_texts(cells).values, dtype=object))
-    written = written.filter([not means_blank(text, column) for text in written])
-    if not forced and 2 * spellings.look_like_times(written).sum() <= len(written):
-        return None
-    if not reading.dates and len(orders := spellings.date_orders(strings)) == 1:
-        column = replace(column, day_first=orders[0])
+    written = [text for text in as_texts(cells).values if not means_blank(text, Column(""))]
+    return bool(2 * spellings.look_like_times(as_strings(objects(written))).sum() > len(written))
+
+
+def _as_times(name: str, cells: Cells, reading: Reading) -> Guess:
+    column, numbers = overridden(Column(name, "time"), reading), as_floats(cells)
+    if numbers is None:
+        from fifc.table import spellings
+
+        strings = as_strings(cells)
+        numbers = strings.cast(float, strict=False).to_numpy()
+        if not reading.dates and len(orders := spellings.date_orders(strings)) == 1:
+            column = replace(column, day_first=orders[0])
+    numbers = numbers[~np.isnan(numbers)]
+    require(
+        not (len(numbers) and are_day_numbers(numbers).all()),
+        f"column {name!r} seems to hold a spreadsheet's day numbers; save them as dates",
+    )
     return Guess(column, np.empty(0))
 
 

@@ -69,7 +69,7 @@ def read_wishes(table: Table, options: Options, earlier: Schema | None) -> Wishe
     kinds.update(dict.fromkeys(categories, "category"))
     kinds.update(only)
 
-    features = {column.name for column in earlier.columns} if earlier else set()
+    features = {column.name for column in earlier.columns} if earlier and not only else set()
     wanted = {*map(table.find, options.keep), *numbers, *categories, *only}
     wanted |= {name for name, column in before.items() if column.name in features}
     left_out = roles.by_company(table.names)
@@ -97,9 +97,13 @@ def make_plan(sample: Batch, wishes: Wishes, *, final: bool) -> Plan:
         for name, head in zip(table.names, table.header, strict=True)
         if name in guesses and name not in wishes.wanted and not table.bare
     }
+    if not wishes.derived and len(reasons) + len(wishes.left_out) == len(table.names):
+        climbing = (roles.COUNTER, roles.TIMESTAMP)
+        if all(
+            reasons[name] in climbing and guesses[name].column.kind == "number" for name in reasons
+        ):
+            reasons = {}  # with nothing else to measure, these numbers must be the measurements
     left_out = {name: why for name, why in reasons.items() if why} | wishes.left_out
-    if len(left_out) == len(table.names) and not wishes.derived:  # then it must be the measurement
-        left_out = {name: why for name, why in left_out.items() if why != roles.COUNTER}
 
     operands = [name for name in guesses if name in left_out and name in wishes.operands]
     names = [*(name for name in guesses if name not in left_out), *operands]
@@ -114,7 +118,7 @@ def make_plan(sample: Batch, wishes: Wishes, *, final: bool) -> Plan:
         tuple(read),
         frozenset(column.name for column in read[len(read) - len(operands) :]),
         wishes.derived,
-        {name: left_out[name] for name in table.names if name in left_out},
+        {name: left_out[name] for name in table.names if name in left_out and name not in operands},
     )
 
 

@@ -9,20 +9,26 @@ from fifc.arrays import Floats, Ints
 from fifc.table.kinds import Guess
 from fifc.table.rows import Texts
 from fifc.table.schema import fold
+from fifc.table.values import DAY_NUMBERS
 from fifc.table.verdicts import NAMED_VERDICTS
 
-LABEL = "it looks like a label; learn from it with --label"
+_LABEL = "it looks like a label; learn from it with --label"
 COUNTER = "a row counter"
-_ID, _TIMESTAMP = "an id", "a timestamp"
+TIMESTAMP = "a timestamp"
+_ID = "an id"
 
 _LABEL_NAME = re.compile(
     r"(?:(?:is|true|attack|anomaly|class) )?"
     r"(?:labels?|class|target|y|verdict|(?:ground )?truth|anomaly|anomalous|outlier|fraud|attack"
     r"|malicious|spam)(?: (?:label|flag|type|cat))?"
 )
-_ID_NAME = re.compile(r"(?:.* )?(?:id|uuid|guid)|id .*")
-_COUNTER_NAME = re.compile(r"|unnamed \d+|index(?: level \d+)?|idx|row|seq|serial|key|(?:.* )?no")
-_TIME_NAME = re.compile(r"\b(?:time|ts|epoch|date|datetime|timestamp|created|updated)\b| at$")
+_LABEL_WORDS = {*NAMED_VERDICTS, "abnormal", "benign", "malicious", "attack", "ham", "spam"}
+_THINGS = "row|line|record|serial|order|invoice|account|ticket|user|customer|session|request|event"
+_ID_NAME = re.compile(rf"(?:.* )?(?:id|uuid|guid)|id .*|(?:{_THINGS}) ?(?:id|no|nr|num|number)")
+_COUNTER_NAME = re.compile(r"|unnamed \d+|index(?: level \d+)?|idx|row|seq|serial")
+_TIME_NAME = re.compile(
+    r"time|date|epoch|stamp|unix|\b(?:t|ts|when|at|created|updated|seen|start|end)\b"
+)
 _DATE_NAME = re.compile(r"\b(?:date|datetime|timestamp)$")
 # Fewer rows than this can be all different, or count up, by chance.
 _ENOUGH = 8
@@ -46,7 +52,7 @@ def why_not(found: Guess, heading: str, positions: Ints) -> str | None:
     """The reason to leave out a column, given its sample's rows at `positions`."""
     words = " ".join(re.findall(r"[^\W_]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", heading))).lower()
     if found.column.kind == "time":
-        return _TIMESTAMP
+        return TIMESTAMP
     if isinstance(found.values, Texts):
         return _why_not_words(found.values, words if heading.strip() else None)
     return _why_not_numbers(found.values, words, positions)
@@ -56,12 +62,12 @@ def _why_not_words(texts: Texts, name: str | None) -> str | None:
     values, filled = set(map(fold, texts.values)), int((texts.codes >= 0).sum())
     if name is None or re.fullmatch(r"unnamed \d+", name):
         return "text with no name in the header"
-    if len(values) > 1 and values <= NAMED_VERDICTS.keys():
-        return LABEL
+    if len(values) > 1 and values <= _LABEL_WORDS:
+        return _LABEL
     if _LABEL_NAME.fullmatch(name) and (
         len(values) <= 2 or "label" in name or values & {"normal", "normal.", "benign"}
     ):
-        return LABEL
+        return _LABEL
     is_many = len(values) > _FEW_VALUES
     if _ID_NAME.fullmatch(name) and (is_many or len(values) == filled > 2):
         return _ID
@@ -80,13 +86,13 @@ def _why_not_numbers(values: Floats, name: str, positions: Ints) -> str | None:
     if _LABEL_NAME.fullmatch(name):
         distinct = set(np.unique(values).tolist())
         if len(distinct) == 2 or distinct <= {-1, 0, 1} or ("label" in name and len(distinct) < 20):
-            return LABEL
+            return _LABEL
     least, greatest = values.min(), values.max()
-    if _DATE_NAME.search(name) and least > 20_000:  # a spreadsheet's day number, or more
-        return _TIMESTAMP
+    if _DATE_NAME.search(name) and least > DAY_NUMBERS[0]:
+        return TIMESTAMP
     for unit in (1, 1e3, 1e6, 1e9):
         if _YEAR_2000 / 2 * unit < least < greatest < _YEAR_2040 * unit and _TIME_NAME.search(name):
-            return _TIMESTAMP
+            return TIMESTAMP
     if not (values == np.floor(values)).all():
         return None
     if _ID_NAME.fullmatch(name) or _COUNTER_NAME.fullmatch(name):

@@ -10,7 +10,8 @@ from fifc.arrays import Bools, Floats
 _CURRENCY = "[$€£¥]"
 _DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.](\d\d(?:\d\d)?)\b"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_CLOCK = r"\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d) ?(?:[ap]m)?"
+_COLON_CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)?"
+_CLOCK = rf"(?:{_COLON_CLOCK}|\d\d?\.\d\d\.\d\d)"
 _DATE = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?|\d{4}-\d\d"
     rf"|\d\d?[-/ ]{_MONTH}[-/ ]\d{{2,4}}|{_MONTH} +\d\d?(?:,? \d{{4}})?"
@@ -75,16 +76,19 @@ def date_orders(strings: pl.Series) -> list[bool]:
     """Which of day first (True) and month first (False) fit every date such as 01/02/2024."""
     parts = strings.str.strip_chars().str.extract_groups(_DAY_AND_MONTH).struct.unnest()
     months = {True: parts[:, 1], False: parts[:, 0]}
-    if strings.str.contains(r"^\s*\d\d?\.\d\d?\.").any():  # nobody puts the month first with points
-        return [True]
     return [order for order, month in months.items() if not (month.cast(int) > 12).any()]
 
 
 def read_times(strings: pl.Series, day_first: bool | None) -> Floats:
-    """Seconds since 1970, UTC. Without `day_first`, a date such as 01/02/2024 is not read."""
+    """Seconds since 1970, UTC, or since midnight for a time of day.
+
+    Without `day_first`, a date such as 01/02/2024 is not read.
+    """
     year_first = {True: "${3}-${2}-${1}", False: "${3}-${1}-${2}", None: "?"}[day_first]
     tidy = (
         strings.str.strip_chars()
+        .str.replace(rf"(?i)^({_COLON_CLOCK})$", "1970-01-01 ${1}")
+        .str.replace(r"^(\d\d?)\.(\d\d?)\.(\d{4})\b", "${3}-${2}-${1}")  # always day first
         .str.replace(_DAY_AND_MONTH, year_first)
         .str.replace(r"^(\d\d-\d\d?-)", "20${1}")
         .str.replace(r"(\d)[Tt](\d)|(/\d{4}):", "${1}${3} ${2}")

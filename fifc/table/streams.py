@@ -3,7 +3,9 @@
 import codecs
 import gzip
 import io
+import math
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -21,7 +23,9 @@ from fifc import limits
 from fifc.errors import FifcError
 from fifc.table import watcher
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp932", "latin_1"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp932", "latin_1"]
+# Western text such as "°C" is valid CP932 too, but gives no word that starts in kana or kanji.
+_JAPANESE = re.compile(r"(?<![A-Za-z])[\u3040-\u30ff\u4e00-\u9fff](?![a-z])")
 _BYTES_TO_GUESS_FROM = 8_000_000
 
 
@@ -50,8 +54,14 @@ class Source:
                 head = file.read(_BYTES_TO_GUESS_FROM)
             if len(head) == _BYTES_TO_GUESS_FROM and b"\0" not in head[:100]:
                 head = head.rpartition(b"\n")[0]  # not in the middle of a character
-            best = from_bytes(head, cp_isolation=_ENCODINGS, threshold=1).best()
-            guess = best.encoding if best else "utf-8"
+            fits = from_bytes(head, cp_isolation=_ENCODINGS, threshold=math.inf)
+            ranked = [
+                name
+                for fit in fits
+                for name in fit.could_be_from_charset
+                if name != "cp932" or _JAPANESE.search(str(fit))
+            ]
+            guess = "utf_8" if "utf_8" in ranked or not ranked else ranked[0]
         try:
             "".encode(guess)
         except LookupError:

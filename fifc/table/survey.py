@@ -4,6 +4,7 @@ The first rows suggest a plan, by which the whole table is then read. If the eve
 another plan, the table is read once more; that is rare.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -24,6 +25,7 @@ from fifc.table.verdicts import batch_verdicts, read_verdicts
 
 _FIRST_ROWS = 2_000
 _SAMPLE_ROWS, _SAMPLE_CELLS = 50_000, 2_000_000
+_TOTAL = re.compile(r"(?i)\s*(?:(?:grand )?totals?|sum|合計):?\s*")
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,12 @@ def survey(
     scan = Scan(plan, options, verdicts, size).over(chain([first], batches))
     (sample,) = scan.sample.best(size)
     for _ in range(2):  # a second reading may come upon cells that the first did not look at
-        evidence = join([sample, *scan.witnesses])
+        unseen = [each.take(~np.isin(each.positions, sample.positions)) for each in scan.witnesses]
+        evidence = join([sample, *unseen])
         if (better := make_plan(evidence, wishes, final=True)).read == plan.read:
             break
         scan = Scan(plan := better, options, verdicts, size).over(table.batches())
+    _refuse_totals(scan.last_row, sample, wishes.wanted)
     scan.refuse_problems()
     return _conclude(scan, better, sample, kept=wishes.wanted | wishes.operands)
 
@@ -83,6 +87,7 @@ class Scan:
         self.normals, self.anomalies = Pool(most), Pool(most)
         self.witnesses: list[Batch] = []  # the first rows with a problem
         self.bad_rows = 0
+        self.last_row: Batch | None = None
 
     def over(self, batches: Iterable[Batch]) -> "Scan":
         rng = np.random.default_rng([self.options.seed, 1])
@@ -97,6 +102,7 @@ class Scan:
             if (verdicts := self._verdicts(batch)) is not None:
                 self.normals.offer(batch, keys, np.flatnonzero(verdicts == 0))
                 self.anomalies.offer(batch, keys, np.flatnonzero(verdicts == 1))
+        self.last_row = batch.take(np.array([-1])) if batch.table.is_file else None
         if self.given is not None and len(self.given) != self.tally.rows:
             raise FifcError(f"there are {len(self.given):,} labels for {self.tally.rows:,} rows")
         return self
@@ -141,6 +147,19 @@ class Scan:
             f"and {(~anomalous).sum():,} of {self.normals.offered:,} normal rows."
         )
         return rows, anomalous, [note] if len(rows) < total else []
+
+
+def _refuse_totals(last_row: Batch | None, sample: Batch, kept: frozenset[str]) -> None:
+    """A spreadsheet's last row would stretch every range."""
+    name = sample.table.names[0]
+    if last_row is None or name in kept:
+        return
+    for word in filter(_TOTAL.fullmatch, last_row.text([name])[name].values):
+        require(
+            sample.text([name])[name].tolist().count(word) > 1,
+            f"{last_row.where(0)}: {word!r} starts a row of totals; remove it, "
+            f"or use --keep {name!r} if it is data",
+        )
 
 
 def _conclude(scan: Scan, plan: Plan, sample: Batch, kept: frozenset[str]) -> Survey:

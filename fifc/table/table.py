@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -9,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fifc import limits
-from fifc.arrays import Ints
+from fifc.arrays import Bools, Ints
 from fifc.errors import FifcError, require
 from fifc.options import Reading
 from fifc.table import cells
 from fifc.table.cells import Cells
 from fifc.table.rows import Rows, Texts
 from fifc.table.schema import Column, fold
-from fifc.table.values import complaint, read_floats, read_texts
+from fifc.table.values import DAY_NUMBERS, are_day_numbers, complaint, read_floats, read_texts
 
 # Enough to spread the cost of a call, and few enough to stay small.
 _BATCH_CELLS = 500_000
@@ -51,6 +52,7 @@ class Table:
     title: str = "the data"
     unit: str = "row"
     bare: bool = False
+    is_file: bool = False
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -96,10 +98,12 @@ class Table:
             return found[0]
         if found:
             raise FifcError(f"column {name!r} could be any of {_listed(found)} in {self.title}")
-        raise FifcError(f"{self.title} has no column {name!r}; it has {_listed(self.names)}")
+        missing = f"{self.title} has no column {name!r}; it has {_listed(self.names)}"
+        raise FifcError(". ".join([missing, *self.notes]))
 
     def batches(self) -> Iterator["Batch"]:
-        return (self._batch(part, start) for part, start in self._parts())
+        batches = (self._batch(part, start) for part, start in self._parts())
+        return _ahead(batches) if self.is_file else batches
 
     def _parts(self) -> Iterator[tuple[Part, int]]:
         start = 0
@@ -152,7 +156,7 @@ class Batch:
     def where(self, index: int) -> str:
         return f"{self.table.title}, {self.table.unit} {self.lines[index]}"
 
-    def take(self, indices: Ints) -> "Batch":
+    def take(self, indices: Ints | Bools) -> "Batch":
         indices = np.arange(len(self))[indices]
         taken = {name: cells.take(column, indices) for name, column in self.cells.items()}
         return Batch(self.table, taken, self.positions[indices], self.lines[indices], self.flaws)
@@ -176,6 +180,9 @@ class Batch:
                 texts[column.name] = read_texts(given, column)
                 continue
             numbers[column.name], strays = read_floats(given, column)
+            if column.kind == "time" and self.table.is_file and column.least > DAY_NUMBERS[1]:
+                days = np.flatnonzero(are_day_numbers(numbers[column.name])).tolist()
+                strays |= {index: f"{numbers[column.name][index]:g}" for index in days}
             for index in strays.keys() - problems.keys():
                 problems[index] = complaint(strays[index], column)
         return Rows(len(self), numbers, texts), dict(sorted(problems.items()))
@@ -205,6 +212,20 @@ def join(batches: Sequence[Batch]) -> Batch:
         np.concatenate([each.lines for each in batches]),
         {line: flaw for each in batches for line, flaw in each.flaws.items()},
     )
+
+
+def _ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Read the next batch on another thread while the caller works on this one."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    thread, context = ThreadPoolExecutor(1), copy_context()
+    try:
+        coming = thread.submit(context.run, lambda: next(batches, None))
+        while (batch := coming.result()) is not None:
+            coming = thread.submit(context.run, lambda: next(batches, None))
+            yield batch
+    finally:
+        thread.shutdown(wait=False)
 
 
 def overridden(column: Column, reading: Reading) -> Column:

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from fifc.arrays import Floats
+from fifc.arrays import Bools, Floats
 from fifc.table.cells import Cells, as_floats, as_strings, as_texts, is_typed, take
 from fifc.table.rows import Texts
 from fifc.table.schema import Column, fold
@@ -15,6 +15,12 @@ NUMBER_BLANKS = frozenset(
     ("", *BLANKS, "none", "nil", "missing", "unknown", "n.a.", "nat", "-nan", "+nan", "#na")
 )
 _FILLER = "*?.-_\u2013\u2014 \xa0"
+# Spreadsheets count days from 1900, and these would pass for seconds on the first day of 1970.
+DAY_NUMBERS = (20_000, 80_000)
+
+
+def are_day_numbers(numbers: Floats) -> Bools:
+    return (numbers > DAY_NUMBERS[0]) & (numbers < DAY_NUMBERS[1])
 
 
 def read_floats(cells: Cells, column: Column) -> tuple[Floats, dict[int, str]]:
@@ -72,7 +78,8 @@ def complaint(text: str, column: Column) -> str:
     shown = repr(text if len(text) <= 40 else text[:40] + "...")
     problem = f"{shown} in column {column.name!r} is not a {column.kind}"
     if column.kind == "time":
-        return f"{problem}; write it as 2024-01-31 18:00:00, or give the order with --dates"
+        order = ", or give the order with --dates" * bool(re.match(r"\s*\d\d?[-/]", text))
+        return f"{problem}; write it as 2024-01-31 18:00:00{order}"
     other = "," if column.decimal == "." else "."
     if re.fullmatch(rf"\s*[-+]?[\d.,]*[{other}]\d+\s*", text):
         return f"{problem} with the decimal mark {column.decimal!r}; try --decimal {other!r}"
