@@ -10,7 +10,7 @@ from fifc.arrays import Bools, Ints
 from fifc.errors import FifcError, require
 from fifc.table.rows import Rows, Texts, Value, stack
 from fifc.table.schema import Column, fold
-from fifc.table.source import Batch, Table, open_table
+from fifc.table.source import open_table
 
 VERDICTS = ("normal", "anomaly")
 
@@ -108,24 +108,12 @@ class Labels:
             context = self.context.texts.get(table.find(column.name))
             if context is not None and (context.codes < 0).any():
                 raise FifcError(f"some labelled rows have no column {column.name!r}")
-        rows = stack([snapshot(table, batch, inputs) for batch in table.batches()])
+        rows = stack([batch.snapshot(inputs) for batch in table.batches()])
         fresh = Labels.of(rows, self.anomalous, inputs)
         context = {
             name: self.context.texts.get(name, texts) for name, texts in fresh.context.texts.items()
         }
         return Labels(fresh.rows, Rows(len(self), {}, context), self.anomalous, self.ids)
-
-
-def snapshot(
-    table: Table, batch: Batch, inputs: Sequence[Column], without: Sequence[str] = ()
-) -> Rows:
-    """The batch's inputs as typed values, and its other cells, but for `without`, as text."""
-    rows, problems = batch.typed(inputs)
-    for index, problem in problems.items():
-        raise FifcError(f"row {batch.positions[index] + 1}: {problem}")
-    bound = {*without, *(table.find(column.name) for column in inputs)}
-    context = batch.text([name for name in table.names if name not in bound])
-    return Rows(len(rows), rows.numbers, context | rows.texts)
 
 
 def fingerprints(rows: Rows, columns: Sequence[Column]) -> Ints:

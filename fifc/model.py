@@ -208,7 +208,12 @@ def load(path: PathLike) -> Model:
 
 
 def from_survey(
-    found: Survey, options: Options, rule: Rule, earlier: State | None = None, jobs: int = 1, item_features: Any = None,
+    found: Survey,
+    options: Options,
+    rule: Rule,
+    earlier: State | None = None,
+    jobs: int = 1,
+    item_features: Any = None,
 ) -> Model:
     """The rest of training, once the data has been read."""
     require(len(found.sample) >= 2, "training needs at least 2 rows")

@@ -1,6 +1,5 @@
 """What a model hands on when it is trained again on new data."""
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -24,7 +23,7 @@ def carry_options(earlier: State, table: Table, given: dict[str, Any]) -> Option
     """
     old, new = earlier.training.options, Options().updated(given)
     named = {name for option in _COLUMN_LISTS for name in getattr(new, option)}
-    gone = [each.name for each in earlier.program.schema.inputs if not _has(table, each.name)]
+    gone = [each.name for each in earlier.program.schema.inputs if not table.matches(each.name)]
     if len(earlier.labels) and (missed := [name for name in gone if name not in new.ignore]):
         raise FifcError(
             f"the columns no longer fit the labels: the new data has no column {missed[0]!r}. "
@@ -33,11 +32,11 @@ def carry_options(earlier: State, table: Table, given: dict[str, Any]) -> Option
     options = replace(
         old,
         reading=Reading(blank=old.reading.blank),
-        label=old.label if old.label and _has(table, old.label) else None,
+        label=old.label if old.label and table.matches(old.label) else None,
         tune=True,
     ).updated({name: value for name, value in given.items() if name not in _COLUMN_LISTS})
     lists = {
-        option: [name for name in getattr(old, option) if name not in named and _has(table, name)]
+        option: [name for name in getattr(old, option) if name not in named and table.matches(name)]
         + [name for name in getattr(new, option) if name not in gone]
         for option in _COLUMN_LISTS
     }
@@ -80,10 +79,3 @@ def carry_rule(rule: Rule, schema: Schema) -> Rule:
             f"the columns no longer fit the rows that the cut-off rule needs ({error}). "
             f"Choose the cut-off anew with --alerts, {_START_OVER}"
         ) from error
-
-
-def _has(table: Table, name: str) -> bool:
-    with suppress(FifcError):
-        table.find(name)
-        return True
-    return False

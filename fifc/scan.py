@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 from fifc.arrays import Floats, Ints
-from fifc.labels import snapshot
 from fifc.program import Program
 from fifc.table.rows import Rows, stack
 from fifc.table.source import Table
@@ -43,5 +42,5 @@ def oddest(scores: Floats, count: int) -> Ints:
 def fetch(table: Table, program: Program, positions: Ints) -> Rows:
     """Those rows, in that order: the program's inputs, and the other cells as text."""
     in_order, back = np.unique(positions, return_inverse=True)
-    parts = [snapshot(table, batch, program.schema.inputs) for batch in table.pick(in_order)]
+    parts = [batch.snapshot(program.schema.inputs) for batch in table.pick(in_order)]
     return stack(parts).take(back)

@@ -1,5 +1,6 @@
 """Everything that a model knows, and how labels and a cut-off rule turn it into a program."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -33,7 +34,7 @@ class Tutor:
     """Makes states from one training, and keeps between them what labels do not change."""
 
     def __init__(self, training: Training, saved: Form | None = None, jobs: int = 1) -> None:
-        self.training = training
+        self.training, self._jobs = training, jobs
         self._detector = DETECTORS[training.options.detector]
         self._learn: Learner = self._detector.prepare(training, saved, jobs)
 
@@ -89,7 +90,7 @@ class Tutor:
         judged = lesson if rule.reference is None else rule.reference
         scores, anomalous = program.score_rows(judged.rows), judged.anomalous
         if rule.kind == "labels":
-            sample = sample_scores(self.training, program)
+            sample = sample_scores(self.training, program, self._jobs)
             unlabelled = sample[~(lesson.sample_normal | lesson.sample_anomalous)]
             by_share = cutoff.by_share(unlabelled if len(unlabelled) else sample, rule.level)
             # No cut-off changes the verdict on a guarded row.
@@ -114,9 +115,13 @@ def _require_sample(training: Training) -> None:
     )
 
 
-def sample_scores(training: Training, program: Program) -> Floats:
+def sample_scores(training: Training, program: Program, jobs: int = 1) -> Floats:
     has_words = any(column.kind == "text" for column in program.schema.columns)
-    return program.scores(program.schema.encode(training.sample) if has_words else training.matrix)
+    matrix = program.schema.encode(training.sample) if has_words else training.matrix
+    if jobs == 1 or not isinstance(program.form, Forest):  # others round differently in parts
+        return program.scores(matrix)
+    with ThreadPoolExecutor(jobs) as pool:
+        return np.concatenate(list(pool.map(program.scores, np.array_split(matrix, jobs))))
 
 
 def _with_word_weights(schema: Schema, weights: dict[str, float]) -> Schema:

@@ -4,9 +4,11 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
+from fifc.cli.keyboard import keys
 from fifc.cli.options import model_option, reading_options
 from fifc.cli.status import show_cutoff, show_labels
 from fifc.cli.terminal import remark, safe, show, show_table, width
@@ -41,40 +43,42 @@ def command(data: str, model_path: str, reading: Reading) -> None:
     shared = SharedModel(model_path)
     review = Review(shared, open_table(data, reading, shared.model.program.schema.inputs))
     if review.invalid_rows:
-        remark(f"Passing over {counted(review.invalid_rows, 'invalid row')}; see `fifc score`.")
-    answers = _keys() if sys.stdin.isatty() else _lines()
+        remark(f"Passing over {review.invalid_rows}.")
+    with _answers() as answers:
+        _converse(review, answers)
+    show()
+    show_labels(shared.model)
+    show_cutoff(shared.model)
+
+
+def _converse(review: Review, answers: Iterator[str]) -> None:
     while question := review.ask():
-        _show_question(question, shared.model)
+        _show_question(question, review.shared.model)
         click.echo(PROMPT, nl=False, err=True)
         answer = next(answers, "quit")
         remark(answer)
         if answer == "quit":
-            break
+            return
         if answer == "skip":
             review.skip(question)
         elif answer != "undo":
             review.answer(question, anomalous=answer == "anomaly")
         elif not review.undo():
             remark("There is nothing to undo.")
-    else:
-        remark("Every row has been judged, or is a near-copy of one that has.")
-    show()
-    show_labels(shared.model)
-    show_cutoff(shared.model)
+    remark("Every row has been judged, or is a near-copy of one that has.")
 
 
 def _meaning(typed: str) -> str | None:
     return next((each for each in ANSWERS if typed.lower() in (each, each[0])), None)
 
 
-def _keys() -> Iterator[str]:
-    try:
-        while True:
-            # Keys that arrive together are an arrow key's escape code or a paste, never a verdict.
-            if answer := _meaning(click.getchar()):
-                yield answer
-    except (KeyboardInterrupt, EOFError):
+@contextmanager
+def _answers() -> Iterator[Iterator[str]]:
+    if not sys.stdin.isatty():
+        yield _lines()
         return
+    with keys() as pressed:
+        yield filter(None, map(_meaning, pressed))
 
 
 def _lines() -> Iterator[str]:

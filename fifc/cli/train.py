@@ -18,7 +18,7 @@ from fifc.model import Model, load, train
 from fifc.options import LEARNERS, NODE_FEATURES, SCALES, Reading
 from fifc.program import Program
 from fifc.table.source import Table, open_table
-from fifc.wording import counted, describe
+from fifc.wording import counted, describe, shortened, spell
 
 ODDEST_SHOWN = 10
 CHANGES_SHOWN = 5
@@ -52,6 +52,7 @@ CHANGES_SHOWN = 5
 @click.option("--user", metavar="COL", help="For collaborative and content: who.")
 @click.option("--item", metavar="COL", help="For collaborative and content: what.")
 @click.option("--value", metavar="COL", help="For collaborative and content: how much.")
+@click.option("--item-features", metavar="DATA", help="For content: a table of the items.")
 @reading_options
 def command(data: str, model_path: str, fresh: bool, reading: Reading, **options: Any) -> None:
     """Learn what is odd in DATA, save the model, and show the oddest rows.
@@ -97,14 +98,21 @@ def _earlier_model(path: str) -> Model | None:
 
 
 def _show_rows(table: Table, program: Program, scores: Floats, positions: Ints) -> None:
-    explanations = explain(program, scan.fetch(table, program, positions))
-    show_table(
-        ("row", "score", "why"),
-        (
-            (position + 1, f"{scores[position]:.4g}", describe(explanation["reasons"]))
-            for position, explanation in zip(positions, explanations, strict=True)
-        ),
+    rows = scan.fetch(table, program, positions)
+    inputs = {column.name for column in program.schema.inputs}
+    # The first context column that tells these rows apart, such as a host or an id.
+    keys = [
+        name
+        for name, texts in rows.texts.items()
+        if name not in inputs and len(texts.values) > len(rows) / 2
+    ][:1]
+    columns = (
+        positions + 1,
+        *([shortened(spell(cell), 24) for cell in rows.values(key)] for key in keys),
+        [f"{score:.4g}" for score in scores[positions]],
+        [describe(explanation["reasons"]) for explanation in explain(program, rows)],
     )
+    show_table(("row", *keys, "score", "why"), zip(*columns, strict=True))
 
 
 def _show_changes(table: Table, old: Program, new: Program, scores: Floats) -> None:

@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fifc
+from fifc.labels import fingerprints
+from fifc.table.rows import Rows, Texts
+from fifc.table.schema import Column
+
+SMALL = {"trees": 10, "sample_size": 32}
+
+
+@pytest.fixture
+def data():
+    return np.random.default_rng(0).normal(size=(300, 3))
+
+
+def verdicts(model):
+    return [verdict for _, verdict in model.labels]
+
+
+def test_every_spelling_of_a_verdict_counts_and_unknown_ones_do_not(data):
+    model = fifc.train(data, **SMALL)
+    model.teach(data[:8], [1, True, "anomaly", 0, False, "normal", None, np.nan])
+    assert verdicts(model) == ["anomaly"] * 3 + ["normal"] * 3
+
+
+def test_a_label_is_a_snapshot_of_the_values(data):
+    model = fifc.train(data, **SMALL)
+    row = data[:1].copy()
+    model.teach(row, [1])
+    row[:] = 0
+    assert list(model.labels) == [(dict(zip(model.features, data[0], strict=True)), "anomaly")]
+
+
+def test_relabelling_replaces(data):
+    model = fifc.train(data, **SMALL)
+    model.teach(data[:2], [1, 1])
+    model.teach(data[:1], [0])
+    assert verdicts(model) == ["anomaly", "normal"]
+
+
+def test_rows_with_equal_features_differ_only_by_context_that_both_have(data):
+    model = fifc.train({"x": data[:, 0]}, **SMALL)
+    model.teach([{"x": 1.0, "host": "a"}], [1])
+    model.teach([{"x": 1.0, "host": "b"}], [1])
+    assert len(model.labels) == 2
+    model.teach([{"x": 1.0, "host": "a", "note": "fine"}], [0])
+    assert verdicts(model) == ["anomaly", "normal"]
+    model.teach([{"x": 1.0}], [0])
+    assert verdicts(model) == ["normal"]
+
+
+def test_labels_that_contradict_each_other_are_named(data):
+    model = fifc.train(data, **SMALL)
+    model.teach(data[[0, 0, 1]], [0, 1, 0])
+    assert model.unheeded().tolist() in ([0], [1])
+
+
+def test_labels_must_match_the_rows_in_number(data):
+    model = fifc.train(data, **SMALL)
+    with pytest.raises(fifc.FifcError, match="2 labels for 3 rows"):
+        model.teach(data[:3], [0, 1])
+    assert not len(model.labels)
+
+
+def test_forgetting_a_label_gives_back_the_model_as_it_was(data):
+    model = fifc.train(data, **SMALL)
+    model.teach(data[:4], [0, 0, 1, 0])
+    before = model.origin
+    model.teach(data[4:5], [1])
+    assert model.origin.model_id != before.model_id
+    model.forget([4])
+    assert model.origin == before
+
+
+CELLS = st.tuples(
+    st.sampled_from([0.0, -0.0, 1.0, -1.0, 2.0, np.nan, np.inf, 5e-324]),
+    st.sampled_from([0.0, 1.0, -1.0, 2.0]),
+    st.sampled_from(["red", " RED", "blue", "", None]),
+)
+
+
+@given(CELLS, CELLS)
+def test_fingerprints_are_equal_exactly_when_the_values_are(one, other):
+    a, b, c = zip(one, other, strict=True)
+    rows = Rows(2, {"a": np.array(a), "b": np.array(b)}, {"c": Texts.of(c)})
+    first, second = fingerprints(rows, [Column("a"), Column("b"), Column("c", "text")])
+    meanings = {(repr(a + 0.0), b, (c or "").strip().lower()) for a, b, c in (one, other)}
+    assert (first == second) == (len(meanings) == 1)
