@@ -2,6 +2,7 @@
 
 import tempfile
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -13,34 +14,36 @@ from sklearn.ensemble import IsolationForest
 import fifc
 from fifc.forest.grow import grow
 
-SIZES = (2_000, 10_000, 100_000, 1_000_000)
-WIDTHS = (5, 20, 100)
+SHAPES = [
+    *product((2_000, 10_000, 100_000, 1_000_000), (5, 20, 100)),
+    (10_000, 500),
+    (2_000, 5_000),
+]
 
 
 def training():
-    for width in WIDTHS:
-        for size in SIZES:
-            harness.progress(f"training on {size:,} x {width}")
-            matrix = np.random.default_rng(0).normal(size=(size, width))
-            forest = IsolationForest(contamination=0.01, random_state=0)
-            calls = {"ours": partial(fifc.train, matrix), "theirs": partial(forest.fit, matrix)}
-            ours, theirs = harness.best_seconds(calls, runs=2 if size > 100_000 else 5).values()
-            times = f"{1e3 * ours:,.0f}", f"{1e3 * theirs:,.0f}"
-            yield f"{size:,} x {width}", *times, f"{theirs / ours:.1f}x", "2x"
+    for size, width in SHAPES:
+        harness.progress(f"training on {size:,} x {width:,}")
+        matrix = np.random.default_rng(0).normal(size=(size, width))
+        forest = IsolationForest(contamination=0.01, random_state=0)
+        calls = {"ours": partial(fifc.train, matrix), "theirs": partial(forest.fit, matrix)}
+        ours, theirs = harness.best_seconds(calls, runs=2 if size > 100_000 else 5).values()
+        times = f"{1e3 * ours:,.0f}", f"{1e3 * theirs:,.0f}"
+        yield f"{size:,} x {width:,}", *times, f"{theirs / ours:.1f}x", "2x"
 
 
 def threads():
-    matrix = np.random.default_rng(0).normal(size=(5_000, 20))
+    matrix = np.random.default_rng(0).normal(size=(20_000, 20))
     train = partial(fifc.train, matrix, trees=1_000, sample_size=4_096)
     same = train(jobs=1).origin.model_id == train(jobs=2).origin.model_id
     steps = {
         "Growing the trees": partial(grow, matrix, 1_000, 4_096, None, 0),
         "All of `fifc.train`": train,
     }
-    for (name, step), target in zip(steps.items(), ("1.5x", ""), strict=True):
+    for name, step in steps.items():
         calls = {"one": partial(step, jobs=1), "two": partial(step, jobs=2)}
         one, two = harness.best_seconds(calls, runs=3).values()
-        yield name, f"{one:.2f}", f"{two:.2f}", f"{one / two:.2f}x", target, "yes" if same else "NO"
+        yield name, f"{one:.2f}", f"{two:.2f}", f"{one / two:.2f}x", "1.5x", "yes" if same else "NO"
 
 
 def scoring(sets):

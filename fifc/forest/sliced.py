@@ -21,7 +21,7 @@ Routes = np.ndarray[Any, np.dtype[np.uint8]]
 
 # Sizes that keep the work in the processor's cache: of one mask, of all, and of one search.
 _BLOCK_WORDS = 32
-_MOST_WORDS = 1 << 20
+_MOST_WORDS = 1 << 21
 _SEARCH_COLUMNS = 32
 _EVERY_ROW = ~np.uint64(0)
 

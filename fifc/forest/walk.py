@@ -32,25 +32,28 @@ class Walker:
     def leaves(self, matrix: Floats) -> Iterator[tuple[slice, Ints]]:
         """Block by block: the rows, and their leaves (rows, trees)."""
         if len(matrix) < _FEWEST_SLICED:
-            roots = np.tile(self.trees.roots, (len(matrix), 1))
-            yield slice(None), self._step_down(matrix, roots)
+            nodes = np.repeat(self.trees.roots[:, None], len(matrix), axis=1)
+            self._step_down(matrix, nodes)
+            yield slice(None), nodes.T
             return
         for rows, routes in self._sliced.routes(matrix):
-            in_order = routes.transpose(2, 0, 1).reshape(-1, len(self.trees))
-            nodes = self._sliced.ends.take(in_order[: rows.stop - rows.start] + self._first_route)
-            yield rows, self._step_down(matrix[rows], nodes) if self._is_deep else nodes
+            in_order = np.stack(list(routes), axis=-1).reshape(len(self.trees), -1)
+            nodes = self._sliced.ends.take(in_order[:, : len(matrix[rows])] + self._first_route)
+            if self._is_deep:
+                self._step_down(matrix[rows], nodes)
+            yield rows, nodes.T
 
     def sums(self, matrix: Floats, per_leaf: Ints) -> Ints:
         """(rows,): the sum over each row's leaves of `per_leaf` (nodes,), which fits 32 bits."""
         sums = np.empty(len(matrix), np.int64)
         if self._is_deep or len(matrix) < _FEWEST_SLICED:
             for rows, nodes in self.leaves(matrix):
-                sums[rows] = per_leaf.take(nodes).sum(axis=1)
+                sums[rows] = per_leaf.take(nodes.T).sum(axis=0)
             return sums
         by_route = per_leaf.take(self._sliced.ends).astype(np.int32)
         for rows, routes in self._sliced.routes(matrix):
-            found = by_route.take(routes + self._first_route[:, None])
-            sums[rows] = found.sum(axis=1, dtype=np.int32).T.flat[: rows.stop - rows.start]
+            found = by_route.take(routes + self._first_route)
+            sums[rows] = found.sum(axis=1, dtype=np.int32).T.ravel()[: len(sums[rows])]
         return sums
 
     @property
@@ -65,7 +68,7 @@ class Walker:
     def _first_route(self) -> Ints:
         """Where each tree starts in a flat (trees, routes) table. Narrow numbers add faster."""
         end = len(self.trees) * sliced.ROUTES
-        return np.arange(0, end, sliced.ROUTES, dtype=np.min_scalar_type(end))
+        return np.arange(0, end, sliced.ROUTES, dtype=np.min_scalar_type(end))[:, None]
 
     @cached_property
     def _steps(self) -> tuple[Ints, Floats, Bools, Ints]:
@@ -78,20 +81,20 @@ class Walker:
             np.where(leaf, np.arange(len(leaf)), trees.below),
         )
 
-    def _step_down(self, block: Floats, start: Ints) -> Ints:
-        """Move every row from its nodes (rows, trees) to its leaves, a level at a time."""
+    def _step_down(self, block: Floats, nodes: Ints) -> None:
+        """Move `nodes` (trees, rows) on to the rows' leaves. A few trees at a time stay in cache."""
         column, threshold, blank_above, below = self._steps
-        cells, ends = block.ravel(), start.ravel()
+        cells, together = block.ravel(), _STEPPED_AT_ONCE // max(len(block), 1)
+        first_cell = np.tile(np.arange(len(block)) * block.shape[1], min(together, len(nodes)))
         blanks = np.isnan(cells).any()
-        for first in range(0, len(ends), _STEPPED_AT_ONCE):
-            part = ends[first : first + _STEPPED_AT_ONCE]
-            while len(going := np.flatnonzero(~self.trees.is_leaf.take(part))):
-                nodes, row = part.take(going), (first + going) // len(self.trees) * block.shape[1]
+        for first in range(0, len(nodes), together):
+            ends = nodes[first : first + together].reshape(-1)
+            while len(going := np.flatnonzero(~self.trees.is_leaf.take(ends))):
+                at, row = ends.take(going), first_cell.take(going)
                 for _ in range(4):
-                    values = cells.take(row + column.take(nodes))
-                    above = values >= threshold.take(nodes)
+                    values = cells.take(row + column.take(at))
+                    above = values >= threshold.take(at)
                     if blanks:
-                        above |= np.isnan(values) & blank_above.take(nodes)
-                    nodes = below.take(nodes) + above
-                part[going] = nodes
-        return ends.reshape(start.shape)
+                        above |= np.isnan(values) & blank_above.take(at)
+                    at = below.take(at) + above
+                ends[going] = at

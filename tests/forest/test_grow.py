@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from sklearn.ensemble import IsolationForest
 
+import fifc
 from fifc.forest import walk
 from fifc.forest.baked import Forest
 from fifc.forest.grow import grow, grow_on
@@ -101,6 +102,12 @@ def test_the_seed_alone_decides_the_trees():
     )
     assert all(map(np.array_equal, one, two))
     assert not all(map(np.array_equal, one, other))
+
+
+def test_threads_do_not_change_the_model():
+    matrix = np.random.default_rng(0).normal(size=(3000, 4))
+    one, three = (fifc.train(matrix, trees=70, sample_size=2048, jobs=jobs) for jobs in (1, 3))
+    assert one.origin.model_id == three.origin.model_id
 
 
 def test_a_chooser_can_stop_a_node():
