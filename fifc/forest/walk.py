@@ -82,7 +82,7 @@ class Walker:
         )
 
     def _step_down(self, block: Floats, nodes: Ints) -> None:
-        """Move `nodes` (trees, rows) on to the rows' leaves. A few trees at a time stay in cache."""
+        """Move `nodes` (trees, rows) to the rows' leaves. A few trees at a time stay in cache."""
         column, threshold, blank_above, below = self._steps
         cells, together = block.ravel(), _STEPPED_AT_ONCE // max(len(block), 1)
         first_cell = np.tile(np.arange(len(block)) * block.shape[1], min(together, len(nodes)))
