@@ -131,7 +131,7 @@ def _show_cells(title: str, cells: list[str], most_lines: int) -> int:
     text = "  ".join(safe(cell).replace(" ", "\N{NO-BREAK SPACE}") for cell in cells)
     lines = textwrap.wrap(
         text,
-        width(),
+        width(sys.stdout),
         initial_indent=f"{title + ':':9}",
         subsequent_indent=" " * 9,
         break_on_hyphens=False,

@@ -2,7 +2,9 @@
 
 import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
+from typing import TextIO
 
 import click
 
@@ -13,17 +15,21 @@ _UNLIMITED = 100_000
 
 def show(line: str = "") -> None:
     """A result, on standard output."""
-    click.echo(safe(line))
+    click.echo(_fitted(line, sys.stdout))
 
 
 def remark(line: str = "") -> None:
     """Anything but a result, on standard error."""
-    click.echo(safe(line), err=True)
+    click.echo(_fitted(line, sys.stderr), err=True)
 
 
-def width() -> int:
+def _fitted(line: str, stream: TextIO) -> str:
+    return textwrap.fill(safe(line), width(stream), break_on_hyphens=False)
+
+
+def width(stream: TextIO) -> int:
     """Lines are fitted to a terminal, and left whole for a file or a pipe."""
-    return shutil.get_terminal_size().columns if sys.stdout.isatty() else _UNLIMITED
+    return shutil.get_terminal_size().columns if stream.isatty() else _UNLIMITED
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -35,7 +41,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     lines = [[safe(str(cell)) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)][:-1]
     indent, console = sum(widths) + 2 * len(widths), Console()
-    room = max(width() - indent, 20)
+    room = max(width(sys.stdout) - indent, 20)
     for number, (*cells, last) in enumerate(lines):
         start = "".join(
             set_cell_size(cell, size + 2) for cell, size in zip(cells, widths, strict=True)
