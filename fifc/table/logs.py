@@ -24,7 +24,7 @@ from fifc.table.table import Table
 
 # Each field, and what tables and Zeek call it; an earlier name wins.
 NAMES = {
-    "time": ("time", "timestamp", "ts", "datetime", "date_time", "date"),
+    "time": ("time", "timestamp", "ts", "datetime", "date"),
     "client": ("client", "client_ip", "id_orig_h", "remote_addr", "src_ip", "source_ip", "ip"),
     "domain": ("domain", "host", "hostname", "server_name"),
     "method": ("method", "request_method", "http_method"),
@@ -32,7 +32,7 @@ NAMES = {
     "sent": ("bytes_sent", "sent", "sent_bytes", "bytes_out", "request_body_len"),
     "received": ("bytes_received", "received", "received_bytes", "bytes_in", "response_body_len"),
     "status": ("status", "status_code", "http_status"),
-    "user_agent": ("user_agent", "useragent", "agent", "http_user_agent"),
+    "user_agent": ("user_agent", "agent", "http_user_agent"),
     "server": ("id_resp_h",),
 }
 NUMBERS = ("time", "sent", "received", "status")
