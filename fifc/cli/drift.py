@@ -44,6 +44,12 @@ def command(data: str, model_path: str, as_json: bool, drift_status: int, readin
         remark(f"Could not score {invalid}.")
     if (fewest := min(found.rows, len(model.training.sample))) < ENOUGH_ROWS:
         remark(f"With only {counted(fewest, 'row')} on one side, only a large change can show.")
+    if found.alerts.expected > found.training_alerts:
+        remark(
+            f"The model flags {percent(found.training_alerts)} of its training rows, but about "
+            f"{percent(found.alerts.expected)} of any fresh ones. Train it on more rows, or set "
+            "its cut-off on fresh ones with `fifc threshold DATA`."
+        )
     if as_json:
         click.echo(json.dumps({"drifted": found.drifted} | asdict(found), indent=2))
     else:

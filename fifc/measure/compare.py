@@ -1,6 +1,5 @@
 """Rank the detectors: fit on a third of the rows, set the cut-off on another, judge on the last."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -82,30 +81,28 @@ def compare(table: Table, label: str, options: Options) -> Comparison:
     rule = Rule("f1", reference=labels(tuning, verdicts[parts[1]]))
     truth = verdicts[parts[2]] == 1
     trials, unsuited = [], {}
-    for name, taught in _contenders(options):
+    for name in _contenders(options):
         try:
             tutor = Tutor(Training(replace(options, detector=name), found.schema, fitted))
-            program = tutor.teach(lesson if taught else Labels.none(inputs), rule).program
+            for taught in (True,) if name == "bayes" else (False, True):
+                program = tutor.teach(lesson if taught else Labels.none(inputs), rule).program
+                scores, threshold = program.score_rows(judged), program.threshold
+                confusion = Confusion.of(truth, scores > threshold)
+                evaluation = Evaluation(Curve.of(truth, scores), confusion)
+                trials.append(Trial(name, taught, threshold, evaluation))
         except FifcError as error:
             unsuited[name] = str(error)
-            continue
-        scores, threshold = program.score_rows(judged), program.threshold
-        evaluation = Evaluation(Curve.of(truth, scores), Confusion.of(truth, scores > threshold))
-        trials.append(Trial(name, taught, threshold, evaluation))
     require(trials, f"no detector suits this data: {next(iter(unsuited.values()), '')}")
     trials.sort(key=lambda trial: -trial.evaluation.curve.pr_auc)
     return Comparison(tuple(trials), unsuited, len(fitted), len(tuning), found.notes + left_out)
 
 
-def _contenders(options: Options) -> Iterator[tuple[str, bool]]:
-    """Each detector that reads such columns, without labels and, if it can use them, with."""
-    rating_detectors = ["collaborative", "content"]
-    names = [name for name in DETECTORS if name not in rating_detectors]
-    for name in ["bayes"] if options.text else rating_detectors if options.user else names:
-        if name != "bayes":
-            yield name, False
-        if DETECTORS[name].learns_from_labels:
-            yield name, True
+def _contenders(options: Options) -> list[str]:
+    """The detectors that read such columns."""
+    if options.text:
+        return ["bayes"]
+    of_ratings = ("collaborative", "content")
+    return [name for name in DETECTORS if (name in of_ratings) == bool(options.user)]
 
 
 def _split(verdicts: Floats, most: tuple[int, ...], seed: int) -> list[Ints]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fifc.arrays import Floats
+from fifc.arrays import Bools, Floats
 from fifc.cutoff import Rule
 from fifc.errors import require
 from fifc.labels import fingerprints
@@ -75,6 +75,7 @@ class Drift:
 
     causes: tuple[str, ...]
     rows: int
+    training_alerts: float
     alerts: Rate
     invalid: Rate
     columns: tuple[ColumnDrift, ...]
@@ -88,6 +89,10 @@ class Tally:
     """Counts over all the rows, and an even sample of them for the shifts."""
 
     def __init__(self, model: Model) -> None:
+        require(
+            len(model.training.sample),
+            "this model keeps no training rows to compare with; import it again with its data",
+        )
         self._model, self._columns = model, model.program.schema.columns
         width = len(self._columns)
         self._rows = 0
@@ -122,7 +127,8 @@ class Tally:
         columns = [self._column(index, values, risk) for index, values in enumerate(old.T)]
         columns.sort(key=lambda column: (not column.causes, -column.shift))
         invalid = _rate(0, schema.training_rows, len(scores) - self._rows, len(scores), risk)
-        alerts = self._alert_rate(int((scores > self._model.threshold).sum()))
+        flagged = self._model.sample_scores > self._model.threshold
+        alerts = self._alert_rate(flagged, int((scores > self._model.threshold).sum()))
         moved = sum(bool(column.causes) for column in columns)
         signs = {
             f"the alert rate {'rose' if alerts.now > alerts.expected else 'fell'}": alerts.drifted,
@@ -130,15 +136,14 @@ class Tally:
             "rows cannot be read": invalid.drifted or not self._rows,
         }
         causes = tuple(cause for cause, seen in signs.items() if seen)
-        return Drift(causes, len(scores), alerts, invalid, tuple(columns))
+        return Drift(causes, len(scores), float(flagged.mean()), alerts, invalid, tuple(columns))
 
-    def _alert_rate(self, now: int) -> Rate:
+    def _alert_rate(self, flagged: Bools, now: int) -> Rate:
         def against(alerts: int) -> Rate:
-            return _rate(alerts, len(scores), now, self._rows, RISK, LEAST_ALERT_CHANGE)
+            return _rate(alerts, len(flagged), now, self._rows, RISK, LEAST_ALERT_CHANGE)
 
-        scores = self._model.sample_scores
-        rate = against(int((scores > self._model.threshold).sum()))
-        if rate.drifted and rate.now > rate.expected and len(scores) >= 2 * _FOLDS:
+        rate = against(int(flagged.sum()))
+        if rate.drifted and rate.now > rate.expected and len(flagged) >= 2 * _FOLDS:
             fair = against(_alerts_when_held_out(self._model, rate.expected))
             if not fair.drifted or fair.expected > fair.now:
                 return replace(fair, drifted=False)
@@ -200,8 +205,8 @@ def _category_shift(column: Column, places: Floats, risk: float) -> tuple[float,
     old = np.array([*column.counts, 0])
     new = np.bincount(np.searchsorted(column.places, places), minlength=len(old))
     common = int((old >= COMMON).sum())
-    pooled = (np.append(counts[:common], counts[common:].sum()) for counts in (old, new))
-    shift, bound = chance.category_shift(*pooled, risk=risk)
+    before, after = (np.append(counts[:common], counts[common:].sum()) for counts in (old, new))
+    shift, bound = chance.category_shift(before, after, risk)
     shares = np.array([old / old.sum(), new / new.sum()])[:, :-1]
     most = int(abs(shares[0] - shares[1]).argmax())
     was, now = (f"{spell(column.categories[most])} {share:.0%}" for share in shares[:, most])

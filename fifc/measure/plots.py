@@ -5,7 +5,7 @@ import io
 import warnings
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Concatenate, ParamSpec
+from typing import Any, Concatenate, ParamSpec
 
 import numpy as np
 from matplotlib import style
@@ -16,7 +16,7 @@ from matplotlib.ticker import MaxNLocator
 from fifc.arrays import Floats
 from fifc.measure.evaluation import Evaluation
 from fifc.table.schema import Column
-from fifc.wording import safe, shortened, spell
+from fifc.wording import percent, safe, shortened, spell
 
 NORMAL, ALERT, INK, FAINT = "#9db4cc", "#c8402e", "#27313d", "#8792a0"
 _STYLE = {
@@ -36,6 +36,7 @@ _STYLE = {
 }
 _FARTHEST = 1e100  # matplotlib overflows on wider axes
 _BARS = 5
+_ABOVE: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 0.98), "ncols": 4}
 _Drawn = ParamSpec("_Drawn")
 
 
@@ -57,7 +58,7 @@ def _picture(
     return decorate
 
 
-@_picture(10, 2.7, left=0.07, right=0.99, top=0.96, bottom=0.17)
+@_picture(10, 2.7, left=0.07, right=0.99, top=0.88, bottom=0.17)
 def score_histogram(axes: Axes, scores: Floats, training: Floats, threshold: float) -> None:
     """The training scores are scaled to the same number of rows."""
     scores, training = (each.clip(-_FARTHEST, _FARTHEST) for each in (scores, training))
@@ -75,10 +76,10 @@ def score_histogram(axes: Axes, scores: Floats, training: Floats, threshold: flo
     axes.set(yscale="log", xlabel="score", ylabel="rows")
     axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.minorticks_off()
-    axes.legend(loc="upper right")
+    axes.legend(**_ABOVE)
 
 
-@_picture(3.2, 1.45, left=0.07, right=0.93, top=0.98, bottom=0.17)
+@_picture(2.5, 1.35, left=0.07, right=0.93, top=0.98, bottom=0.17)
 def among_numbers(axes: Axes, column: Column, training: Floats, alerts: Floats) -> None:
     """The training values as a histogram, and under it a dot for each alert."""
     training, alerts = (
@@ -94,7 +95,7 @@ def among_numbers(axes: Axes, column: Column, training: Floats, alerts: Floats) 
     axes.spines["left"].set_visible(False)
 
 
-@_picture(3.2, 1.45, left=0.34, right=0.98, top=0.98, bottom=0.02)
+@_picture(2.5, 1.35, left=0.38, right=0.98, top=0.98, bottom=0.02)
 def among_categories(axes: Axes, column: Column, alerts: Floats) -> None:
     """The commonest category and those of the alerts, with their shares in training."""
     indices = np.searchsorted(column.places, alerts[~np.isnan(alerts)])
@@ -104,16 +105,16 @@ def among_categories(axes: Axes, column: Column, alerts: Floats) -> None:
     names: Sequence[str] = (*column.categories, "(new)")
     shares = np.array([*column.counts, 0])[shown] / max(sum(column.counts), 1)
     axes.barh(range(len(shown)), shares, 0.7, color=NORMAL)
-    axes.set_yticks(range(len(shown)), [shortened(safe(names[each]), 14) for each in shown])
+    axes.set_yticks(range(len(shown)), [shortened(safe(names[each]), 12) for each in shown])
     for line, (share, count) in enumerate(zip(shares, hits[shown], strict=True)):
-        axes.text(share + 0.03, line, f"{100 * share:.3g}%", va="center", color=FAINT)
-        axes.text(1.75, line, f"● {count}" if count else "", va="center", ha="right", color=ALERT)
-    axes.set(xlim=(0, 1.75), ylim=(_BARS - 0.5, -0.5), xticks=[])
+        axes.text(share + 0.03, line, percent(share), va="center", color=FAINT)
+        axes.text(2.3, line, f"● {count}" if count else "", va="center", ha="right", color=ALERT)
+    axes.set(xlim=(0, 2.3), ylim=(_BARS - 0.5, -0.5), xticks=[])
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)
 
 
-@_picture(4.9, 3.1, left=0.12, right=0.97, top=0.97, bottom=0.15)
+@_picture(4.9, 3.1, left=0.12, right=0.97, top=0.9, bottom=0.15)
 def precision_recall(axes: Axes, evaluation: Evaluation) -> None:
     curve, confusion = evaluation.curve, evaluation.confusion
     recall, precision = np.append(0, curve.recall), np.append(curve.precision[0], curve.precision)
@@ -122,7 +123,7 @@ def precision_recall(axes: Axes, evaluation: Evaluation) -> None:
     axes.set(xlabel="recall", ylabel="precision")
 
 
-@_picture(4.9, 3.1, left=0.12, right=0.97, top=0.97, bottom=0.15)
+@_picture(4.9, 3.1, left=0.12, right=0.97, top=0.9, bottom=0.15)
 def roc(axes: Axes, evaluation: Evaluation) -> None:
     curve, confusion = evaluation.curve, evaluation.confusion
     axes.plot(np.append(0, curve.false_alarm_rate), np.append(0, curve.recall), color=INK)
@@ -134,7 +135,15 @@ def _finish_curve(axes: Axes, chance: tuple[float, float], x: float, y: float) -
     axes.plot((0, 1), chance, color=FAINT, linestyle=":", label="chance")
     axes.plot(x, y, "o", color=ALERT, label="at the cut-off")
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    axes.legend(loc="best")
+    axes.legend(**_ABOVE)
+
+
+def _tick(value: float, _position: int) -> str:
+    """As short as it can be without rounding, such as 0.25, 50k or 1e-09."""
+    for size, unit in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if size <= abs(value) < 1_000 * size and value % (size / 10) == 0:
+            return f"{value / size:g}{unit}"
+    return f"{value:.11g}"
 
 
 def _lay_out(axes: Axes, values: Floats, bins: int) -> Floats:
@@ -143,15 +152,12 @@ def _lay_out(axes: Axes, values: Floats, bins: int) -> Floats:
     least, low, high, greatest = np.quantile(values, [0, 0.1, 0.9, 1])
     sizes = abs(values[abs(values) > 1 / _FARTHEST])
     small = np.quantile(sizes, 0.05) if len(sizes) else np.inf
-    axes.xaxis.set_major_formatter(
-        lambda value, _: f"{value:.10g}" if abs(value) < 1e5 else f"{value:.6g}"
-    )
     if greatest - least > 8 * (high - low) and max(-least, greatest) > 100 * small:
         axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(small)))
         axes.xaxis.get_major_locator().set_params(numticks=bins // 9)  # type: ignore[call-arg]
-        axes.xaxis.set_major_formatter("{x:g}")
     else:
-        axes.xaxis.set_major_locator(MaxNLocator(bins // 9))
+        axes.xaxis.set_major_locator(MaxNLocator(bins // 9, steps=[1, 2, 2.5, 5]))
+    axes.xaxis.set_major_formatter(_tick)
     axes.minorticks_off()
     scale = axes.xaxis.get_transform()
     start, end = scale.transform(np.array([least, greatest]))

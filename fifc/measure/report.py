@@ -8,7 +8,7 @@ import jinja2
 import numpy as np
 
 from fifc import __version__, scan, wording
-from fifc.arrays import Floats, Ints
+from fifc.arrays import Bools, Floats, Ints
 from fifc.errors import FifcError, require
 from fifc.explain import Explanation, explain
 from fifc.forest.baked import Forest
@@ -17,6 +17,7 @@ from fifc.measure.drift import Tally
 from fifc.measure.evaluation import Examiner
 from fifc.model import Model
 from fifc.program import Program
+from fifc.state import Tutor
 from fifc.table.schema import Column
 from fifc.table.source import Table
 
@@ -84,12 +85,25 @@ def report(model: Model, table: Table, title: str, verdicts: Floats | None, top:
         ),
         top_rows=shown,
         panels=_panels(model, shown),
-        most_columns=MOST_COLUMNS,
-        changes=largest_changes(form, program.schema) if isinstance(form, Forest) else [],
+        changes=largest_changes(form, program.schema, 5) if isinstance(form, Forest) else [],
+        effect=_effect_of_labels(model, table, scores > model.threshold),
         drift=drift,
         evaluation=evaluation,
         unmeasured=unmeasured,
     )
+
+
+def _effect_of_labels(model: Model, table: Table, alerts: Bools) -> dict[str, int] | None:
+    """None if there are no labels, or if the detector or the cut-off cannot do without them."""
+    if not len(model.labels):
+        return None
+    try:
+        tutor = Tutor(model.training, model.program.form)
+        untaught = tutor.teach(model.labels.take(slice(0)), model.state.rule).program
+    except FifcError:
+        return None
+    before = scan.score_table(table, untaught) > untaught.threshold
+    return {"cleared": int((before & ~alerts).sum()), "raised": int((alerts & ~before).sum())}
 
 
 def _top_rows(program: Program, table: Table, positions: Ints) -> list[TopRow]:
