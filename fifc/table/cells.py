@@ -74,8 +74,8 @@ def as_texts(cells: Cells) -> Texts:
     cells = cells.cast(pl.String)
     known = cells.unique(maintain_order=True).drop_nulls()
     known = known.filter(known != "")
-    codes = cells.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int64).fill_null(-1)
-    return Texts(codes.to_numpy(), tuple(known.to_list()))
+    places = cells.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int64).fill_null(-1)
+    return Texts(places.to_numpy(), tuple(known.to_list()))
 
 
 def as_strings(cells: Cells) -> "pl.Series":

@@ -8,6 +8,9 @@ import polars as pl
 from fifc.arrays import Bools, Floats
 
 _CURRENCY = "[$€£¥]"
+# Full-width digits and signs, the typographic minus, and no-break and thin spaces.
+_TO_ASCII = {chr(ord(char) + 0xFEE0): char for char in "0123456789.,+-%"}
+_TO_ASCII |= {"\u2212": "-"} | dict.fromkeys("\xa0\u2009\u202f", " ")
 _DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.](\d\d(?:\d\d)?)\b"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _COLON_CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)?"
@@ -54,8 +57,7 @@ def _read_untidy(strings: pl.Series, decimal: str) -> Floats:
     """Such as " 1,234.5", "+13%", "$5", and the accountant's "(5)" and "5-"."""
     text = pl.col("text")
     tidy = (
-        text.str.normalize("NFKC")
-        .str.replace("\u2212", "-", literal=True)
+        text.str.replace_many(_TO_ASCII)
         .str.strip_chars()
         .str.replace(r"^\((.*)\)$|^(.*)-$", "-${1}${2}")
         .str.replace(rf"^([-+]?){_CURRENCY} ?| ?(?:%|{_CURRENCY})$", "${1}")

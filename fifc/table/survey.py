@@ -6,7 +6,7 @@ another plan, the table is read once more; that is rare.
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -61,9 +61,10 @@ def survey(
     plan = make_plan(seen, wishes, final=False)
     scan = Scan(plan, options, verdicts, size).over(chain([first], batches))
     (sample,) = scan.sample.best(size)
+    evidence = sample
     for _ in range(2):  # a second reading may come upon cells that the first did not look at
-        unseen = [each.take(~np.isin(each.positions, sample.positions)) for each in scan.witnesses]
-        evidence = join([sample, *unseen])
+        for rows in scan.witnesses:
+            evidence = join([evidence, rows.take(~np.isin(rows.positions, evidence.positions))])
         if (better := make_plan(evidence, wishes, final=True)).read == plan.read:
             break
         scan = Scan(plan := better, options, verdicts, size).over(table.batches())
@@ -166,6 +167,8 @@ def _conclude(scan: Scan, plan: Plan, sample: Batch, kept: frozenset[str]) -> Su
     table, rows = sample.table, sample.rows(scan.plan.read)
     blank = set() if table.bare else {*map(table.find, scan.tally.always_blank())} - kept
     left_out = plan.left_out | dict.fromkeys(sorted(blank, key=table.names.index), "always blank")
+    # Copied, since the user may go on to change the array that these are views of.
+    rows = replace(rows, numbers={name: np.array(each) for name, each in rows.numbers.items()})
     described = scan.tally.described(rows)
     read = [described[each.name] for each in scan.plan.read if table.find(each.name) not in blank]
     derived = [described[each.name] for each in plan.derived]
@@ -175,11 +178,13 @@ def _conclude(scan: Scan, plan: Plan, sample: Batch, kept: frozenset[str]) -> Su
         scan.tally.rows,
     )
     reasons = ", ".join(f"{name!r} ({why})" for name, why in list(left_out.items())[:8])
-    require(schema.columns, f"no column is left to learn from: {reasons}; --keep COLUMN keeps one")
+    require(
+        schema.columns, f"no column is left to learn from: {reasons}; --keep COLUMN uses one anyway"
+    )
     names = {each.name for each in read}
     rows = Rows(
         len(rows),
-        {name: np.array(numbers) for name, numbers in rows.numbers.items() if name in names},
+        {name: numbers for name, numbers in rows.numbers.items() if name in names},
         {name: texts for name, texts in rows.texts.items() if name in names},
     )
     labelled, anomalous, notes = scan.labelled(schema.inputs, sample)

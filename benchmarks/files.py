@@ -1,0 +1,121 @@
+"""`fifc train` and `fifc score` on a big CSV file, as whole processes, beside a pandas script."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from harness import print_table, progress
+
+COLUMNS = 20
+# In a process of its own, since a child's peak memory starts from that of its parent.
+MAKE = f"""
+import sys, numpy, polars
+rng, rows = numpy.random.default_rng(0), int(sys.argv[1])
+with open("data.csv", "wb") as file:
+    for start in range(0, rows, 100_000):
+        part = rng.normal(size=(min(100_000, rows - start), {COLUMNS}))
+        part = (part * 10.0 ** (numpy.arange({COLUMNS}) % 4)).round(4)
+        polars.DataFrame(part, orient="row").write_csv(file, include_header=start == 0)
+"""
+PEER = {
+    "train": """
+import pickle, pandas
+from sklearn.ensemble import IsolationForest
+forest = IsolationForest(contamination=0.01, random_state=0).fit(pandas.read_csv("data.csv"))
+pickle.dump(forest, open("forest.pickle", "wb"))
+""",
+    "score": """
+import pickle, numpy, pandas
+forest, frame = pickle.load(open("forest.pickle", "rb")), pandas.read_csv("data.csv")
+frame["score"] = -forest.score_samples(frame)
+frame["verdict"] = numpy.where(frame["score"] > -forest.offset_, "anomaly", "normal")
+frame.to_csv("scored.csv", index=False)
+""",
+}
+FIFC = {"train": ["train", "data.csv"], "score": ["score", "data.csv", "-o", "scored.csv"]}
+TARGETS = {"train": "2x, less memory", "score": "3x, less memory"}
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+def run(folder: Path, *arguments: str) -> Cost:
+    with tempfile.TemporaryFile() as output:
+        start = time.perf_counter()
+        child = subprocess.Popen(
+            [sys.executable, *arguments], cwd=folder, stdout=output, stderr=output
+        )
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds, child.returncode = time.perf_counter() - start, status
+        if status:
+            output.seek(0)
+            sys.exit(output.read().decode())
+    unit = 1e6 if sys.platform == "darwin" else 1e3
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / unit)
+
+
+def measure(rows: int, runs: int, *, with_peer: bool) -> dict[tuple[str, str], Cost]:
+    """By (who, job): the fastest run. The contenders take turns."""
+    costs: dict[tuple[str, str], list[Cost]] = {}
+    with tempfile.TemporaryDirectory() as name:
+        run(folder := Path(name), "-c", MAKE, str(rows))
+        for _ in range(runs):
+            (folder / "model.fifc").unlink(missing_ok=True)
+            for job in FIFC:
+                commands = {"fifc": ["-m", "fifc", *FIFC[job]], "peer": ["-c", PEER[job]]}
+                for who in commands if with_peer else ["fifc"]:
+                    progress(f"{rows:,} rows: {who} {job}")
+                    (folder / "scored.csv").unlink(missing_ok=True)
+                    costs.setdefault((who, job), []).append(run(folder, *commands[who]))
+    return {key: min(each) for key, each in costs.items()}
+
+
+def shown(cost: Cost) -> str:
+    return f"{cost.seconds:.1f} s ({cost.cpu_seconds:.1f} s CPU), {cost.megabytes:.0f} MB"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", help="not used: the file is synthetic")
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--times", type=int, default=10, help="the larger file's size; 0 for none")
+    options = parser.parse_args()
+
+    small = measure(options.rows, options.runs, with_peer=True)
+    print_table(
+        f"A CSV file of {options.rows:,} x {COLUMNS}, whole process",
+        ("Job", "fifc", "pandas and scikit-learn", "Ratio", "Target"),
+        (
+            (job, shown(ours), shown(peer), f"{peer.seconds / ours.seconds:.1f}x", TARGETS[job])
+            for job in FIFC
+            for ours, peer in [(small["fifc", job], small["peer", job])]
+        ),
+    )
+    if options.times:
+        large = measure(options.rows * options.times, 1, with_peer=False)
+        print_table(
+            f"{options.times} times the rows",
+            ("Job", "fifc", f"Time (target {options.times}x)", "Memory (target 1.5x)"),
+            (
+                (
+                    job,
+                    shown(cost),
+                    f"{cost.seconds / small[who, job].seconds:.1f}x",
+                    f"{cost.megabytes / small[who, job].megabytes:.2f}x",
+                )
+                for (who, job), cost in large.items()
+            ),
+        )
+
+
+if __name__ == "__main__":
+    main()
