@@ -105,9 +105,14 @@ class Trees:
         return np.array(list(map("{}.{}".format, self.tree, within)), dtype=object)
 
     def first(self, count: int) -> "Trees":
-        end = np.searchsorted(self.tree, count)
-        per_node = (getattr(self, field.name)[:end] for field in fields(self)[1:])
-        return Trees(self.roots[:count], *per_node)
+        return self.between(0, count)
+
+    def between(self, first: int, end: int) -> "Trees":
+        """The trees from `first` up to `end`, with their nodes numbered from 0."""
+        start, stop = np.searchsorted(self.tree, [first, end])
+        per_node = {field.name: getattr(self, field.name)[start:stop] for field in fields(self)[1:]}
+        per_node["below"] = np.maximum(per_node["below"] - start, -1)
+        return Trees(self.roots[first:end] - start, **per_node)
 
 
 def join(parts: Sequence[Trees]) -> Trees:
