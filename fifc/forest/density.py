@@ -1,0 +1,54 @@
+"""A second opinion that needs no labels: how far a row is from its neighbours."""
+
+import numpy as np
+
+from fifc.arrays import Floats, Ints
+from fifc.forest.features import normal_scores
+
+_NEIGHBOURS = 5
+_CANDIDATES = 2_048
+_FITTING_STEPS = 10
+
+
+def remoteness(matrix: Floats) -> Floats:
+    """(rows,): the log of the mean distance to the nearest rows among the first few thousand.
+
+    Columns are ranked and decorrelated first, so that it sees what single splits cannot.
+    """
+    blank = np.isnan(matrix)
+    ranked = [normal_scores(column, np.sort(column)) for column in matrix.T]
+    points = np.column_stack([*ranked, blank[:, blank.any(axis=0)]])
+    points = (points - points.mean(axis=0)) / np.maximum(points.std(axis=0), 1e-6)
+    variances, axes = np.linalg.eigh(points.T @ points / len(points))
+    points = (points @ (axes / np.sqrt(variances + 0.01))).astype(np.float32)
+
+    candidates, squares = points[:_CANDIDATES], (points**2).sum(axis=1)
+    count, distances = min(_NEIGHBOURS, len(points) - 1), []
+    for first in range(0, len(points), 256):
+        own = np.arange(first, min(first + 256, len(points)))
+        apart = squares[: len(candidates)] - 2 * points[own] @ candidates.T
+        if first < len(candidates):
+            apart[own - first, own] = np.inf
+        nearest = np.partition(apart, count - 1)[:, :count] + squares[own, None]
+        distances.append(np.sqrt(nearest.clip(0)).mean(axis=1, dtype=float))
+    distance = np.concatenate(distances)
+    logs: Floats = np.log(distance + 0.1 * distance.mean() + 1e-6)
+    return logs
+
+
+def fit_leaves(leaves: Ints, target: Floats, nodes: int) -> Floats:
+    """(nodes,): leaf weights whose sum over each row's `leaves` (rows, trees) is near its target.
+
+    Least squares by conjugate gradients, stopped early so that it holds for new rows too.
+    """
+    reach = np.maximum(np.bincount(leaves.ravel(), minlength=nodes), 1)
+    weights, direction, earlier = np.zeros(nodes), np.zeros(nodes), np.inf
+    for _ in range(_FITTING_STEPS):
+        pull = np.bincount(leaves.ravel(), target.repeat(leaves.shape[1]), nodes)
+        if (size := pull @ (pull / reach)) < 1e-12:
+            break
+        direction = pull / reach + size / earlier * direction
+        change, earlier = direction[leaves].sum(axis=1), size
+        step = size / (change @ change)
+        weights, target = weights + step * direction, target - step * change
+    return weights

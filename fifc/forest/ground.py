@@ -1,0 +1,85 @@
+"""What the learner needs that labels do not change. Each part is made when it is first used."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from fifc.arrays import Floats, Ints
+from fifc.forest import density, network, walk
+from fifc.forest.baked import Forest, classic_weights
+from fifc.forest.network import Evaluator
+from fifc.training import Training
+
+_POOL_ROWS = 8_192
+_POOL_LEAVES = 2_000_000  # rows times trees
+_LEAST_SPREAD = 0.02  # a tree, so that a forest that scores all rows alike can still be taught
+
+
+@dataclass(frozen=True)
+class Ground:
+    """The untaught forest, and a pool of sample rows in random order that stands for the data."""
+
+    plain: Forest
+    training: Training
+
+    def rng(self, purpose: int) -> np.random.Generator:
+        return np.random.default_rng([purpose, self.training.options.seed, 1])
+
+    @cached_property
+    def places(self) -> Ints:
+        """Where the pool's rows are in the sample."""
+        most = min(_POOL_ROWS, _POOL_LEAVES // len(self.plain.trees))
+        return self.rng(0).permutation(len(self.training.matrix))[:most]
+
+    @cached_property
+    def pool(self) -> Floats:
+        return self.training.matrix[self.places]
+
+    @cached_property
+    def leaves(self) -> Ints:
+        return walk.leaves(self.plain.trees, self.pool)
+
+    @cached_property
+    def classic(self) -> Floats:
+        return classic_weights(self.plain.trees)
+
+    def spread(self, weights: Floats) -> float:
+        """The standard deviation of the pool's path weights under these node `weights`."""
+        sums = self.plain.trees.sum_down(weights)[self.leaves[:1_024]].sum(axis=1)
+        return max(float(sums.std()), _LEAST_SPREAD * len(self.plain.trees))
+
+    @cached_property
+    def columns(self) -> Ints:
+        """Those that the network and the density see: of a wide table, the most often split."""
+        trees = self.plain.trees
+        splits = np.bincount(trees.column[~trees.is_leaf], minlength=self.pool.shape[1])
+        most = np.clip(np.count_nonzero(splits), 1, network.MOST_COLUMNS)
+        return np.sort(np.argsort(-splits, kind="stable")[:most])
+
+    @cached_property
+    def density(self) -> Floats:
+        """Leaf weights that are low for remote rows, and spread rows as the classic ones do."""
+        remote = density.remoteness(self.pool[:, self.columns])
+        weights = density.fit_leaves(self.leaves, remote.mean() - remote, len(self.classic))
+        weights *= len(self.plain.trees)
+        return weights * (self.spread(self.classic) / self.spread(weights))
+
+    @cached_property
+    def network(self) -> tuple[Evaluator, Floats, float]:
+        """The evaluator to train, its activations, and the spread that they give the pool."""
+        trees = self.plain.trees
+        if self.training.inherited:
+            evaluator = Evaluator.remembered(self.training.inherited, self.pool.shape[1])
+        else:
+            kind = self.training.options.node_features
+            evaluator = Evaluator.untrained(self.pool, self.columns, kind, self.rng(1))
+        activations = evaluator.activations(trees, self.pool)
+        # Centred units leave the usual row's weight alone, whatever the output weights are.
+        traffic = (self.classic * trees.rows).astype(np.float32)
+        mean = traffic @ activations / max(traffic.sum(), 1)
+        activations -= mean
+        paths = trees.sum_down(activations * self.classic.astype(np.float32)[:, None])
+        sums = np.array([paths[leaves].sum(axis=0) for leaves in self.leaves[:256]])
+        spread = max(float(np.sqrt(sums.var(axis=0).sum())), float(len(trees)))
+        return replace(evaluator, centre=evaluator.centre + mean), activations, spread

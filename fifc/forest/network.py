@@ -1,0 +1,100 @@
+"""The node evaluator: one small network, shared by all trees, from node features to a weight."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from fifc.arrays import Floats, Ints
+from fifc.errors import require
+from fifc.forest import features, walk
+from fifc.forest.baked import classic_weights
+from fifc.forest.trees import Trees
+from fifc.training import Memory
+
+UNITS = 128
+MOST_COLUMNS = 128
+_QUANTILES = 256
+_COLUMNS_A_UNIT = 2
+_ROWS = 1_024  # that node statistics are taken from
+_NODES_AT_ONCE = 1 << 12
+# Of each column's inputs (least, greatest, split on, threshold, side), those that each kind uses.
+_KINDS = {"both": [1, 1, 1, 1, 1], "statistics": [1, 1, 0, 0, 0], "last-branch": [0, 0, 1, 1, 1]}
+
+
+@dataclass(frozen=True)
+class Evaluator:
+    """v = classic weight * (1 + tanh((relu(inputs @ hidden + bias) - centre) @ output)).
+
+    So v is never negative, and with `output` at zero it is the classic forest's.
+    """
+
+    columns: Floats  # (seen,): positions in the matrix
+    quantiles: Floats  # (seen, quantiles): each column's values in order, to rank inputs by
+    hidden: Floats  # (seen * 5, units)
+    bias: Floats  # (units,), as are the rest
+    centre: Floats
+    output: Floats
+
+    @classmethod
+    def untrained(
+        cls, matrix: Floats, columns: Ints, kind: str, rng: np.random.Generator
+    ) -> "Evaluator":
+        """Each hidden unit starts as a random view of a few columns."""
+        ordered = np.sort(matrix[:, columns], axis=0)
+        quantiles = ordered[np.linspace(0, len(matrix) - 1, _QUANTILES).round().astype(int)].T
+        views = rng.random((len(columns), 1, UNITS)).argsort(axis=0) < _COLUMNS_A_UNIT
+        hidden = rng.normal(size=(len(columns), 5, UNITS)) * views * np.c_[_KINDS[kind]]
+        zeros = np.zeros(UNITS)
+        bias = rng.normal(size=UNITS)
+        return cls(columns * 1.0, quantiles, hidden.reshape(-1, UNITS), bias, zeros, zeros)
+
+    @classmethod
+    def remembered(cls, memory: Memory, columns: int) -> "Evaluator":
+        """`memory` comes from a file, so nothing about it is taken on trust."""
+        damaged = "the model's node evaluator is damaged; start over with --fresh"
+        require(set(memory) == {field.name for field in fields(cls)}, damaged)
+        own = cls(**memory)
+        seen, units, weights = own.columns.size, own.bias.size, (own.bias, own.centre, own.output)
+        require(
+            own.columns.shape == own.quantiles.shape[:-1] == (seen,)
+            and 0 < seen <= MOST_COLUMNS
+            and 0 < units <= UNITS
+            and np.isin(own.columns, np.arange(columns)).all()
+            and own.hidden.shape == (5 * seen, units)
+            and all(each.shape == (units,) for each in weights)
+            and all((abs(each) < 1e6).all() for each in (own.hidden, *weights)),
+            damaged,
+        )
+        return own
+
+    def activations(self, trees: Trees, matrix: Floats) -> Floats:
+        """(nodes, units), in float32, since training reads them at every step."""
+        found = np.empty((len(trees.rows), len(self.bias)), np.float32)
+        batch = trees.roots // _NODES_AT_ONCE
+        for each in np.unique(batch):
+            which = np.flatnonzero(batch == each)
+            some, start = trees.between(which[0], which[-1] + 1), trees.roots[which[0]]
+            sums = self._inputs(some, matrix[:_ROWS]) @ self.hidden + self.bias
+            found[start : start + len(sums)] = np.maximum(sums, 0) - self.centre
+        return found
+
+    def _inputs(self, trees: Trees, matrix: Floats) -> Floats:
+        """(nodes, seen * 5): both kinds of features, with values turned into ranks."""
+        columns = self.columns.astype(np.int64)
+        ranked = np.column_stack(
+            [
+                np.where(np.isnan(values), np.nan, features.normal_scores(values, ordered))
+                for values, ordered in zip(matrix.T[columns], self.quantiles, strict=True)
+            ]
+        )
+        branch = features.last_branch(trees, columns)
+        for seen, ordered in enumerate(self.quantiles):
+            split_on = np.flatnonzero(branch[:, seen, 0])
+            branch[split_on, seen, 1] = features.normal_scores(branch[split_on, seen, 1], ordered)
+        ranges = np.nan_to_num(features.statistics(trees, walk.leaves(trees, matrix), ranked))
+        return np.concatenate([ranges, branch], axis=-1).reshape(len(trees.rows), -1)
+
+
+def weights(trees: Trees, sums: Floats) -> Floats:
+    """v for each node, from the output unit's `sums`."""
+    return classic_weights(trees) * (1 + np.tanh(sums))
