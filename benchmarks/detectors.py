@@ -121,12 +121,15 @@ def main():
         for detector in options.detectors:
             cells = []
             for name, (matrix, anomalous) in sets.items():
-                ours, theirs = measure(detector, name, matrix, anomalous, Path(folder), options.path)
+                ours, theirs = measure(
+                    detector, name, matrix, anomalous, Path(folder), options.path
+                )
                 cells.append(f"{theirs / ours:.1f}x ({ours:,.0f} ns)")
                 harness.progress(f"{detector} on {name}: {cells[-1]}")
             lines.append([f"`{detector}`", "1x", *cells])
-    header = ["Detector", "Target", *(f"{name} ({sets[name][0].shape[1]} columns)" for name in sets)]
-    harness.print_table("Classic detectors: speed against scikit-learn, and time a row", header, lines)
+    names = (f"{name} ({matrix.shape[1]} columns)" for name, (matrix, _) in sets.items())
+    title = "Classic detectors: speed against scikit-learn, and time a row"
+    harness.print_table(title, ["Detector", "Target", *names], lines)
 
 
 if __name__ == "__main__":

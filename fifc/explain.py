@@ -5,6 +5,7 @@ from typing import NotRequired, TypedDict
 import numpy as np
 
 from fifc import guards
+from fifc.detectors.ratings import Ratings
 from fifc.forest import walk
 from fifc.forest.baked import Forest
 from fifc.program import Program
@@ -23,6 +24,7 @@ class Reason(TypedDict):
     usual: list[float] | list[str]
     guard: str | None
     words: NotRequired[list[str]]  # of a text: those that speak most for an anomaly
+    expected: NotRequired[float]  # of the value that a user gives an item
 
 
 class Explanation(TypedDict):
@@ -66,6 +68,7 @@ def explain(program: Program, rows: Rows) -> list[Explanation]:
     most_blamed = np.lexsort((-blame, ~far))[:, :MOST_REASONS].tolist()
     notable = far | ((blame > 0) & (blame >= LEAST_SHARE * blame.max(axis=1, keepdims=True)))
     usuals = [usual(column) for column in columns]
+    expected = form.expect(matrix) if isinstance(form, Ratings) else np.empty(0)
 
     def reason(row: int, index: int) -> Reason:
         column, blank = columns[index], np.isnan(matrix[row, index])
@@ -76,6 +79,8 @@ def explain(program: Program, rows: Rows) -> list[Explanation]:
         found = Reason(column=column.name, value=value, usual=usuals[index].copy(), guard=guard)
         if column.kind == "text" and isinstance(value, str):
             found["words"] = telling_words(column, value)
+        if isinstance(form, Ratings) and index == form.column:
+            found["expected"] = float(expected[row])
         return found
 
     leaves: list[list[str]] = [[] for _ in matrix]

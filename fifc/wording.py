@@ -54,6 +54,8 @@ def describe(reasons: Sequence[Reason]) -> str:
 
 def _describe_reason(reason: Reason) -> str:
     remarks = [reason["guard"], reason["usual"] and f"usually {spell_usual(reason['usual'])}"]
+    if "expected" in reason:
+        remarks[1] = f"expected {reason['expected']:.3g} for this user and item"
     if words := reason.get("words"):
         remarks.append(f"telling words: {', '.join(words)}")
     aside = ", ".join(str(remark) for remark in remarks if remark)

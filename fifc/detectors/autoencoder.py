@@ -6,6 +6,7 @@ with copying its input, however wide its middle layer is.
 
 from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from fifc.detectors.inputs import joint
 from fifc.detectors.layers import Layer, Layers, bend
 from fifc.detectors.pca import enough_components, principal_axes, rows_to_fit
 from fifc.training import Detector, Training
+
+Singles = np.ndarray[Any, np.dtype[Any]]  # float32, which is twice as quick to train in
 
 _STEPS = 2_500
 _BATCH = 64
@@ -63,7 +66,9 @@ def _train(z: Floats, widths: tuple[int, ...], rng: np.random.Generator) -> list
     return [Layer(each[:-1], each[-1], bent) for each, bent in zip(rounded, _BENT, strict=True)]
 
 
-def _find_slopes(layers: list[Floats], slopes: list[Floats], noisy: Floats, clean: Floats) -> None:
+def _find_slopes(
+    layers: list[Singles], slopes: list[Singles], noisy: Singles, clean: Singles
+) -> None:
     """Of the sum of the errors' lengths, not their squares, so that odd rows pull no harder."""
     values = [noisy]
     for layer, bent in zip(layers, _BENT, strict=True):

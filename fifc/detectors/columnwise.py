@@ -5,7 +5,7 @@ from dataclasses import replace
 from fifc.arrays import Floats
 from fifc.detectors import chi_square
 from fifc.detectors.classic import without_anomalies
-from fifc.detectors.inputs import standard
+from fifc.detectors.inputs import standard, varying
 from fifc.detectors.layers import Layers
 from fifc.training import Detector, Training
 
@@ -21,8 +21,7 @@ def _mad(rows: Floats, training: Training) -> Layers:
 def _gaussian(rows: Floats, training: Training) -> Layers:
     """The sum of z squared is -2 ln(density), less a constant."""
     inputs = standard(rows, training.schema)
-    varying = int(inputs.scaled(rows).any(axis=0).sum())
-    return replace(Layers.plain(inputs, "squares"), freedom=varying)
+    return replace(Layers.plain(inputs, "squares"), freedom=varying(inputs.scaled(rows)))
 
 
 ZSCORE = Detector(without_anomalies(_zscore))

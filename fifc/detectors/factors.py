@@ -63,7 +63,7 @@ def factorise(
             doubt += user.update(factor, item, errors, noise)
             if not given:
                 doubt += item.update(factor, user, errors, noise)
-        noise = (errors @ errors + doubt) / len(errors) + 1e-6
+        noise = (float(errors @ errors) + doubt) / len(errors) + 1e-6
         if given or done >= _FREE_ROUNDS:
             user.learn_priors()
             item.learn_priors()

@@ -75,6 +75,11 @@ def total(terms: Floats) -> Floats:
     return terms.cumsum(axis=1)[:, -1].copy()
 
 
+def varying(z: Floats) -> int:
+    """How many columns of these scaled rows are not constant."""
+    return int(z.any(axis=0).sum())
+
+
 def is_moderate(*arrays: Floats) -> bool:
     """Whether learned numbers are small enough that no score made from them overflows."""
     return all((abs(array) <= 1e8).all() for array in arrays)
@@ -145,4 +150,4 @@ def covariance(z: Floats, blank: Bools) -> Floats:
 
 
 def _precision(products: Floats) -> Floats:
-    return np.linalg.inv(products + LEAST_VARIANCE * np.eye(len(products)))
+    return np.asarray(np.linalg.inv(products + LEAST_VARIANCE * np.eye(len(products))), float)

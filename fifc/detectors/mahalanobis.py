@@ -7,7 +7,7 @@ import numpy as np
 from fifc.arrays import Floats
 from fifc.detectors import chi_square
 from fifc.detectors.classic import without_anomalies
-from fifc.detectors.inputs import LEAST_VARIANCE, Inputs, covariance, joint
+from fifc.detectors.inputs import LEAST_VARIANCE, Inputs, covariance, joint, varying
 from fifc.detectors.layers import Layer, Layers
 from fifc.detectors.pca import are_few, most_components, principal_axes, rows_to_fit
 from fifc.training import Detector, Training
@@ -30,14 +30,13 @@ def _fit(rows: Floats, training: Training) -> Layers:
 def _pooled(inputs: Inputs, z: Floats) -> Layers:
     """With too few rows for a full covariance, the minor directions share one variance."""
     variances, axes = principal_axes(z)
-    varying = int(z.any(axis=0).sum())
     kept = most_components(z, variances)
-    rest = max(variances[kept:].sum() / max(varying - kept, 1), LEAST_VARIANCE)
+    rest = max(variances[kept:].sum() / max(varying(z) - kept, 1), LEAST_VARIANCE)
     shrink = 1 - np.sqrt(rest / np.maximum(variances[:kept], rest))
     axes = axes[:, :kept]
     layers = (Layer.linear(axes), Layer.linear((axes * shrink).T)) if kept else ()
     gain = np.full(len(inputs), rest**-0.5)
-    return Layers(inputs, "length", gain, layers, rebuild=bool(kept), freedom=varying)
+    return Layers(inputs, "length", gain, layers, rebuild=bool(kept), freedom=varying(z))
 
 
 MAHALANOBIS = Detector(without_anomalies(_fit), chi_square=chi_square.threshold)

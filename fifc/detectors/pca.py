@@ -6,18 +6,18 @@ import numpy as np
 
 from fifc.arrays import Floats
 from fifc.detectors.classic import without_anomalies
-from fifc.detectors.inputs import joint
+from fifc.detectors.inputs import joint, varying
 from fifc.detectors.layers import Layer, Layers
 from fifc.errors import require
 from fifc.training import Detector, Training
 
 _EXPLAINED = 0.9
+_MOST_COMPONENTS = 100
 
 
 def are_few(z: Floats) -> bool:
     """Whether a fit would suit these rows so much better than new ones that most new ones alert."""
-    varying = int(z.any(axis=0).sum())
-    return bool(len(z) < max(2 * varying + 1, varying**1.5))
+    return bool(len(z) < max(2 * varying(z) + 1, varying(z) ** 1.5))
 
 
 def rows_to_fit(z: Floats, seed: int) -> Floats:
@@ -38,7 +38,8 @@ def principal_axes(z: Floats) -> tuple[Floats, Floats]:
 
 def most_components(z: Floats, variances: Floats) -> int:
     """More would be learned from noise, or leave no error to measure."""
-    return max(min(max(len(z) // 10, len(z) > 4), 100, len(variances), int(z.any(axis=0).sum()) - 1), 0)
+    supported = min(max(len(z) // 10, int(len(z) > 4)), _MOST_COMPONENTS)
+    return max(min(supported, len(variances), varying(z) - 1), 0)
 
 
 def enough_components(z: Floats, variances: Floats) -> int:

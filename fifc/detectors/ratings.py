@@ -29,7 +29,9 @@ class Party:
 
     def __post_init__(self) -> None:
         require(
-            self.factors.shape[:-1] == (self.places.size + 1,) and is_moderate(self.factors),
+            self.places.ndim == 1
+            and self.factors.shape[:-1] == (len(self.places) + 1,)
+            and is_moderate(self.factors),
             "the factors do not fit the users and items",
         )
 
@@ -86,10 +88,12 @@ class Ratings(Classic):
         fresh = self.unbounded(users, items).clip(self.least, self.greatest)
         return np.where(seen < len(self.pairs), np.append(self.held_out, 0.0)[seen], fresh)
 
+    def expect(self, matrix: Floats) -> Floats:
+        return self.expected(self.users.of(matrix), self.items.of(matrix))
+
     def scores(self, matrix: Floats) -> Floats:
-        expected = self.expected(self.users.of(matrix), self.items.of(matrix))
         with np.errstate(over="ignore"):
-            surprise = abs(matrix[:, self.column] - expected) / self.error
+            surprise = abs(matrix[:, self.column] - self.expect(matrix)) / self.error
         return np.minimum(np.nan_to_num(surprise), self.top_score)
 
     def blame(self, matrix: Floats) -> Floats:

@@ -139,12 +139,12 @@ def test_the_neighbour_table_is_bounded_and_its_cut_off_holds(monkeypatch):
 
 @pytest.mark.parametrize("detector", QUICK)
 def test_labelled_anomalies_are_left_out_of_the_fit(detector):
-    rows = np.vstack([related(200), np.full((20, 4), 6.5)])
+    rows = np.vstack([related(200), np.tile([6.5, 6.5, 6.5, -6.5], (20, 1))])
     model = fifc.train(rows, detector=detector)
     model.teach(rows[-1:], ["anomaly"])
     without = fifc.train(rows[:200], detector=detector)
     assert model.score(rows) == pytest.approx(without.score(rows))
-    assert model.is_anomaly(rows[-1:]).all() or detector == "pca"
+    assert model.is_anomaly(rows[-1:]).all()
 
 
 def test_a_normal_label_refits_nothing_even_after_loading(tmp_path):

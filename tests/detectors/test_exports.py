@@ -61,7 +61,17 @@ def assert_same(scorer, model, rows):
         assert scorer.explain(row) == wanted | {"score": pytest.approx(wanted["score"], rel=1e-9)}
 
 
-DETECTORS = "zscore mad gaussian mahalanobis knn lof pca autoencoder bayes".split()
+DETECTORS = [
+    "zscore",
+    "mad",
+    "gaussian",
+    "mahalanobis",
+    "knn",
+    "lof",
+    "pca",
+    "autoencoder",
+    "bayes",
+]
 
 
 @pytest.mark.parametrize("detector", DETECTORS)

@@ -47,7 +47,8 @@ def test_an_odd_training_row_cannot_explain_itself():
     model = fifc.train(table, detector="collaborative", **ROLES)
     assert model.score(table).argmax() == 5
     assert model.expect(table)[5] == pytest.approx(TRAIN["stars"][5], abs=0.4)
-    assert [reason["column"] for reason in model.explain(table)[5]["reasons"]] == ["stars"]
+    (reason,) = model.explain(table)[5]["reasons"]
+    assert (reason["column"], reason["expected"]) == ("stars", model.expect(table)[5])
 
 
 @BOTH
@@ -79,7 +80,10 @@ def test_strangers_get_the_mean_but_no_top_items():
         ({"detector": "collaborative", "user": "who"}, "--item"),
         ({"detector": "content", **ROLES}, "--item-features"),
         ({"detector": "content", "item_features": {"film": ["x"], "a": [1]}, **ROLES}, "no item"),
-        ({"detector": "content", "item_features": [{"film": "f1", "a": 1}] * 2, **ROLES}, "2 times"),
+        (
+            {"detector": "content", "item_features": [{"film": "f1", "a": 1}] * 2, **ROLES},
+            "2 times",
+        ),
         ({"item_features": FILMS}, "--detector content"),
     ],
 )
