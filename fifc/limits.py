@@ -26,4 +26,4 @@ JAVA_CATEGORIES = 200_000  # in all columns together
 SQL_CATEGORIES = 10_000
 SQL_NODES = 300_000
 SQLITE_COLUMNS = 1_990  # SQLite itself allows 2,000
-SQLITE_NESTING = 9  # of CASE in CASE; before 3.46, its parser has a stack of 100
+SQLITE_NESTING = 10  # of CASE in CASE; before 3.46, its parser has a stack of 100

@@ -8,6 +8,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ try:
     import pyarrow as pa
     from pyspark.sql import DataFrame
     from pyspark.sql import functions as sql
+    from pyspark.sql.pandas.functions import arrow_udf
 except ImportError as error:
     raise FifcError("fifc.spark needs PySpark; install fifc with its extra [spark]") from error
 
@@ -40,7 +42,7 @@ _built: dict[str, tuple[str, bytes]] = {}
 
 
 def train(frame: DataFrame, labels: str | None = None, **options: Any) -> Model:
-    """As `fifc.train`. Only a sample, each column's summary and labelled rows come to the driver."""
+    """As `fifc.train`. Only a sample, column summaries and labelled rows come to the driver."""
     require(isinstance(labels, str | None), "with Spark, labels must be the name of a column")
     frame = frame.toDF(*_head(frame).names)
 
@@ -58,7 +60,7 @@ def score(model: Model, frame: DataFrame, target: str = "cython") -> DataFrame:
     """
     require(target in ("cython", "python"), "the target must be cython or python")
     cells = _Cells(frame, model.program.schema.inputs)
-    on_executors = sql.arrow_udf(_shipped(model, target), "double")
+    on_executors = arrow_udf(_shipped(model, target), "double")
     scores = on_executors(*map(sql.expr, cells.values.values()))
     if cells.strays:
         scores = sql.when(sql.coalesce(*map(sql.expr, cells.strays.values())).isNull(), scores)
@@ -163,9 +165,9 @@ def _labelled_rows(frame: DataFrame, label: Any, options: Options) -> tuple[Data
     counts = frame.groupBy(label).count().limit(_MOST_LABEL_VALUES + 1).collect()
     require(len(counts) <= _MOST_LABEL_VALUES, f"{options.label!r} has too many values for a label")
     verdicts = read_verdicts([value for value, _ in counts], options.anomaly)
-    shares, total = {}, 0
+    shares, total = dict[str, float](), 0
     for verdict in (0, 1):
-        values = dict(row for row, each in zip(counts, verdicts, strict=True) if each == verdict)
+        values = {row[0]: row[1] for row in compress(counts, verdicts == verdict)}
         total += (rows := sum(values.values()))
         shares |= dict.fromkeys(values, min(limits.COLUMN_LABELS / max(rows, 1), 1.0))
     return frame.sampleBy(label, shares, options.seed), total
@@ -174,7 +176,7 @@ def _labelled_rows(frame: DataFrame, label: Any, options: Options) -> tuple[Data
 def _summarised(frame: DataFrame, schema: Schema, rows: int) -> tuple[Schema, str]:
     """The schema with the blanks, ranges and categories of all rows, and a hash of those."""
     cells, everything = _Cells(frame, schema.inputs), (*schema.columns, *schema.operands)
-    numbers = {}
+    numbers: dict[str, str] = {}
     for column in sorted(everything, key=lambda column: column.formula is not None):
         if column.formula:
             numbers[column.name] = formulas.render(column.formula, "sql", numbers.__getitem__)
@@ -183,9 +185,10 @@ def _summarised(frame: DataFrame, schema: Schema, rows: int) -> tuple[Schema, st
             for blank in column.blank_numbers:
                 numbers[column.name] = f"NULLIF({numbers[column.name]}, {number(blank)})"
     summaries = [
-        f"STRUCT(COUNT({value}), MIN({finite}), MAX({finite}), MIN({cells.strays.get(name, 'NULL')}))"
+        f"STRUCT(COUNT({value}), MIN({finite}), MAX({finite}), MIN({stray}))"
         for name, value in numbers.items()
         for finite in [f"IF(ABS({value}) < 1e308 * 10, {value}, NULL)"]
+        for stray in [cells.strays.get(name, "NULL")]
     ]
     checksum = f"SUM(CAST(XXHASH64({', '.join(cells.values.values())}) AS DECIMAL(38)))"
     ((*figures, digest),) = frame.selectExpr(*summaries, checksum).collect()

@@ -1,10 +1,12 @@
 import os
+import runpy
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
 from cluster import frame_of, spark
+from support import ROOT
 
 import fifc
 from fifc import FifcError, limits
@@ -113,3 +115,9 @@ def test_training_refuses_numbers_that_spark_would_read_otherwise():
     frame = frame_of(pa.table({"x": ["1,5", "2,25", "7,5"]}))
     with pytest.raises(FifcError, match="'1,5' in column 'x' is not a number; cast"):
         fifc.spark.train(frame)
+
+
+def test_the_example(capsys):
+    spark()
+    runpy.run_path(ROOT / "examples" / "deploy_spark.py")
+    assert capsys.readouterr().out.count("anomaly|") == 5

@@ -71,7 +71,10 @@ def render(formula: str, language: str, name_of: Callable[[str], str]) -> str:
             return name_of(expression.name)
         if expression.operation == "number":
             return sql_number(expression.number) if language == "sql" else repr(expression.number)
-        code = spellings[expression.operation].format(*map(spell, expression.parts))
+        parts = list(map(spell, expression.parts))
+        if {expression.operation, expression.parts[0].operation} <= {"+", "-"}:
+            parts[0] = parts[0][1:-1]  # a + b + c needs no inner brackets
+        code = spellings[expression.operation].format(*parts)
         require(
             len(code) <= limits.FORMULA_CODE,
             f"in {language}, the formula {formula!r} is past the limit of "

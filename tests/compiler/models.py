@@ -102,8 +102,8 @@ def large(size):
     chance = np.random.default_rng(3)
     rows, width, options = {
         "leaves": (8_192, 2, {"trees": 1, "sample_size": 8_192, "depth": 32}),
-        "trees": (100, 2, {"trees": 2_000, "sample_size": 8}),
-        "columns": (30, 1_900, {"trees": 5}),
+        "trees": (100, 2, {"trees": 2_000, "sample_size": 3}),
+        "columns": (30, 1_100, {"trees": 5}),
         "categories": (6_000, 1, {"trees": 5, "category": "word"}),
     }[size]
     columns = {f"c{index}": chance.random(rows).tolist() for index in range(width)}

@@ -1,11 +1,14 @@
+import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from compiler.engines import java, java_scorer, javac
 from compiler.models import large, requests
+from support import ROOT, needs
 
 import fifc
 from fifc import FifcError, limits
@@ -70,3 +73,14 @@ def test_too_many_categories_and_other_detectors_are_refused(tmp_path, monkeypat
     monkeypatch.setattr(limits, "JAVA_CATEGORIES", 1)
     with pytest.raises(FifcError, match="limit of 1 for --target java"):
         requests().export("java", tmp_path)
+
+
+def test_the_example(here):
+    needs("javac")
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    example = ["sh", ROOT / "examples" / "deploy_java.sh"]
+    *_, usual, huge = subprocess.check_output(
+        example, env=os.environ | {"PATH": path}, text=True
+    ).splitlines()
+    assert usual.endswith("alert false")
+    assert huge == "score 1.0, alert true"

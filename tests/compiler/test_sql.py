@@ -1,3 +1,4 @@
+import runpy
 import sqlite3
 from datetime import UTC, date, datetime
 
@@ -7,6 +8,7 @@ from compiler.engines import ENGINES, on_sqlite, sql_scorer
 from compiler.models import large, requests
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import ROOT
 
 import fifc
 from fifc import FifcError
@@ -106,3 +108,11 @@ def test_refusals(names, how, message, tmp_path):
     model = fifc.train({f"n{name}": [1.5, 2.0, 4.0] for name in names}, trees=2)
     with pytest.raises(FifcError, match=message):
         model.export("sql", tmp_path, **how)
+
+
+def test_the_example(here, capsys):
+    example = runpy.run_path(ROOT / "examples" / "deploy_sql.py")
+    alerts = fifc.train(example["traffic"]).is_anomaly(example["traffic"])
+    hosts = [line.split()[0] for line in capsys.readouterr().out.splitlines()]
+    assert sorted(hosts) == sorted(example["rows"][row][0] for row in np.flatnonzero(alerts))
+    assert hosts

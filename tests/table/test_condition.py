@@ -89,7 +89,29 @@ def test_positions_count_through_every_batch():
 
 @settings(max_examples=150)
 @given(
-    st.lists(st.sampled_from("n w = != < not in like is ( ) , 1 and or '%'".split()), max_size=7)
+    st.lists(
+        st.sampled_from(
+            [
+                "n",
+                "w",
+                "=",
+                "!=",
+                "<",
+                "not",
+                "in",
+                "like",
+                "is",
+                "(",
+                ")",
+                ",",
+                "1",
+                "and",
+                "or",
+                "'%'",
+            ]
+        ),
+        max_size=7,
+    )
 )
 def test_any_condition_splits_the_rows_or_is_refused(words):
     small, text = open_table({"n": [1, 2, None], "w": ["n", None, "1"]}), " ".join(words)
