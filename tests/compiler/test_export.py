@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from compiler.models import mixed, numbers, numbers_matrix
 from compiler.runners import copy_of, exported, load
-from support import run
+from support import ROOT, run
 
 import fifc
 from fifc.compiler.targets import TARGETS
@@ -135,3 +135,10 @@ for target in ("cython", "python"):
     for file in ("scorer.py", "scorer.pyx", "scorer_batch.h", "setup.py"):
         folder = exported(mixed(), "python" if file == "scorer.py" else "cython")
         assert (tmp_path / file).read_bytes() == (folder / file).read_bytes()
+
+
+def test_the_example_deploys_a_scorer(here):
+    example = [sys.executable, ROOT / "examples" / "deploy_python.py", "python"]
+    printed = subprocess.run(example, check=True, capture_output=True, text=True).stdout
+    assert "alert True\nbytes_out is 9000000.0" in printed
+    assert "20 alerts in 2000 rows" in printed

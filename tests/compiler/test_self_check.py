@@ -57,7 +57,7 @@ def test_the_last_bit_of_any_threshold_is_noticed(data, way):
         (r"if not (row\.\w+) >= ", r"if \1 < "),
         (r"\nTHRESHOLD = .*", "\nTHRESHOLD = 0.99"),
         (r"\*\* \(-y / ", "** (-y / 1"),
-        (r"tree_0, ", ""),
+        (r"tree_0\(row\)\[0\] \+ ", ""),
         (r'"red": [\d.]+', '"red": 2.0'),
     ],
 )
