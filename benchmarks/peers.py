@@ -1,0 +1,42 @@
+"""Other isolation forests, each on one thread, in every setting that might be its fastest."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import harness
+import numpy as np
+import tl2cgen
+import treelite
+from coniferest.isoforest import IsolationForest as ConiferestForest
+from sklearn.ensemble import IsolationForest
+
+
+@dataclass(frozen=True)
+class Peer:
+    """`score` takes a C-ordered array of `dtype`."""
+
+    name: str
+    score: Callable[[np.ndarray], np.ndarray]
+    dtype: type
+    compile_seconds: float | None = None
+
+
+def all_peers(matrix: np.ndarray, folder: Path) -> list[Peer]:
+    forest = IsolationForest(random_state=0).fit(matrix)
+    peers = [Peer("scikit-learn", forest.score_samples, np.float32)]
+    for dtype in (np.float32, np.float64):
+        grown = ConiferestForest(n_jobs=1, random_seed=0).fit(matrix.astype(dtype))
+        peers.append(Peer("coniferest", grown.score_samples, dtype))
+    model, hints = treelite.sklearn.import_model(forest), folder / "branches.json"
+    tl2cgen.annotate_branch(model, tl2cgen.DMatrix(matrix), hints, nthread=1)
+    for quantize in (0, 1):
+        params = {"quantize": quantize, "annotate_in": str(hints)}
+        peers.append(_compiled(model, folder / f"tl2cgen_{quantize}.so", params))
+    return peers
+
+
+def _compiled(model: treelite.Model, library: Path, params: dict) -> Peer:
+    took = harness.seconds(lambda: tl2cgen.export_lib(model, "gcc", library, params))
+    predict = tl2cgen.Predictor(library, nthread=1).predict
+    return Peer("tl2cgen", lambda rows: predict(tl2cgen.DMatrix(rows)), np.float64, took)

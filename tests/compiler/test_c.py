@@ -1,0 +1,121 @@
+"""The C target as its users build it: strict compilers, sanitizers, old processors, C++."""
+
+import platform
+import re
+import shutil
+import subprocess
+
+import pytest
+from compiler.c_runner import compile_c, library_in
+from compiler.models import mixed, numbers
+from compiler.runners import exported
+from support import needs
+
+import fifc
+
+# Rows on the heap with no room to spare, so that the address sanitizer sees any stray read.
+MAIN = """
+#include <stdio.h>
+#include <stdlib.h>
+#include "scorer.h"
+
+int main(void) {
+    const size_t counts[] = {1, 100, 515, 1100};
+    for (int each = 0; each < 4; each++) {
+        size_t count = counts[each];
+        scorer_row *rows = calloc(count, sizeof *rows);
+        double *cells = calloc(count, SCORER_WIDTH * sizeof *cells), *scores = malloc(8 * count);
+        for (size_t row = 0; row < count; row++) scorer_encode(&rows[row], cells + row * SCORER_WIDTH);
+        for (int path = SCORER_PORTABLE; path <= SCORER_AVX512; path++) {
+            scorer_score_batch_on((scorer_path)path, rows, count, scores);
+            if (scores[count - 1] != scorer_score(rows)) return 1;
+        }
+        scorer_score_encoded(cells, count, SCORER_WIDTH, 1, scores);
+        if (scores[count - 1] != scorer_score(rows)) return 1;
+        scorer_score_encoded(cells, count, 1, (ptrdiff_t)count, scores);
+        free(rows), free(cells), free(scores);
+    }
+    const char *problem = scorer_self_check();
+    printf("%s on path %d", problem ? problem : "passed", (int)scorer_best_path());
+    return 0;
+}
+"""
+
+
+def build_main(folder, scratch, compiler, *flags):
+    (scratch / "main.c").write_text(MAIN)
+    sources = scratch / "main.c", folder / "scorer.c"
+    compile_c(compiler, *flags, f"-I{folder}", *sources, "-o", scratch / "main", "-lm")
+    return scratch / "main"
+
+
+def output(*command):
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize(("compiler", "model"), [("gcc", numbers), ("clang", mixed)])
+def test_clean_under_the_sanitizers(compiler, model, tmp_path):
+    flags = "-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"
+    assert "passed" in output(build_main(exported(model(), "c"), tmp_path, compiler, *flags))
+
+
+def test_a_compiler_without_gnu_extensions(tmp_path):
+    flags = "-O1", "-fgnuc-version=0", "-Wno-literal-range"  # glibc then spells INFINITY 1e10000f
+    main = build_main(exported(mixed(), "c"), tmp_path, "clang", *flags)
+    assert output(main) == "passed on path 0"
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="emulates older x86 processors")
+def test_one_binary_runs_on_older_processors(tmp_path):
+    needs("qemu-x86_64")
+    main = build_main(exported(mixed(), "c"), tmp_path, "clang", "-O2")
+    # The third has AVX2, but the operating system cannot save its registers.
+    for processor, path in [("Nehalem", 0), ("Haswell", 1), ("Haswell,-xsave", 0)]:
+        assert output("qemu-x86_64", "-cpu", processor, main) == f"passed on path {path}"
+
+
+def test_two_models_link_into_one_cpp_program_and_never_allocate(here):
+    needs("g++", "nm")
+    for name, model in (("first", mixed()), ("second", numbers())):
+        model.export("c", here, name)
+        compile_c("gcc", "-c", f"{name}.c")
+        assert not re.search("alloc|free", output("nm", "--undefined-only", f"{name}.o"))
+        public = output("nm", "--defined-only", "--extern-only", f"{name}.o").split()[2::3]
+        assert all(symbol.lstrip("_").startswith(f"{name}_") for symbol in public)
+    (here / "both.cpp").write_text(
+        '#include "first.h"\n#include "second.h"\n#include <cstdio>\n'
+        "int main() { std::puts(FIRST_MODEL_ID); std::puts(SECOND_MODEL_ID);\n"
+        "             return first_self_check() || second_self_check(); }\n"
+    )
+    output("g++", "-Wall", "-Wextra", "-Werror", "both.cpp", "first.o", "second.o", "-o", "both")
+    assert output("./both").split() == [mixed().origin.model_id, numbers().origin.model_id]
+
+
+@pytest.mark.parametrize(
+    ("file", "pattern", "change"),
+    [
+        ("scorer.c", r"return (\d+);( +// leaf 7\.)", r"return \1 + 1;\2"),
+        ("scorer.c", r"if \((row->n5) < (\S+)\) \{", r"if (\1 <= \2) {"),
+        ("scorer.c", r"(row->n5) > (\S+\)) return 1", r"\1 >= \2 return 1"),
+        ("scorer_kernel.h", r"(kernel_weights\[\]\[64\] = \{\s+\{)", r"\g<1>1 ^ "),
+    ],
+    ids=["a leaf", "a split", "a guard", "the kernel"],
+)
+def test_the_self_check_notices_a_change(file, pattern, change, tmp_path):
+    folder = shutil.copytree(exported(numbers(), "c"), tmp_path / "changed")
+    text, changes = re.subn(pattern, change, (folder / file).read_text(), count=1)
+    assert changes == 1
+    (folder / file).write_text(text)
+    assert "made-up row" in output(build_main(folder, tmp_path, "gcc"))
+
+
+def test_the_self_check_passes_as_exported():
+    assert library_in(exported(numbers(), "c")).scorer_self_check() is None
+
+
+@pytest.mark.parametrize("name", ["kernel", "math", "scorer_kernel"])
+def test_a_name_that_would_clash_is_refused(name, tmp_path):
+    with pytest.raises(fifc.FifcError, match="choose another --name"):
+        numbers().export("c", tmp_path, name)

@@ -1,0 +1,203 @@
+"""The batch kernel on forests that training seldom makes, against a plain walk down each tree."""
+
+import ctypes
+import math
+import sys
+import threading
+
+import numpy as np
+import pytest
+from compiler.c_runner import compile_c
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fifc.compiler import kernel, pieces, planes
+from fifc.compiler.export import source
+from fifc.forest.baked import LEAF_SPAN, Forest
+from fifc.forest.trees import Trees, join
+from fifc.guards import Guards
+from fifc.program import Origin, Program
+from fifc.table.schema import Column, Schema
+
+LARGEST = sys.float_info.max
+EXTREMES = [
+    -math.inf,
+    -LARGEST,
+    -1.0,
+    -5e-324,
+    -0.0,
+    0.0,
+    5e-324,
+    2.3e-308,
+    1e22,
+    LARGEST,
+    math.inf,
+]
+# Some differ only in the lower half of their bits.
+CUTS = np.array([*EXTREMES, *(1.7e9 + np.arange(5)), *np.round(np.linspace(-3, 3, 2_001), 3)])
+NANS = np.array([2**63 - 1, 2**64 - 1, 0x7FF << 52 | 1, 0xFFF << 52 | 1], np.uint64).view(float)
+CALLS = """
+#include "scorer_kernel.h"
+int best_path(void) { return kernel_best_path(); }
+void (*const weigh)(const double *, size_t, ptrdiff_t, ptrdiff_t, int32_t *, int) = kernel_weigh;
+void (*const score)(const double *, size_t, ptrdiff_t, ptrdiff_t, double *, int) = kernel_score;
+"""
+
+
+def random_tree(chance, splits, columns, *, chain=False, cuts=CUTS):
+    below, depth, waiting = [-1], [0], [0]
+    for _ in range(splits):
+        node = waiting.pop(-1 if chain else chance.integers(len(waiting)))
+        below[node] = len(below)
+        waiting += [len(below), len(below) + 1] * (depth[node] < 31)
+        below, depth = [*below, -1, -1], [*depth, *[depth[node] + 1] * 2]
+    below, size = np.array(below), len(below)
+    column = np.where(below < 0, -1, chance.integers(columns, size=size))
+    threshold, blank_below = chance.choice(cuts, size), chance.random(size) < 0.5
+    return Trees(np.array([0]), column, threshold, blank_below, below, np.ones_like(below))
+
+
+def program_of(chance, trees, guards, least=-20_000):
+    trees = join(trees)
+    path = least + chance.choice(
+        [0, LEAF_SPAN, *chance.integers(LEAF_SPAN, size=9)], len(trees.tree)
+    )
+    forest = Forest(trees, path, len(trees), 256, 0 * path, 0 * path)
+    columns = tuple(Column(f"x{index}") for index in range(len(guards.low)))
+    return Program(Schema(columns), guards, forest, 0.5)
+
+
+def mixed_sizes(chance):
+    trees = [random_tree(chance, splits, 11) for splits in [0, 1, 63, 64, 65, 0, *[90] * 40]]
+    trees += [random_tree(chance, 32, 11, chain=True), random_tree(chance, 300, 11, cuts=EXTREMES)]
+    guards = Guards.none(11)
+    guards.low[:3], guards.high[2:5] = [-2.5, -0.0, -LARGEST], [LARGEST, 0.0, 1.7e9]
+    guards.no_blank[[0, 7]] = True
+    return program_of(chance, trees, guards)
+
+
+def wide(chance):
+    guards = Guards(np.full(900, -LARGEST), np.full(900, 1e300), np.ones(900, bool))
+    return program_of(chance, [random_tree(chance, 70, 900) for _ in range(30)], guards, least=0)
+
+
+SHAPES = {
+    "mixed sizes": mixed_sizes,
+    "wide": wide,
+    "one large tree": lambda chance: program_of(
+        chance, [random_tree(chance, 3_000, 2)], Guards.none(2)
+    ),
+    "only leaves": lambda chance: program_of(
+        chance, [random_tree(chance, 0, 1)] * 3, Guards.none(1)
+    ),
+}
+
+
+def rows_for(program, count):
+    """Values on and next to the thresholds. Few rows trip a guard, since that hides the trees."""
+    chance, guards = np.random.default_rng(1), program.guards
+    with np.errstate(over="ignore"):
+        values = np.concatenate([CUTS, np.nextafter(CUTS, -np.inf), np.nextafter(CUTS, np.inf)])
+    values = np.concatenate([values, np.tile([*EXTREMES, *NANS, math.nan], 80)])
+    rows = chance.choice(values, (count, len(guards.low)))
+    return np.where(guards.tripped(rows) & (chance.random(rows.shape) > 1 / rows.shape[1]), 0, rows)
+
+
+def walked(program, rows):
+    trees = program.form.trees
+    nodes = np.tile(trees.roots, (len(rows), 1))
+    for _ in trees.levels:
+        values = np.take_along_axis(rows, trees.column[nodes], axis=1)
+        lower = np.where(
+            np.isnan(values), trees.blank_below[nodes], values < trees.threshold[nodes]
+        )
+        nodes = np.where(trees.is_leaf[nodes], nodes, trees.below[nodes] + ~lower)
+    weights = np.maximum(program.form.path[nodes].sum(axis=1), 1)
+    return np.where(program.guards.tripped(rows).any(axis=1), 0, weights)
+
+
+class Built:
+    def __init__(self, program, folder):
+        self.program, self.rows = program, rows_for(program, 1_500)
+        text = source(program, Origin("id", "forest", "", "", 0, 0, ""), "c")["scorer_kernel.h"]
+        (folder / "scorer_kernel.h").write_text(text)
+        (folder / "calls.c").write_text(CALLS)
+        compile_c("gcc", "-O1", "-shared", "-fPIC", folder / "calls.c", "-o", folder / "calls.so")
+        self.library = ctypes.CDLL(str(folder / "calls.so"))
+        self.paths = range(self.library.best_path() + 1)
+
+    def call(self, name, rows, path):
+        """The result, after checking that nothing was written past its end."""
+        sizes = [
+            ctypes.c_ssize_t(each) for each in (len(rows), *np.divide(rows.strides, 8).astype(int))
+        ]
+        out = np.full(len(rows) + 1, -7, np.int32 if name == "weigh" else np.float64)
+        function = ctypes.CFUNCTYPE(None)(ctypes.c_void_p.in_dll(self.library, name).value)
+        function(rows.ctypes, *sizes, out.ctypes, path)
+        assert out[-1] == -7
+        return out[:-1]
+
+    def check(self, rows):
+        expected = walked(self.program, rows)
+        scores = [self.call("score", rows, path) for path in self.paths]
+        for path in self.paths:
+            np.testing.assert_array_equal(self.call("weigh", rows, path), expected)
+            np.testing.assert_array_equal(scores[path], scores[0])
+        np.testing.assert_allclose(
+            scores[0], 2 ** (-expected / self.program.form.scale), rtol=1e-14
+        )
+
+
+@pytest.fixture(scope="module", params=SHAPES)
+def built(request, tmp_path_factory):
+    return Built(SHAPES[request.param](np.random.default_rng(0)), tmp_path_factory.mktemp("kernel"))
+
+
+def test_every_path_is_exact_in_every_layout(built):
+    rows = built.rows
+    stepped = np.repeat(rows, 2, axis=1)[::-1, ::2]
+    for layout in (rows, np.asfortranarray(rows), stepped, np.broadcast_to(rows[0], rows.shape)):
+        built.check(layout)
+
+
+def test_a_score_does_not_depend_on_its_batch(built):
+    whole = built.call("score", built.rows, built.paths[-1])
+
+    @settings(max_examples=25)
+    @given(st.integers(0, 800), st.sampled_from([0, 1, 7, 63, 65, 127, 128, 129, 511, 513, 700]))
+    def check(first, count):
+        some = built.rows[first : first + count]
+        for path in built.paths:
+            assert built.call("score", some, path).tolist() == whole[first:][:count].tolist()
+        built.check(np.asfortranarray(some))
+
+    check()
+    singly = [built.call("score", row[None], 0)[0] for row in built.rows[:300]]
+    assert singly == whole[:300].tolist()
+
+
+def test_it_fits_a_small_thread_stack(built):
+    found, usual = [], threading.stack_size(128 * 1024)
+    try:
+        thread = threading.Thread(
+            target=lambda: found.extend(built.call("weigh", built.rows, built.paths[-1]))
+        )
+        thread.start()
+    finally:
+        threading.stack_size(usual)
+    thread.join()
+    assert found == walked(built.program, built.rows).tolist()
+
+
+def test_a_wide_forest_takes_several_passes_within_the_planes():
+    program = wide(np.random.default_rng(0))
+    tables = kernel.plan(program.form, program.guards).tables
+    assert len(tables.passes) > 2
+    assert 0.9 * planes.MOST_PLANES < tables.planes <= planes.MOST_PLANES
+
+
+def test_a_split_between_equal_leaves_is_left_out():
+    tree = random_tree(np.random.default_rng(0), 2, 1, chain=True)
+    tests = pieces.node_tests(tree, Guards.none(1))
+    [piece] = pieces.tree_pieces(tree, tests, np.array([0, 5, 0, 9, 9]))
+    assert pieces.weights(piece) == [5, 9]
