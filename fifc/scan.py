@@ -7,7 +7,7 @@ import numpy as np
 from fifc.arrays import Floats, Ints
 from fifc.program import Program
 from fifc.table.rows import Rows, stack
-from fifc.table.source import Table
+from fifc.table.table import Batch, Table, join
 from fifc.wording import counted
 
 
@@ -44,3 +44,19 @@ def fetch(table: Table, program: Program, positions: Ints) -> Rows:
     in_order, back = np.unique(positions, return_inverse=True)
     parts = [batch.snapshot(program.schema.inputs) for batch in table.pick(in_order)]
     return stack(parts).take(back)
+
+
+class Leaders:
+    """The `count` highest-scoring rows offered so far, highest first."""
+
+    def __init__(self, count: int) -> None:
+        self.count, self.scores = count, np.empty(0)
+        self.batches: list[Batch] = []  # one, or none as yet
+
+    def offer(self, batch: Batch, scores: Floats) -> None:
+        """A row with NaN for its score is passed over."""
+        bar = self.scores[-1] if len(self.scores) == self.count else -np.inf
+        if len(top := oddest(np.where(scores > bar, scores, np.nan), self.count)):
+            order = oddest(both := np.append(self.scores, scores[top]), self.count)
+            self.batches = [join([*self.batches, batch.take(top)]).take(order)]
+            self.scores = both[order]

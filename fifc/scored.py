@@ -9,12 +9,12 @@ import polars as pl
 from fifc.arrays import Bools, Floats, Ints
 from fifc.explain import explain
 from fifc.program import Program
-from fifc.scan import oddest
+from fifc.scan import Leaders
 from fifc.table.cells import as_strings, objects
 from fifc.table.output import Writer
 from fifc.table.rows import Rows
 from fifc.table.schema import fold
-from fifc.table.table import Batch, Table, join
+from fifc.table.table import Batch, Table
 from fifc.table.values import NUMBER_BLANKS
 from fifc.wording import describe
 
@@ -84,11 +84,8 @@ def header(table: Table) -> list[str]:
 
 def highest(parts: Iterable[Scored], count: int) -> Iterator[Scored]:
     """The `count` highest scores of all the parts, highest first."""
-    best: list[Batch] = []
-    scores = np.empty(0)
+    leaders = Leaders(count)
     for part in parts:
-        top = oddest(part.scores, count)
-        order = oddest(scores := np.append(scores, part.scores[top]), count)
-        best, scores = [join([*best, part.batch.take(top)]).take(order)], scores[order]
-    if len(scores):
-        yield Scored.of(part.program, best[0])
+        leaders.offer(part.batch, part.scores)
+    for batch in leaders.batches:
+        yield Scored.of(part.program, batch)

@@ -7,7 +7,7 @@ import click
 import numpy as np
 
 from fifc import modelfile, scan
-from fifc.arrays import Floats, Ints
+from fifc.arrays import Floats
 from fifc.cli.options import model_option, reading_options, share
 from fifc.cli.status import show_columns, show_cutoff, show_labels
 from fifc.cli.terminal import remark, show, show_table
@@ -17,7 +17,8 @@ from fifc.explain import explain
 from fifc.model import Model, load, train
 from fifc.options import LEARNERS, NODE_FEATURES, SCALES, Reading
 from fifc.program import Program
-from fifc.table.source import Table, open_table
+from fifc.scored import Scored
+from fifc.table.source import Batch, Table, open_table
 from fifc.wording import counted, describe, shortened, spell
 
 ODDEST_SHOWN = 10
@@ -74,12 +75,7 @@ def command(data: str, model_path: str, fresh: bool, reading: Reading, **options
     for note in model.notes:
         remark(note)
     show_columns(model)
-    scores = scan.score_table(table, model.program)
-    show()
-    show("The oddest rows:")
-    _show_rows(table, model.program, scores, scan.oddest(scores, ODDEST_SHOWN))
-    if earlier:
-        _show_changes(table, earlier.program, model.program, scores)
+    _show_alerts(table, model.program, earlier.program if earlier else None)
     show()
     show_cutoff(model)
     if len(model.labels):
@@ -97,8 +93,24 @@ def _earlier_model(path: str) -> Model | None:
         raise FifcError(f"{error}. With --fresh, it is kept as a backup and replaced") from error
 
 
-def _show_rows(table: Table, program: Program, scores: Floats, positions: Ints) -> None:
-    rows = scan.fetch(table, program, positions)
+def _show_alerts(table: Table, new: Program, old: Program | None) -> None:
+    """One pass, which keeps only the rows to show."""
+    oddest, changes = scan.Leaders(ODDEST_SHOWN), _Changes(old, new) if old else None
+    for batch in table.batches():
+        oddest.offer(batch, scores := new.score_rows(batch.rows(new.schema.inputs)))
+        if changes:
+            changes.add(batch, scores)
+    show()
+    _show_rows("The oddest rows:", new, oddest)
+    if changes:
+        changes.show()
+
+
+def _show_rows(title: str, program: Program, leaders: scan.Leaders) -> None:
+    if not leaders.batches:
+        return
+    (batch,) = leaders.batches
+    rows = batch.snapshot(program.schema.inputs)
     inputs = {column.name for column in program.schema.inputs}
     # The first context column that tells these rows apart, such as a host or an id.
     keys = [
@@ -107,35 +119,46 @@ def _show_rows(table: Table, program: Program, scores: Floats, positions: Ints) 
         if name not in inputs and len(texts.values) > len(rows) / 2
     ][:1]
     columns = (
-        positions + 1,
+        batch.positions + 1,
         *([shortened(spell(cell), 24) for cell in rows.values(key)] for key in keys),
-        [f"{score:.4g}" for score in scores[positions]],
+        [f"{score:.4g}" for score in leaders.scores],
         [describe(explanation["reasons"]) for explanation in explain(program, rows)],
     )
+    show(title)
     show_table(("row", *keys, "score", "why"), zip(*columns, strict=True))
 
 
-def _show_changes(table: Table, old: Program, new: Program, scores: Floats) -> None:
-    show()
-    try:
-        old_scores = scan.score_table(table, old)
-    except FifcError as error:
-        remark(f"The earlier model cannot score this data for comparison: {error}")
-        return
-    was, now = old_scores > old.threshold, scores > new.threshold
-    came, went = now & ~was, was & ~now
-    show(
-        f"Against the earlier model on these rows, {counted(came.sum(), 'alert')} came, "
-        f"{went.sum():,} went and {(was & now).sum():,} stayed."
-    )
-    for title, program, its_scores, which in (
-        ("Came:", new, scores, came),
-        ("Went, as the earlier model saw them:", old, old_scores, went),
-    ):
-        if which.any():
-            show(title)
-            top = scan.oddest(np.where(which, its_scores, np.nan), CHANGES_SHOWN)
-            _show_rows(table, program, its_scores, top)
+class _Changes:
+    """Which alerts came and went between two models, on the same rows."""
+
+    def __init__(self, old: Program, new: Program) -> None:
+        self.old, self.new, self.obstacle = old, new, ""
+        self.came, self.went = scan.Leaders(CHANGES_SHOWN), scan.Leaders(CHANGES_SHOWN)
+        self.counts = np.zeros(3, dtype=np.int64)
+
+    def add(self, batch: Batch, scores: Floats) -> None:
+        try:
+            old_scores = Scored.of(self.old, batch).scores
+        except FifcError as error:
+            self.obstacle = str(error)
+            return
+        was, now = old_scores > self.old.threshold, scores > self.new.threshold
+        self.came.offer(batch, np.where(now & ~was, scores, np.nan))
+        self.went.offer(batch, np.where(was & ~now, old_scores, np.nan))
+        self.counts += np.sum([now & ~was, was & ~now, was & now], axis=1)
+
+    def show(self) -> None:
+        show()
+        if self.obstacle:
+            remark(f"The earlier model cannot score this data for comparison: {self.obstacle}")
+            return
+        came, went, stayed = self.counts.tolist()
+        show(
+            f"Against the earlier model on these rows, {counted(came, 'alert')} came, "
+            f"{went:,} went and {stayed:,} stayed."
+        )
+        _show_rows("Came:", self.new, self.came)
+        _show_rows("Went, as the earlier model saw them:", self.old, self.went)
 
 
 def _remark_on_model(model: Model, earlier: Model | None) -> None:
