@@ -108,9 +108,10 @@ def as_floats(cells: Cells) -> Floats | None:
 
 def is_typed(cells: Cells) -> Bools:
     """Which cells are numbers or booleans already, so that no decimal mark applies to them."""
-    if not isinstance(cells, np.ndarray):
-        return np.zeros(len(cells), dtype=bool)
     kinds = (float, bool, np.floating, np.bool_)
+    present = set(map(type, cells)) if isinstance(cells, np.ndarray) else ()
+    if not any(issubclass(kind, kinds) for kind in present):
+        return np.zeros(len(cells), dtype=bool)
     return np.array([isinstance(cell, kinds) for cell in cells], dtype=bool)
 
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
+import msgspec
 import numpy as np
 import polars as pl
 
@@ -140,11 +141,13 @@ def _open_json_lines(source: Source, reading: Reading) -> Table:
 
 def _parse_object(line: str, number: int, flaws: dict[int, str]) -> dict[str, Any]:
     try:
-        record = json.loads(line)
+        try:
+            record = msgspec.json.decode(line)
+        except msgspec.DecodeError:  # NaN is not JSON, but Python writes it
+            record = json.loads(line)
+            msgspec.json.encode(record)  # half a character is still an error
         require(isinstance(record, dict), "it is another kind of value")
-        if "\\u" in line:
-            json.dumps(record, ensure_ascii=False).encode()  # half a character is an error
-        return dict(_flattened(record)) if line.count("{") > 1 or "[" in line else record
+        return dict(_flattened(record) if "{" in line[1:] or "[" in line else record)
     except (ValueError, RecursionError) as error:
         flaws[number] = f"the line is not a JSON object: {getattr(error, 'msg', error)}"
         return {}

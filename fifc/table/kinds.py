@@ -22,6 +22,11 @@ Mark = Literal[".", ","]
 _STRAY_SHARE = 0.05
 # Among many distinct numbers, so are a fifth of the cells, or a few words however often they come.
 _FEW_WORDS, _MANY_NUMBERS = 5, 20
+# Three digits after a mark may be a thousand, unless they follow a zero.
+_PROOFS: dict[Mark, str] = {
+    ".": r"^-?(?:\d*\.(?:\d{1,2}|\d{4,})|0\.\d+)$",
+    ",": r"^-?(?:\d*,(?:\d{1,2}|\d{4,})|0,\d+)$",
+}
 _MAYBE_NUMBER = re.compile(r"\d|\binf\b", re.IGNORECASE)
 
 
@@ -83,12 +88,15 @@ def settle_marks(guesses: list[Guess], reading: Reading, *, final: bool) -> list
 
 
 def _as_numbers(cells: Cells, column: Column, reading: Reading) -> tuple[Guess, dict[int, str]]:
+    """With the decimal mark that most cells show or, failing that, the one that fits more."""
+    strings, mark = as_strings(cells).filter(~is_typed(cells)), None
+    shown = {each: strings.str.contains(pattern).sum() for each, pattern in _PROOFS.items()}
+    if not reading.decimal and any(shown.values()):
+        mark = max(shown, key=shown.__getitem__)
+        column = overridden(Column(column.name, decimal=mark), reading)
     values, strays = read_floats(cells, column)
-    if reading.decimal:
-        return Guess(column, values), strays
-    strings = as_strings(cells).filter(~is_typed(cells))
-    if not strays and strings.str.contains(r"^-?\d*\.(?:\d{1,2}|\d{4,})$|^-?0\.\d+$").any():
-        return Guess(column, values, "."), strays
+    if mark or reading.decimal or not strings.str.contains(r"^\W*\d[\d\s']*[.,]").any():
+        return Guess(column, values, mark), strays
     with_comma = overridden(Column(column.name, decimal=","), reading)
     other_values, other_strays = read_floats(cells, with_comma)
     if len(other_strays) < len(strays):
@@ -112,7 +120,8 @@ def _are_numbers(found: Guess, strays: dict[int, str]) -> bool:
 def _are_times(cells: Cells) -> bool:
     from fifc.table import spellings
 
-    written = [text for text in as_texts(cells).values if not means_blank(text, Column(""))]
+    some = as_texts(cells).values[:1_000]
+    written = [text for text in some if not means_blank(text, Column(""))]
     return bool(2 * spellings.look_like_times(as_strings(objects(written))).sum() > len(written))
 
 

@@ -62,14 +62,13 @@ def writing_csv(
     """
     with ExitStack() as stack:
         file: Any = sys.stdout.buffer
-        name = "" if path is None or path == "-" else Path(path).name.lower()
-        if path is not None and path != "-":
-            refuse_overwriting(Path(path), spare)
-            require(
-                Path(path).suffix.lower() not in _OTHER_FORMATS,
-                f"cannot write {path}: the output is text, so name it .csv, .tsv or .csv.gz",
-            )
-            file = stack.enter_context(stack.enter_context(replacing(path)).open("wb"))
+        target = None if path is None or str(path) in ("-", "/dev/stdout") else Path(path)
+        name = target.name.lower() if target else ""
+        if target:
+            _check(target, spare)
+            is_stream = target.is_char_device() or target.is_fifo()
+            draft = target if is_stream else stack.enter_context(replacing(target))
+            file = stack.enter_context(draft.open("wb"))
         if name.endswith(".gz"):
             file = stack.enter_context(gzip.GzipFile("", "wb", 1, file, mtime=0))
         writer = Writer(file, "\t" if name.removesuffix(".gz").endswith(".tsv") else ",")
