@@ -19,8 +19,8 @@ OTHER_DETECTORS = ("zscore", "mad", "gaussian", "mahalanobis", "knn", "lof", "pc
 
 
 def sources(options):
-    for name, (matrix, _) in harness.load_sets(options).items():
-        yield name, pd.DataFrame(matrix).add_prefix("x")
+    for name, (matrix, anomalous) in harness.load_sets(options).items():
+        yield name, pd.DataFrame(matrix).add_prefix("x").assign(label=anomalous)
     for name, labels in (("nslkdd", ["class", "attack"]), ("thyroid_sick", ["Class"])):
         frame = pd.read_csv(options.data / "tables" / f"{name}.csv", na_values="?")
         yield name, frame.drop(columns=labels)
@@ -34,12 +34,19 @@ def is_alarm(model, rows):
     return drift(model, open_table(rows))[0].drifted
 
 
-def false_alarms(frame, detector, seeds):
+def false_alarms(frame, detector, seeds, label=None):
     """For each check, whether it raised an alarm."""
+    features = [name for name in frame if name != "label"]
     for seed, size in itertools.product(seeds, TRAINING_ROWS):
         if size < len(frame):
             rows = frame.sample(frac=1, random_state=seed)
-            model = fifc.train(rows[:size], detector=detector, seed=seed, keep=list(frame))
+            model = fifc.train(
+                rows[:size][[*features, label] if label else features],
+                label,
+                detector=detector,
+                seed=seed,
+                keep=features,
+            )
             for count in {min(count, len(frame) - size) for count in NEW_ROWS}:
                 yield is_alarm(model, rows[size : size + count])
 
@@ -56,19 +63,25 @@ def caught(shift, count, seeds):
 
 def main():
     parser = harness.parser(__doc__)
-    parser.add_argument("--seeds", type=int, default=10, help="for the forest; others get one")
+    parser.add_argument(
+        "--seeds", type=int, default=10, help="for the untaught forest; others get one"
+    )
     options = parser.parse_args()
     seeds, lines = range(options.seeds), []
     for name, frame in sources(options):
         forest = list(false_alarms(frame, "forest", seeds))
+        taught = list(false_alarms(frame, "forest", seeds[:2], "label")) if "label" in frame else []
         others = [
             alarm
             for seed, detector in enumerate(OTHER_DETECTORS)
             for alarm in false_alarms(frame, detector, [seed])
         ]
-        lines.append((name, *(f"{sum(each)} of {len(each)}" for each in (forest, others)), "0"))
+        lines.append(
+            (name, *(f"{sum(each)} of {len(each)}" for each in (forest, taught, others)), "0")
+        )
         harness.progress(" ".join(lines[-1]))
-    harness.print_table("False alarms of drift", ("Source", "Forest", "Others", "Target"), lines)
+    header = ("Source", "Forest", "Forest taught every row", "Other detectors", "Target")
+    harness.print_table("False alarms of drift", header, lines)
     counts = (30, 100, 1_000, 10_000)
     harness.print_table(
         "Drift caught when one column of 20 moves",

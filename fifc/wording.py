@@ -53,13 +53,17 @@ def describe(reasons: Sequence[Reason]) -> str:
 
 
 def _describe_reason(reason: Reason) -> str:
+    aside = remarks_on(reason)
+    return f"{reason['column']} = {spell(reason['value'])}" + (f" ({aside})" if aside else "")
+
+
+def remarks_on(reason: Reason) -> str:
     remarks = [reason["guard"], reason["usual"] and f"usually {spell_usual(reason['usual'])}"]
     if "expected" in reason:
         remarks[1] = f"expected {reason['expected']:.3g} for this user and item"
     if words := reason.get("words"):
         remarks.append(f"telling words: {', '.join(words)}")
-    aside = ", ".join(str(remark) for remark in remarks if remark)
-    return f"{reason['column']} = {spell(reason['value'])}" + (f" ({aside})" if aside else "")
+    return ", ".join(str(remark) for remark in remarks if remark)
 
 
 def describe_column(column: Column) -> str:

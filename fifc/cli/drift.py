@@ -40,6 +40,8 @@ def command(data: str, model_path: str, as_json: bool, drift_status: int, readin
     model = load(model_path)
     table = open_table(data, reading, model.program.schema.inputs)
     found, scores = drift(model, table)
+    for note in table.notes:
+        remark(note)
     if invalid := describe_invalid(table, model.program, scores):
         remark(f"Could not score {invalid}.")
     if (fewest := min(found.rows, len(model.training.sample))) < ENOUGH_ROWS:

@@ -70,6 +70,8 @@ def command(
     model = load(model_path)
     table = open_table(data, reading, model.program.schema.inputs)
     evaluation, invalid = evaluate(model, table, read_truth(model, table, label, anomaly))
+    for note in table.notes:
+        remark(note)
     if evaluation.taught:
         remark(f"Left out {counted(evaluation.taught, 'row')} that the model was taught.")
     if evaluation.unlabelled:

@@ -54,6 +54,8 @@ def command(
     verdicts = read_truth(model, table, label, anomaly) if label else None
     title = "Standard input" if data == "-" else Path(data).name
     page = report(model, table, title, verdicts, top)
+    for note in table.notes:
+        remark(note)
     if output == "-":
         click.echo(page.encode())
         return

@@ -3,18 +3,17 @@
 A difference is drift only if it is both large enough to matter and too large to be chance.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fifc.arrays import Bools, Floats
-from fifc.cutoff import Rule
-from fifc.errors import require
-from fifc.labels import fingerprints
+from fifc.errors import FifcError, require
 from fifc.measure import chance
+from fifc.measure.held_out import alerts_when_held_out
 from fifc.model import Model
 from fifc.scan import score_table
-from fifc.state import Tutor
 from fifc.table.rows import Rows
 from fifc.table.schema import Column, fold
 from fifc.table.source import Table
@@ -31,7 +30,6 @@ COMMON = 25
 
 _SAMPLE_CELLS = 4_000_000
 _NEW_NAMES = 3
-_FOLDS = 4
 
 
 @dataclass(frozen=True)
@@ -143,10 +141,11 @@ class Tally:
             return _rate(alerts, len(flagged), now, self._rows, RISK, LEAST_ALERT_CHANGE)
 
         rate = against(int(flagged.sum()))
-        if rate.drifted and rate.now > rate.expected and len(flagged) >= 2 * _FOLDS:
-            fair = against(_alerts_when_held_out(self._model, rate.expected))
-            if not fair.drifted or fair.expected > fair.now:
-                return replace(fair, drifted=False)
+        if rate.drifted:
+            with suppress(FifcError):  # a part of the rows or labels is too little to train on
+                fair = against(alerts_when_held_out(self._model))
+                if not fair.drifted or (rate.now > fair.expected) != (rate.now > rate.expected):
+                    return replace(fair, drifted=False)
         return rate
 
     def _column(self, index: int, old: Floats, risk: float) -> ColumnDrift:
@@ -211,21 +210,3 @@ def _category_shift(column: Column, places: Floats, risk: float) -> tuple[float,
     most = int(abs(shares[0] - shares[1]).argmax())
     was, now = (f"{spell(column.categories[most])} {share:.0%}" for share in shares[:, most])
     return shift, bound, was, now
-
-
-def _alerts_when_held_out(model: Model, share: float) -> int:
-    """How many sample rows are alerts to a model trained without them.
-
-    A detector finds its own training rows more ordinary than fresh ones from the same source, by
-    far when rows are few and columns many.
-    """
-    training, labels, alerts = model.training, model.labels, 0
-    inputs = training.schema.inputs
-    keys, label_keys = fingerprints(training.sample, inputs), fingerprints(labels.rows, inputs)
-    for part in range(_FOLDS):
-        held = np.arange(len(keys)) % _FOLDS == part
-        tutor = Tutor(replace(training, sample=training.sample.take(~held)))
-        known = labels.take(~np.isin(label_keys, np.setdiff1d(keys[held], keys[~held])))
-        program = tutor.teach(known, Rule("share", share)).program
-        alerts += int((program.score_rows(training.sample.take(held)) > program.threshold).sum())
-    return alerts

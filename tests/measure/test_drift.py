@@ -55,6 +55,22 @@ def test_a_detector_that_flatters_its_training_rows_raises_no_alarm(detector):
     assert found(model, rows[400:] * 1.5).drifted
 
 
+@pytest.mark.parametrize("detector", ["zscore", "knn"])
+def test_categories_that_are_new_at_the_usual_rate_raise_no_alarm(detector):
+    pages = np.char.add("p", np.random.default_rng(0).zipf(1.3, 6_000).astype(str))
+    sizes = traffic(6_000, 0)["size"]
+    model = fifc.train({"page": pages[:1_000], "size": sizes[:1_000]}, detector=detector)
+    assert not found(model, {"page": pages[1_000:], "size": sizes[1_000:]}).drifted
+
+
+def test_a_model_that_learned_its_labels_by_heart_raises_no_alarm():
+    rows, anomalous = np.random.default_rng(0).normal(size=(5_000, 20)), np.arange(5_000) % 15 == 0
+    rows[anomalous, :2] += 1
+    result = found(fifc.train(rows[:600], anomalous[:600]), rows[600:])
+    assert result.alerts.now < result.training_alerts / 2
+    assert not result.drifted
+
+
 @pytest.mark.parametrize(
     "name, change, cause",
     [

@@ -15,10 +15,19 @@ import fifc
 from fifc.table import features, logs
 
 NOON = 1_741_003_200  # Monday 2025-03-03, 12:00 UTC
-ZEEK_FIELDS = (
-    "ts uid id.orig_h id.resp_h method host uri user_agent request_body_len response_body_len "
-    "status_code"
-).split()
+ZEEK_FIELDS = [
+    "ts",
+    "uid",
+    "id.orig_h",
+    "id.resp_h",
+    "method",
+    "host",
+    "uri",
+    "user_agent",
+    "request_body_len",
+    "response_body_len",
+    "status_code",
+]
 
 
 def requests(count=300, seed=0):
