@@ -51,7 +51,7 @@ def _run_python(folder: Path, arguments: list[str], failure: str) -> None:
         errors="replace",
     )
     lines = ran.stdout.strip().splitlines()
-    causes = [line for line in lines if "error" in line.lower() or ".pyx:" in line][:4] or lines[
+    causes = [line for line in lines if "error:" in line.lower() or ".pyx:" in line][:4] or lines[
         -4:
     ]
     require(

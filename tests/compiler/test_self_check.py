@@ -6,6 +6,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from compiler.models import mixed, numbers
 from compiler.runners import copy_of, exported
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 
 import fifc
 from fifc.compiler import export
+from fifc.compiler.answers import baked_answers
 
 WEIGHT = r"(?<=return )-?\d+(?=, \d+ +# leaf)"
 THRESHOLD = r"(?:(?<= < )|(?<= >= ))-?[\d.e+-]+(?=: +# )"
@@ -85,7 +87,9 @@ def test_a_vector_form_that_differs_in_one_leaf_is_not_exported(tmp_path, monkey
     program, honest = numbers().program, export.source
     forest = program.form
     path = forest.path.copy()
-    path[(forest.trees.is_leaf & (forest.trees.rows == 1)).nonzero()[0][-1]] += 1
+    made_up = numbers().explain([cells for cells, _ in baked_answers(program)])
+    reached = np.isin(forest.trees.names, [leaf for each in made_up for leaf in each["leaves"]])
+    path[np.flatnonzero(forest.trees.is_leaf & ~reached)[-1]] += 1
     other = replace(program, form=replace(forest, path=path))
 
     def with_another_kernel(program, *arguments, **options):
