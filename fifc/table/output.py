@@ -65,7 +65,11 @@ def writing_csv(
         target = None if path is None or str(path) in ("-", "/dev/stdout") else Path(path)
         name = target.name.lower() if target else ""
         if target:
-            _check(target, spare)
+            refuse_overwriting(target, spare)
+            require(
+                target.suffix.lower() not in _OTHER_FORMATS,
+                f"cannot write {path}: the output is text, so name it .csv, .tsv or .csv.gz",
+            )
             is_stream = target.is_char_device() or target.is_fifo()
             draft = target if is_stream else stack.enter_context(replacing(target))
             file = stack.enter_context(draft.open("wb"))
