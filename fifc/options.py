@@ -28,6 +28,14 @@ class Reading:
     sheet: str | None = None
     blank: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        require(self.decimal in (None, ".", ","), "the decimal mark must be '.' or ','")
+        require(
+            self.dates in (None, "day-first", "month-first"),
+            "dates must be day-first or month-first",
+        )
+        require((self.skip or 0) >= 0, "skip must be 0 or more")
+
 
 @dataclass(frozen=True)
 class Options:

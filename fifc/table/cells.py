@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from datetime import date
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 # Files give polars series. Data in memory gives arrays, of Python objects if need be.
 Cells: TypeAlias = "np.ndarray[Any, Any] | pl.Series"
 
-_PLAIN_NUMBERS = {int, float, type(None), np.float64, np.float32, np.int64, np.int32}
+_PLAIN_NUMBERS = {int, float, Decimal, type(None), np.float64, np.float32, np.int64, np.int32}
 _PLAIN_TEXT = {str, type(None)}
 
 
@@ -108,7 +109,7 @@ def as_floats(cells: Cells) -> Floats | None:
 
 def is_typed(cells: Cells) -> Bools:
     """Which cells are numbers or booleans already, so that no decimal mark applies to them."""
-    kinds = (float, bool, np.floating, np.bool_)
+    kinds = (float, bool, Decimal, np.floating, np.bool_)
     present = set(map(type, cells)) if isinstance(cells, np.ndarray) else ()
     if not any(issubclass(kind, kinds) for kind in present):
         return np.zeros(len(cells), dtype=bool)

@@ -22,6 +22,10 @@ from fifc.table.streams import Source
 from fifc.table.table import Part, Table
 
 _SEPARATORS = "\t;|,"
+# Not "1 234", which is one number.
+_SPACED_NUMBERS = re.compile(
+    r"(?!\d{1,3}(?: \d{3})+\s*$) *(?:[-+]?\.?\d[\d.]*(?:[eE][-+]?\d+)?\s+){2,}$"
+)
 _BLOCK = 4_000_000
 _BLOCK_PER_COLUMN = 6_000
 _HEAD = 1_000_000
@@ -123,7 +127,8 @@ def _guess_dialect(head: Sequence[str], given: str | None) -> Dialect:
 
     separator = {"\\t": "\t", "tab": "\t"}.get(given or "", given) or max(_SEPARATORS, key=merit)
     if not given and merit(separator) <= len(lines) // 2:
-        separator = ","
+        spaced_numbers = sum(bool(_SPACED_NUMBERS.match(line)) for line in lines)
+        separator = " " if 2 * spaced_numbers > len(lines) else ","
     require(
         len(separator) == 1 and separator not in '"\r\n',
         f"the separator must be one character, such as ; or \\t, not {separator!r}",

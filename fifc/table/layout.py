@@ -22,6 +22,8 @@ HEAD_ROWS = 200
 Record = tuple[int, Sequence[Any]]
 
 _NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?%?\s*")
+_DATE = re.compile(r"\s*\d+[-/.]\d+[-/.]\d+.*")
+_ANY_COLUMN = Column("")
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def find_layout(
     top = _most_like(rows, expected) if reading.header is not False else None
     has_header = top is not None or reading.header
     if top is None:
-        top = 0 if reading.skip is not None else _first_full_row(rows)
+        top = 0 if reading.skip is not None else _below_titles(filled)
     if has_header is None:
         has_header = not _is_data(rows[top], rows[top + 1 :])
     if not has_header:  # short rows of data are no title, but the row above may be a short header
@@ -106,27 +108,44 @@ def _most_like(rows: Sequence[Sequence[str]], expected: Sequence[Column]) -> int
     return None
 
 
-def _first_full_row(rows: Sequence[Sequence[str]]) -> int:
-    """Titles, export details and rows of group names fill less than the table's own rows do."""
+def _below_titles(filled: Sequence[tuple[int, Sequence[str]]]) -> int:
+    """Titles, export details and rows of group names fill less than the table's own rows do.
+
+    One that has enough commas in it is known by a # or a gap, and by a real header below it.
+    """
+    lines, rows = zip(*filled, strict=True)
     later = rows[len(rows) // 2 :][:20]
-    reach, filled = median_low(map(_reach, later)), median_high(map(_filled, later))
-    full = (i for i, row in enumerate(rows) if _reach(row) >= reach and 2 * _filled(row) > filled)
-    return next(full, 0)
+    reach, count = median_low(map(_reach, later)), median_high(map(_filled, later))
+    full = [i for i, row in enumerate(rows) if _reach(row) >= reach and 2 * _filled(row) > count]
+    for top, below in pairwise(full):
+        is_apart = rows[top][0].startswith("#") or lines[top + 1] > lines[top] + 1
+        names = _over(_NUMBER, rows[below], rows[below + 1 :]) if rows[below + 1 :] else []
+        if not (is_apart and names) or any(map(_NUMBER.fullmatch, names)):
+            return top
+    return full[-1] if full else 0
+
+
+def _column(rows: Sequence[Sequence[str]], index: int) -> list[str]:
+    cells = (row[index] for row in rows[:50] if index < len(row))
+    return [cell for cell in cells if not means_blank(cell, _ANY_COLUMN)]
+
+
+def _over(kind: re.Pattern[str], first: Sequence[str], below: Sequence[Sequence[str]]) -> list[str]:
+    """The cells of the `first` row, but for blanks, that stand over a column of this kind."""
+    found = []
+    for index in range(len(first)):
+        cells = _column(below, index)
+        if not below or 2 * sum(bool(kind.fullmatch(cell)) for cell in cells) > len(cells):
+            found += _column([first], index)
+    return found
 
 
 def _is_data(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    """Whether a row is like those below it: a number wherever they hold numbers."""
-    over_numbers, recurs = [], []
-    for index, cell in enumerate(first):
-        cells = [row[index] for row in below[:50] if index < len(row)]
-        cells = [each for each in cells if not means_blank(each, Column(""))]
-        if 2 * sum(bool(_NUMBER.fullmatch(each)) for each in cells) > len(cells) or not below:
-            over_numbers += [cell] * (not means_blank(cell, Column("")))
-        elif cells:
-            recurs.append(cell in cells)
-    if not over_numbers:
-        return len(recurs) > 1 and all(recurs)
-    return all(map(_NUMBER.fullmatch, over_numbers)) and not _are_headings(over_numbers)
+    """Whether a row is like those below it: numbers over numbers, dates over dates, or repeats."""
+    for kind in (_NUMBER, _DATE):
+        if cells := _over(kind, first, below):
+            return all(map(kind.fullmatch, cells)) and not _are_headings(cells)
+    return len(first) > 1 and all(cell in _column(below, at) for at, cell in enumerate(first))
 
 
 def _are_headings(numbers: Sequence[str]) -> bool:

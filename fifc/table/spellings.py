@@ -14,9 +14,10 @@ _TO_ASCII |= {"\u2212": "-"} | dict.fromkeys("\xa0\u2009\u202f", " ")
 _DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.](\d\d(?:\d\d)?)\b"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _COLON_CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)?"
-_CLOCK = rf"(?:{_COLON_CLOCK}|\d\d?\.\d\d\.\d\d)"
+_CLOCK = rf"(?:{_COLON_CLOCK}|\d\d\.\d\d\.\d\d)"
 _DATE = (
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?|\d{4}-\d\d"
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]\d\d(?:\d\d)?|\d{4}-\d\d"
+    r"|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d"
     rf"|\d\d?[-/ ]{_MONTH}[-/ ]\d{{2,4}}|{_MONTH} +\d\d?(?:,? \d{{4}})?"
 )
 _MOMENT = rf"(?i)^\s*(?:(?:[a-z]{{3}},? )?(?:{_DATE})(?:[t :,]+{_CLOCK}.{{0,12}})?|{_CLOCK})\s*$"

@@ -26,7 +26,7 @@ from fifc.table import watcher
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp932", "latin_1"]
 # Western text such as "°C" is valid CP932 too, but gives no word that starts in kana or kanji.
 _JAPANESE = re.compile(r"(?<![A-Za-z])[\u3040-\u30ff\u4e00-\u9fff](?![a-z])")
-_BYTES_TO_GUESS_FROM = 8_000_000
+_BYTES_TO_GUESS_FROM = 1_000_000
 
 
 class Source:
@@ -48,12 +48,12 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
+        """Judged by the first part of the file that is not plain ASCII."""
         guess = self._encoding
         if not guess:
             with self.binary() as file:
-                head = file.read(_BYTES_TO_GUESS_FROM)
-            if len(head) == _BYTES_TO_GUESS_FROM and b"\0" not in head[:100]:
-                head = head.rpartition(b"\n")[0]  # not in the middle of a character
+                blocks = iter(lambda: _whole_characters(file), b"")
+                head = next((block for block in blocks if not block.isascii()), b"")
             fits = from_bytes(head, cp_isolation=_ENCODINGS, threshold=math.inf)
             ranked = [
                 name
@@ -114,3 +114,9 @@ class Source:
         except (OSError, EOFError, zlib.error) as error:
             cause = getattr(error, "strerror", None) or error
             raise FifcError(f"cannot read {self.title}: {cause}") from error
+
+
+def _whole_characters(file: Any) -> bytes:
+    """A line's end is a safe place to stop, except in UTF-16, where an even count of bytes is."""
+    block = bytes(file.read(_BYTES_TO_GUESS_FROM))
+    return block if b"\0" in block[:100] else block + bytes(file.readline(limits.LINE_BYTES))

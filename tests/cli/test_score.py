@@ -110,6 +110,11 @@ def test_a_failure_leaves_the_earlier_output(model, here):
     assert set(here.iterdir()) == before
 
 
+def test_an_output_that_is_a_stream_is_written_to(model):
+    assert "1,200 rows" in run("score", "train.csv", "-o", os.devnull).stderr
+    assert run("score", "train.csv", "-o", "/dev/stdout").stdout.startswith("x,colour,score")
+
+
 def test_a_closed_pipe_ends_it_quietly(model):
     reading_end, writing_end = os.pipe()
     os.close(reading_end)

@@ -45,6 +45,8 @@ def cells(table):
         CLEAN.replace("30.5,", "30.5,NA"),
         "Weather report\n\n" + CLEAN,
         "Weather report,,\nExported by,me,\nRows,3,\n,,\n" + CLEAN,
+        "Weather, by city, 2024\n\n" + CLEAN,
+        "# from the roof, hourly, v2\n# checked\n" + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),
     ],
 )
@@ -70,6 +72,11 @@ def test_encodings(text, encoding, tmp_path):
     assert open_table(path).names == ("a", text)
 
 
+def test_an_accent_far_down_the_file_settles_the_encoding(tmp_path):
+    table = open_table(saved(tmp_path, b"a,b\n" + b"1.5,somewhere\n" * 100_000 + b"2,Gen\xe8ve\n"))
+    assert next(table.pick([100_000])).text(["b"])["b"].tolist() == ["Genève"]
+
+
 def test_options_override_each_guess(tmp_path):
     path = saved(tmp_path, "a b\nc d\nЖ 1,500\n".encode("koi8-r"))
     reading = Reading(separator=" ", encoding="koi8-r", decimal=",", header=False, skip=2)
@@ -84,6 +91,9 @@ def test_options_override_each_guess(tmp_path):
         ("1,2,3\n4,5,6\n", ("x0", "x1", "x2"), 2),
         ("1\n4,5,6\n7,8,9\n", ("x0", "x1", "x2"), 3),
         ("a,b\nc,d\na,b\n", ("x0", "x1"), 3),
+        ("2024-01-01,a\n2024-01-02,b\n", ("x0", "x1"), 2),
+        ("a  b\n 1 2.5\n-3 4\n", ("a", "b"), 2),
+        ("a\n1 200\n3 400\n", ("a",), 2),
         ("0,1,2\n4,5,6\n", ("0", "1", "2"), 1),
         ("land,2021,2022\nFR,5,6\n", ("land", "2021", "2022"), 1),
         ("a,a,,a_2,a\n1,2,3,4,5\n", ("a", "a_3", "x2", "a_2", "a_4"), 1),

@@ -4,6 +4,7 @@ import gzip
 import json
 import subprocess
 import sys
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -178,7 +179,8 @@ def test_numbers_are_read_exactly_as_float_reads_them(numbers, form):
     ],
 )
 def test_spellings_of_numbers(text, decimal, number):
-    assert read({"a": [text, 2.125]}, [Column("a", decimal=decimal)]) == {"a": [number, 2.125]}
+    cells = [text, 2.125, Decimal("2.125")]
+    assert read({"a": cells}, [Column("a", decimal=decimal)]) == {"a": [number, 2.125, 2.125]}
 
 
 @pytest.mark.parametrize(

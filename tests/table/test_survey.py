@@ -63,6 +63,7 @@ def test_what_is_no_measurement_is_left_out_unless_kept(name, values, reason):
         ("constant", [7] * 200),
         ("class", ["first", "second", "third", "crew"] * 50),
         ("y", NOISE),
+        ("version", ["1.2.10", "1.10.12"] * 100),
         ("machine_id", ["m1", "m2"] * 100),
     ],
 )
