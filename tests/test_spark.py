@@ -99,7 +99,9 @@ def test_training_counts_every_row_but_collects_only_a_sample(monkeypatch):
     assert counted(trained) == counted(local)
     assert trained.program.schema.training_rows == 120_000
     assert trained.training.left_out == local.training.left_out
-    assert trained.origin.labels_hash == local.origin.labels_hash
+    assert trained.labels.context.values("id") == local.labels.context.values("id")
+    assert (trained.labels.anomalous == local.labels.anomalous).all()
+    assert trained.taught(local.labels.rows).all()
 
 
 def test_a_fully_labelled_frame_keeps_its_rare_class(monkeypatch):

@@ -4,6 +4,7 @@ The engines agree on CASE and on arithmetic, but not on how to quote a name, esc
 it, fold only its ASCII letters or try a cast. So a query is written for one of them.
 """
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -15,12 +16,13 @@ from fifc.compiler import formulas
 from fifc.compiler.language import Language
 from fifc.compiler.listing import Listing
 from fifc.compiler.nodes import Leaf, Split
-from fifc.compiler.sql_numbers import number
+from fifc.compiler.sql_numbers import number, plain_number
 from fifc.errors import require
 from fifc.table.schema import fold
 
 _OWN_NAMES = "fifc_row fifc_invalid fifc_sum"
-SQL = Language(repr, "(1e308 * 10)", "NULL", frozenset(_OWN_NAMES.split()), number, True)
+# The listing spells numbers as Python does, and `double` spells them again for the dialect.
+SQL = Language(repr, "inf", "nan", frozenset(_OWN_NAMES.split()), unicode_names=True)
 _CONTROL = r"[\0-\x1f\x7f]"
 
 
@@ -42,8 +44,12 @@ class Dialect:
     title: str
     mark: str
     string: Callable[[str], str]
+    number: Callable[[float], str] = plain_number
     most_columns: int = limits.COLUMNS
     most_nesting: int = limits.DEPTH
+
+    def double(self, value: float | str) -> str:
+        return "NULL" if math.isnan(float(value)) else self.number(float(value))
 
     def quote(self, name: str) -> str:
         require(
@@ -59,6 +65,7 @@ DIALECTS = {
         "SQLite",
         '"',
         lambda text: _standard_string(text, "CHAR"),
+        number,
         limits.SQLITE_COLUMNS,
         limits.SQLITE_NESTING,
     ),
@@ -105,6 +112,7 @@ def context(listing: Listing) -> dict[str, Any]:
     return {
         "engine": engine,
         "dialect": dialect,
+        "double": dialect.double,
         "table": ".".join(map(dialect.quote, listing.options["table"].split("."))),
         "alias": alias,
         "derived": derived,

@@ -80,7 +80,7 @@ def test_any_rows(kind, runner):
         st.lists(st.one_of(changes), max_size=6),
     )
 
-    @settings(max_examples=15)
+    @settings(max_examples=4 if runner == "sql-spark" else 15)  # Spark plans each one anew
     @given(st.lists(record, min_size=1, max_size=40))
     def check(records):
         assert_same_answers(model, run, records)

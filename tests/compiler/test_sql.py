@@ -31,7 +31,7 @@ def test_every_row_comes_back_with_its_own_columns_and_a_verdict(dialect, tmp_pa
             "y": [1, 2, 3, 4, 5],
             "fifc_row": ["a", "b", "c", "d", "e"],
             "hour": [0] * 5,
-            "SIZE": ["5.5", "lots", "", "1e30", "5 apples"],
+            "SIZE": ["5.5", "lots", "", "1e30", "5d"],
             "status": [200.0, 200.0, None, 404.0, 404.0],
             "seen": [1_700_000_000] * 5,
         }
