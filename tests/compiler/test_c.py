@@ -1,15 +1,18 @@
 """The C target as its users build it: strict compilers, sanitizers, old processors, C++."""
 
+import os
 import platform
 import re
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from compiler.c_runner import compile_c, library_in
 from compiler.models import mixed, numbers
 from compiler.runners import exported
-from support import needs
+from support import ROOT, needs
 
 import fifc
 
@@ -25,7 +28,7 @@ int main(void) {
         size_t count = counts[each];
         scorer_row *rows = calloc(count, sizeof *rows);
         double *cells = calloc(count, SCORER_WIDTH * sizeof *cells), *scores = malloc(8 * count);
-        for (size_t row = 0; row < count; row++) scorer_encode(&rows[row], cells + row * SCORER_WIDTH);
+        for (size_t i = 0; i < count; i++) scorer_encode(&rows[i], cells + i * SCORER_WIDTH);
         for (int path = SCORER_PORTABLE; path <= SCORER_AVX512; path++) {
             scorer_score_batch_on((scorer_path)path, rows, count, scores);
             if (scores[count - 1] != scorer_score(rows)) return 1;
@@ -49,8 +52,8 @@ def build_main(folder, scratch, compiler, *flags):
     return scratch / "main"
 
 
-def output(*command):
-    done = subprocess.run(command, capture_output=True, text=True)
+def output(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -115,7 +118,20 @@ def test_the_self_check_passes_as_exported():
     assert library_in(exported(numbers(), "c")).scorer_self_check() is None
 
 
+def test_fast_math_is_refused():
+    with pytest.raises(AssertionError, match="without -ffast-math"):
+        compile_c("gcc", "-ffast-math", "-fsyntax-only", exported(numbers(), "c") / "scorer.c")
+
+
 @pytest.mark.parametrize("name", ["kernel", "math", "scorer_kernel"])
 def test_a_name_that_would_clash_is_refused(name, tmp_path):
     with pytest.raises(fifc.FifcError, match="choose another --name"):
         numbers().export("c", tmp_path, name)
+
+
+def test_the_example(here):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    shown = output("sh", ROOT / "examples" / "deploy_c.sh", env=os.environ | {"PATH": path})
+    *_, usual, huge = shown.splitlines()
+    assert usual.endswith("normal")
+    assert huge == "score 1.000, anomaly"
