@@ -53,7 +53,7 @@ def check_name(name: str) -> None:
 
 
 def context(listing: Listing) -> dict[str, Any]:
-    slots = [*listing.fields, *(field for field in listing.inputs if field.index is None)]
+    slots = listing.slots
     member = {field.column.name: f"row->{field.identifier}" for field in slots}
     derived = {field.identifier: field.column.formula for field in slots if field.column.formula}
     categories = {

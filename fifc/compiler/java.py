@@ -99,7 +99,7 @@ def context(listing: Listing) -> dict[str, Any]:
         ),
         f"{package!r} is not a Java package name, such as com.example.alerts",
     )
-    slots = [*listing.fields, *(field for field in listing.inputs if field.index is None)]
+    slots = listing.slots
     constant = {field.column.name: field.identifier.upper() for field in slots}
     categories = [
         (constant[column.name], *each)

@@ -33,18 +33,19 @@ class Listing:
     options: Mapping[str, str]  # the target's own
 
     @cached_property
-    def _all_fields(self) -> list[Field]:
+    def slots(self) -> list[Field]:
+        """The encoded row, then the columns that only formulas read."""
         return fields_of(self.program, self.language)
 
     @cached_property
     def fields(self) -> list[Field]:
         """The encoded row, derived columns included."""
-        return [field for field in self._all_fields if field.index is not None]
+        return [field for field in self.slots if field.index is not None]
 
     @cached_property
     def inputs(self) -> list[Field]:
         """What a caller gives, in FEATURES order."""
-        return [field for field in self._all_fields if field.position is not None]
+        return [field for field in self.slots if field.position is not None]
 
     @cached_property
     def trees(self) -> list[Leaf | Split]:

@@ -44,7 +44,7 @@ def check_name(name: str) -> None:
 
 def context(listing: Listing) -> dict[str, Any]:
     fields, form = listing.fields, listing.program.form
-    slots = [*fields, *(field for field in listing.inputs if field.index is None)]
+    slots = listing.slots
     slot_of = {field.column.name: f"x[{slot}]" for slot, field in enumerate(slots)}
     derived = [field.column.formula for field in fields if field.column.formula is not None]
     blank, number = guards.reasons(Column("", "number"))

@@ -4,6 +4,7 @@ import ctypes
 import math
 import sys
 import threading
+from functools import partial
 
 import numpy as np
 import pytest
@@ -76,14 +77,15 @@ def mixed_sizes(chance):
     return program_of(chance, trees, guards)
 
 
-def wide(chance):
-    guards = Guards(np.full(900, -LARGEST), np.full(900, 1e300), np.ones(900, bool))
-    return program_of(chance, [random_tree(chance, 70, 900) for _ in range(30)], guards, least=0)
+def guarded(columns, trees, chance):
+    guards = Guards(np.full(columns, -LARGEST), np.full(columns, 1e300), np.ones(columns, bool))
+    return program_of(chance, [random_tree(chance, 90, columns) for _ in range(trees)], guards, 0)
 
 
 SHAPES = {
     "mixed sizes": mixed_sizes,
-    "wide": wide,
+    "several passes": partial(guarded, 70, 200),
+    "wide": partial(guarded, 900, 10),
     "one large tree": lambda chance: program_of(
         chance, [random_tree(chance, 3_000, 2)], Guards.none(2)
     ),
@@ -189,10 +191,13 @@ def test_it_fits_a_small_thread_stack(built):
     assert found == walked(built.program, built.rows).tolist()
 
 
-def test_a_wide_forest_takes_several_passes_within_the_planes():
-    program = wide(np.random.default_rng(0))
-    tables = kernel.plan(program.form, program.guards).tables
-    assert len(tables.passes) > 2
+def test_blocks_keep_within_the_planes_and_leave_wide_tables_to_the_walk():
+    programs = {name: make(np.random.default_rng(0)) for name, make in SHAPES.items()}
+    plans = {name: kernel.plan(each.form, each.guards) for name, each in programs.items()}
+    assert min(plans.pop("wide").fewest_rows) > 512
+    assert all(max(each.fewest_rows) <= 512 for each in plans.values())
+    tables = plans["several passes"].tables
+    assert len(tables.passes) > 1
     assert 0.9 * planes.MOST_PLANES < tables.planes <= planes.MOST_PLANES
 
 
