@@ -19,8 +19,8 @@ from fifc.compiler.targets import TARGETS
 @click.option("--wheel", is_flag=True, help="cython: also make a wheel with no dependencies.")
 @click.option("--include-rows", is_flag=True, help="Allow training rows in the source (knn, lof).")
 @click.option("--package", metavar="NAME", help="java: the class's package.")
-@click.option("--table", metavar="NAME", help="sql: the table that the query reads.")
-@click.option("--dialect", metavar="ENGINE", help="sql: duckdb, sqlite or spark.")
+@click.option("--table", metavar="NAME", help="sql: the table to read (default: events).")
+@click.option("--dialect", metavar="ENGINE", help="sql: duckdb (default), sqlite or spark.")
 def command(model_path: str, target: str, out: str, name: str, **how: str | bool | None) -> None:
     """Write the whole decision as source code. For cython, also build it and check the build.
 
