@@ -44,7 +44,7 @@ def fit_leaves(leaves: Ints, target: Floats, nodes: int) -> Floats:
     reach = np.maximum(np.bincount(leaves.ravel(), minlength=nodes), 1)
     weights, direction, earlier = np.zeros(nodes), np.zeros(nodes), np.inf
     for _ in range(_FITTING_STEPS):
-        pull = np.bincount(leaves.ravel(), target.repeat(leaves.shape[1]), nodes)
+        pull = into_leaves(leaves, target, nodes)
         if (size := pull @ (pull / reach)) < 1e-12:
             break
         direction = pull / reach + size / earlier * direction
@@ -52,3 +52,8 @@ def fit_leaves(leaves: Ints, target: Floats, nodes: int) -> Floats:
         step = size / (change @ change)
         weights, target = weights + step * direction, target - step * change
     return weights
+
+
+def into_leaves(leaves: Ints, per_row: Floats, nodes: int) -> Floats:
+    """(nodes,): for each leaf, the sum of `per_row` over the rows that end in it."""
+    return np.bincount(leaves.ravel(), per_row.repeat(leaves.shape[1]), nodes).astype(float)

@@ -13,6 +13,8 @@ from fifc.training import Training
 
 _POOL_ROWS = 8_192
 _POOL_LEAVES = 2_000_000  # rows times trees
+_MOST_ACTIVATIONS = 1 << 26  # nodes times hidden units
+_PURPOSES = ("pool", "network", "lesson")
 _LEAST_SPREAD = 0.02  # a tree, so that a forest that scores all rows alike can still be taught
 
 
@@ -23,14 +25,14 @@ class Ground:
     plain: Forest
     training: Training
 
-    def rng(self, purpose: int) -> np.random.Generator:
-        return np.random.default_rng([purpose, self.training.options.seed, 1])
+    def rng(self, purpose: str) -> np.random.Generator:
+        return np.random.default_rng([_PURPOSES.index(purpose), self.training.options.seed, 1])
 
     @cached_property
     def places(self) -> Ints:
         """Where the pool's rows are in the sample."""
         most = min(_POOL_ROWS, _POOL_LEAVES // len(self.plain.trees))
-        return self.rng(0).permutation(len(self.training.matrix))[:most]
+        return self.rng("pool").permutation(len(self.training.matrix))[:most]
 
     @cached_property
     def pool(self) -> Floats:
@@ -44,10 +46,18 @@ class Ground:
     def classic(self) -> Floats:
         return classic_weights(self.plain.trees)
 
+    def path_weights(self, weights: Floats) -> Floats:
+        """y for enough of the pool's rows to show how it is spread, under these node `weights`."""
+        y: Floats = self.plain.trees.sum_down(weights)[self.leaves[:1_024]].sum(axis=1)
+        return y
+
     def spread(self, weights: Floats) -> float:
-        """The standard deviation of the pool's path weights under these node `weights`."""
-        sums = self.plain.trees.sum_down(weights)[self.leaves[:1_024]].sum(axis=1)
-        return max(float(sums.std()), _LEAST_SPREAD * len(self.plain.trees))
+        return max(float(self.path_weights(weights).std()), _LEAST_SPREAD * len(self.plain.trees))
+
+    @cached_property
+    def unit(self) -> float:
+        """The standard deviation of the classic path weight."""
+        return self.spread(self.classic)
 
     @cached_property
     def columns(self) -> Ints:
@@ -63,17 +73,20 @@ class Ground:
         remote = density.remoteness(self.pool[:, self.columns])
         weights = density.fit_leaves(self.leaves, remote.mean() - remote, len(self.classic))
         weights *= len(self.plain.trees)
-        return weights * (self.spread(self.classic) / self.spread(weights))
+        return weights * (self.unit / self.spread(weights))
+
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        if self.training.inherited:
+            return Evaluator.remembered(self.training.inherited, self.pool.shape[1])
+        kind, rng = self.training.options.node_features, self.rng("network")
+        units = min(network.MOST_UNITS, _MOST_ACTIVATIONS // len(self.classic))
+        return Evaluator.untrained(self.pool, self.columns, kind, units, rng)
 
     @cached_property
     def network(self) -> tuple[Evaluator, Floats, float]:
-        """The evaluator to train, its activations, and the spread that they give the pool."""
-        trees = self.plain.trees
-        if self.training.inherited:
-            evaluator = Evaluator.remembered(self.training.inherited, self.pool.shape[1])
-        else:
-            kind = self.training.options.node_features
-            evaluator = Evaluator.untrained(self.pool, self.columns, kind, self.rng(1))
+        """The evaluator centred on this forest, its activations, and how they spread the pool."""
+        trees, evaluator = self.plain.trees, self.evaluator
         activations = evaluator.activations(trees, self.pool)
         # Centred units leave the usual row's weight alone, whatever the output weights are.
         traffic = (self.classic * trees.rows).astype(np.float32)

@@ -4,15 +4,15 @@ from functools import partial
 
 import numpy as np
 
-from fifc.arrays import Bools, Floats
+from fifc.arrays import Bools, Floats, Ints
 from fifc.forest import walk
 from fifc.forest.grow import grow_on
 from fifc.forest.splits import Nodes, Splits, random_splits
 from fifc.forest.trees import Trees
 
-_CANDIDATES = 12
+_CANDIDATES = 6
 _DEPTH = 8
-_UNLABELLED = 48
+_UNLABELLED = 56
 _MOST_OF_A_CLASS = 256
 
 
@@ -50,22 +50,38 @@ def grow_guided(
 
 
 def _best_splits(is_anomaly: Bools, nodes: Nodes, rng: np.random.Generator) -> Splits:
-    """The best by Gini of a few random splits. A node of one class becomes a leaf."""
-    count, anomalies = len(nodes.sizes), nodes.count(is_anomaly[nodes.members])
-    chosen = Splits(np.full(count, -1), np.zeros(count), np.zeros(count, bool), nodes.members < 0)
+    """The best by Gini of a few trial splits. A node of one class becomes a leaf.
+
+    A trial is a random split between one anomaly and one normal row. Few of those are wasted,
+    however skewed the columns are.
+    """
+    odd, count = is_anomaly[nodes.members], len(nodes.sizes)
+    anomalies = nodes.count(odd)
+    chosen = Splits(np.full(count, -1), np.zeros(count), np.zeros(count, bool), odd & False)
     mixed = np.flatnonzero((anomalies > 0) & (anomalies < nodes.sizes))
     if not len(mixed):
         return chosen
-    tiled = np.tile(mixed, _CANDIDATES)
-    trials = nodes.take(tiled)
-    splits = random_splits(trials, rng)
-    lower = trials.count(splits.goes_below)
-    odd_lower = trials.count(splits.goes_below & is_anomaly[trials.members])
-    upper, odd_upper = trials.sizes - lower, anomalies[tiled] - odd_lower
+    tried = np.tile(mixed, _CANDIDATES)
+    couples = np.column_stack([_one_of(nodes, each, tried, rng) for each in (odd, ~odd)])
+    splits = random_splits(Nodes(nodes.matrix, couples.ravel(), np.full(len(tried), 2)), rng)
+
+    trials = nodes.take(tried)
+    values = trials.values(splits.column.clip(0))
+    below = values < np.repeat(splits.threshold, trials.sizes)
+    below |= np.isnan(values) & np.repeat(splits.blank_below, trials.sizes)
+    lower, odd_lower = trials.count(below), trials.count(below & is_anomaly[trials.members])
+    upper, odd_upper = trials.sizes - lower, anomalies[tried] - odd_lower
     purity = odd_lower**2 / np.maximum(lower, 1) + odd_upper**2 / np.maximum(upper, 1)
+    purity[splits.column < 0] = -1
     best = purity.reshape(_CANDIDATES, -1).argmax(axis=0) * len(mixed) + np.arange(len(mixed))
     chosen.column[mixed] = splits.column[best]
     chosen.threshold[mixed] = splits.threshold[best]
     chosen.blank_below[mixed] = splits.blank_below[best]
-    chosen.goes_below[nodes.spread(mixed)] = splits.goes_below[trials.spread(best)]
+    chosen.goes_below[nodes.spread(mixed)] = below[trials.spread(best)]
     return chosen
+
+
+def _one_of(nodes: Nodes, among: Bools, which: Ints, rng: np.random.Generator) -> Ints:
+    """For each node in `which`, a random row of those members that are `among` (members,)."""
+    counts = nodes.count(among)
+    return nodes.members[among][(np.cumsum(counts) - counts)[which] + rng.integers(counts[which])]

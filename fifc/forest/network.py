@@ -7,14 +7,13 @@ import numpy as np
 from fifc.arrays import Floats, Ints
 from fifc.errors import require
 from fifc.forest import features, walk
-from fifc.forest.baked import classic_weights
 from fifc.forest.trees import Trees
 from fifc.training import Memory
 
-UNITS = 128
+MOST_UNITS = 256
 MOST_COLUMNS = 128
 _QUANTILES = 256
-_COLUMNS_A_UNIT = 2
+_COLUMNS_A_UNIT = (1, 2, 4, MOST_COLUMNS)  # in turn
 _ROWS = 1_024  # that node statistics are taken from
 _NODES_AT_ONCE = 1 << 12
 # Of each column's inputs (least, greatest, split on, threshold, side), those that each kind uses.
@@ -37,16 +36,19 @@ class Evaluator:
 
     @classmethod
     def untrained(
-        cls, matrix: Floats, columns: Ints, kind: str, rng: np.random.Generator
+        cls, matrix: Floats, columns: Ints, kind: str, units: int, rng: np.random.Generator
     ) -> "Evaluator":
-        """Each hidden unit starts as a random view of a few columns."""
+        """Each hidden unit is a random view of one column, of a few or of all."""
         ordered = np.sort(matrix[:, columns], axis=0)
         quantiles = ordered[np.linspace(0, len(matrix) - 1, _QUANTILES).round().astype(int)].T
-        views = rng.random((len(columns), 1, UNITS)).argsort(axis=0) < _COLUMNS_A_UNIT
-        hidden = rng.normal(size=(len(columns), 5, UNITS)) * views * np.c_[_KINDS[kind]]
-        zeros = np.zeros(UNITS)
-        bias = rng.normal(size=UNITS)
-        return cls(columns * 1.0, quantiles, hidden.reshape(-1, UNITS), bias, zeros, zeros)
+        seen, zeros = len(columns), np.zeros(units)
+        widths = np.resize(_COLUMNS_A_UNIT, units).clip(max=seen)
+        views = (rng.random((seen, 1, units)).argsort(axis=0) < widths) / np.sqrt(widths)
+        # A node has one last branch among all the columns, so those inputs need more weight.
+        sizes = np.repeat([1, 1.5 * np.sqrt(seen)], [2, 3]) * _KINDS[kind]
+        hidden = rng.normal(size=(seen, 5, units)) * views * sizes[:, None]
+        bias = rng.normal(size=units)
+        return cls(columns * 1.0, quantiles, hidden.reshape(-1, units), bias, zeros, zeros)
 
     @classmethod
     def remembered(cls, memory: Memory, columns: int) -> "Evaluator":
@@ -58,7 +60,7 @@ class Evaluator:
         require(
             own.columns.shape == own.quantiles.shape[:-1] == (seen,)
             and 0 < seen <= MOST_COLUMNS
-            and 0 < units <= UNITS
+            and 0 < units <= MOST_UNITS
             and np.isin(own.columns, np.arange(columns)).all()
             and own.hidden.shape == (5 * seen, units)
             and all(each.shape == (units,) for each in weights)
@@ -95,6 +97,7 @@ class Evaluator:
         return np.concatenate([ranges, branch], axis=-1).reshape(len(trees.rows), -1)
 
 
-def weights(trees: Trees, sums: Floats) -> Floats:
-    """v for each node, from the output unit's `sums`."""
-    return classic_weights(trees) * (1 + np.tanh(sums))
+def node_weights(classic: Floats, activations: Floats, output: Floats) -> tuple[Floats, Floats]:
+    """v for each node, and its slope in the output unit's sum."""
+    bend = np.tanh(activations @ output.astype(np.float32))
+    return classic * (1 + bend), classic * (1 - bend**2)

@@ -7,9 +7,9 @@ import numpy as np
 from fifc.arrays import Bools, Floats, Ints
 
 # (margin, weight of one label's pairs), with margins in standard deviations of the path weight.
-ANOMALY_UNLABELLED = (4.0, 2.0)
-ANOMALY_NORMAL = (2.5, 2.0)
-UNLABELLED_NORMAL = (-0.2, 1.0)
+ANOMALY_UNLABELLED = (3.5, 1.0)
+ANOMALY_NORMAL = (2.5, 1.5)
+UNLABELLED_NORMAL = (0.3, 0.3)
 _PAIRS = 8_192  # of each kind, or more when there are many labels
 _FEWEST_PARTNERS = 2
 

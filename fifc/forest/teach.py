@@ -1,165 +1,119 @@
-"""Turn labels into node weights. docs/learning.md gives the method with its formulas."""
+"""From a lesson to a taught forest. docs/learning.md gives the method with its formulas."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from fifc.arrays import Bools, Floats, Ints
-from fifc.forest import walk
+from fifc.forest import fitting, walk
 from fifc.forest.baked import LEAF_SPAN, UNIT, Forest
-from fifc.forest.descent import minimise
 from fifc.forest.ground import Ground
 from fifc.forest.guided import grow_guided
-from fifc.forest.network import Evaluator
+from fifc.forest.network import Evaluator, node_weights
 from fifc.forest.pairs import Pairs
 from fifc.forest.trees import Trees, join
 from fifc.training import Lesson
 
-# How far each part is expected to move a row, in standard deviations of the path weight.
-NETWORK_FREEDOM = 1.7
-CORRECTION_FREEDOM = 1.4
-DENSITY_FREEDOM = 0.25
-GUIDED_VOTE = 8.0
-
-DENSITY_SHARE = 1.0  # at most, against the classic weights
-GUIDED_SHARE = 0.45  # of the random trees' number and of their nodes: it costs scoring speed
+DENSITY_SHARE = 1.2  # against the classic weights, once these have raised only false alarms
+GUIDED_SHARE = 0.45  # of the random trees and of their nodes; scoring slows down by as much
+_GUIDED_VOTE = 6.0  # standard deviations of the path weight, when all guided trees agree
 _PARTNERS = 128  # unlabelled rows in the pairs
-_STEPS = 30
+# Past this many labels, forcing each one's verdict would mostly learn the mistakes among them.
 _MOST_HONOURED = 2_000
-_CLEARANCE = 0.3
 
 
 def teach(ground: Ground, lesson: Lesson) -> tuple[Forest, Evaluator]:
-    # In an order of their own, so that the order of labelling does not matter.
-    keys = np.ascontiguousarray(np.column_stack([lesson.matrix, lesson.anomalous]))
-    order = np.argsort(keys.view(f"V{keys[0].nbytes}").ravel())
-    labelled, anomalous = lesson.matrix[order], lesson.anomalous[order]
-    unlabelled, rng = _unlabelled(ground, lesson), ground.rng(2)
+    """The evaluator's weights and, for the combined learner, all that is added to them."""
+    lesson, rng = _in_own_order(lesson), ground.rng("lesson")
+    trees, anomalous = ground.plain.trees, lesson.anomalous
+    unlabelled = _unlabelled(ground, lesson)
     partners = unlabelled[:_PARTNERS]
-    rows, pairs = np.concatenate([labelled, partners]), Pairs.draw(anomalous, len(partners), rng)
-    trees, own = ground.plain.trees, len(ground.classic)
-
+    leaves = walk.leaves(trees, lesson.matrix)
+    pairs = Pairs.draw(anomalous, len(partners), rng)
+    exercise = fitting.Exercise(ground, np.concatenate([leaves, ground.leaves[partners]]), pairs)
+    weights, evaluator = fitting.train_network(exercise)
     if ground.training.options.learner == "network":
-        leaves, nothing = walk.leaves(trees, rows), np.zeros(own)
-        unit = ground.spread(ground.classic)
-        weights, evaluator = _train(ground, trees, leaves, pairs, unit, nothing, nothing, nothing)
-        return bake(ground, trees, _path(trees, weights), leaves, anomalous), evaluator
+        return _bake(ground, trees, weights, leaves, anomalous), evaluator
 
-    normals = (~anomalous).sum()
-    prior = ground.density * DENSITY_SHARE * normals / (normals + 2 * anomalous.sum() + 5)
-    unit, votes = ground.spread(ground.classic + prior), np.zeros(own)
-    count, most_nodes = int(GUIDED_SHARE * len(trees)), int(GUIDED_SHARE * own)
-    if count and anomalous.any():
-        guided, shares = grow_guided(labelled, anomalous, unlabelled, count, most_nodes, rng)
-        trees, votes = join([trees, guided]), np.append(votes, shares / len(guided))
-    leaves, extra = walk.leaves(trees, rows), (0, len(votes) - own)
-    density = np.pad(ground.density, extra) * DENSITY_FREEDOM * DENSITY_SHARE
-    freedom = _freedom(trees, leaves, own) * CORRECTION_FREEDOM * unit
-    weights, evaluator = _train(
-        ground, trees, leaves, pairs, unit, np.pad(prior, extra), density, freedom
-    )
-    weights -= GUIDED_VOTE * unit * votes
+    anomalies, normals = anomalous.sum(), (~anomalous).sum()
+    density = DENSITY_SHARE * ground.density
+    prior = density * normals / (normals + 2 * anomalies + 5)
+    unit = ground.spread(ground.classic + prior)
+    weights = ground.classic + prior + (weights - ground.classic) * unit / ground.unit
+    weights = fitting.correct(exercise, weights, density, unit)
 
-    walker, path = walk.Walker(trees), _path(trees, weights)
-    y = walker.sums(unlabelled, path) / UNIT
-    # Keep the usual row's score as it was, and the oddest rows well clear of the top score.
-    usual = np.median(ground.plain.path[ground.leaves[:1_024]].sum(axis=1)) / UNIT
-    reach = np.median(y) - min(y.min(), path[leaves].sum(axis=1).min() / UNIT)
-    shrink = min(1.0, 0.75 * usual / max(reach, 1e-9))
-    weights *= shrink
-    weights[ground.plain.trees.roots] += (usual - shrink * np.median(y)) / len(ground.plain.trees)
-    path = _path(trees, weights)
-    if len(labelled) <= _MOST_HONOURED:
-        ends = leaves[: len(labelled)]
-        for _ in range(3):
-            cutoff = np.quantile(walker.sums(unlabelled, path), lesson.alert_share)
-            change = _honour(trees, ends, anomalous, path, cutoff, shrink * unit)
-            if not change.any():
-                break
-            path = _path(trees, weights := weights + change)
-    return bake(ground, trees, path, leaves, anomalous), evaluator
-
-
-def _unlabelled(ground: Ground, lesson: Lesson) -> Floats:
-    """The pool's rows that have no label or, if those are few, that are not labelled anomalous."""
-    odd, normal = lesson.sample_anomalous[ground.places], lesson.sample_normal[ground.places]
-    enough = min(_PARTNERS, len(odd) // 4) + 1
-    choices = (~odd & ~normal, ~odd, odd | ~odd)
-    return ground.pool[next(each for each in choices if each.sum() >= enough)]
-
-
-def _freedom(trees: Trees, leaves: Ints, own: int) -> Floats:
-    variance = (trees.parent != np.arange(len(trees.rows))) / np.sqrt(np.maximum(trees.rows, 1))
-    along_paths = np.bincount(leaves.ravel(), minlength=len(variance)) * trees.sum_down(variance)
-    for part in (slice(own), slice(own, None)):
-        variance[part] *= len(leaves) / max(along_paths[part].sum(), 1)
-    return np.sqrt(variance)
-
-
-def _train(ground, trees, leaves, pairs, unit, prior, density, freedom):
-    evaluator, activations, spread = ground.network
-    classic, own, units = ground.classic, len(ground.classic), len(evaluator.output)
-    gain = NETWORK_FREEDOM * unit / spread
-
-    def weigh(x):
-        bend = np.tanh(activations @ (gain * x[:units]).astype(np.float32))
-        weights = prior + x[units] * density + x[units + 1 :] * freedom
-        weights[:own] += classic * (1 + bend)
-        return weights, bend
-
-    def loss(x):
-        weights, bend = weigh(x)
-        value, by_row = pairs.loss(trees.sum_down(weights)[leaves].sum(axis=1) / unit)
-        by_node = trees.sum_up(_scatter(leaves, by_row / unit, len(weights)))
-        by_sum = (by_node[:own] * classic * (1 - bend**2)).astype(np.float32)
-        slope = [gain * (by_sum @ activations), [by_node @ density], by_node * freedom]
-        return value, np.concatenate(slope)
-
-    x = minimise(loss, units + 1 + len(freedom), _STEPS)
-    return weigh(x)[0], replace(evaluator, output=gain * x[:units])
-
-
-def _honour(
-    trees: Trees, leaves: Ints, anomalous: Bools, path: Ints, cutoff: float, unit: float
-) -> Floats:
-    """The least change to small leaves that puts each labelled row on its side of the cut-off."""
-    side = np.where(anomalous, -1.0, 1.0)
-    wanted = _CLEARANCE - side * (path[leaves].sum(axis=1) - cutoff) / UNIT / unit
-    if wanted.max() < _CLEARANCE / 2:
-        return np.zeros(len(path))
-    freedom = 30 / np.sqrt(len(trees) * np.maximum(trees.rows, 1))
-
-    def loss(x: Floats) -> tuple[float, Floats]:
-        short = np.maximum(wanted - side * (x * freedom)[leaves].sum(axis=1), 0)
-        return short @ short / 2, -freedom * _scatter(leaves, side * short, len(x))
-
-    return unit * freedom * minimise(loss, len(path), 100)
-
-
-def _scatter(leaves: Ints, by_row: Floats, nodes: int) -> Floats:
-    return np.bincount(leaves.ravel(), by_row.repeat(leaves.shape[1]), nodes)
-
-
-def _path(trees: Trees, weights: Floats) -> Ints:
-    path = np.rint(UNIT * trees.sum_down(weights)).clip(-LEAF_SPAN, LEAF_SPAN).astype(np.int64)
-    return np.maximum(path, np.maximum.reduceat(path, trees.roots)[trees.tree] - LEAF_SPAN)
-
-
-def bake(ground: Ground, trees: Trees, path: Ints, leaves: Ints, anomalous: Bools) -> Forest:
-    normals, anomalies = (
-        trees.sum_up(np.bincount(leaves[: len(each)][each].ravel(), minlength=len(path)))
-        for each in (~anomalous, anomalous)
-    )
-    return replace(ground.plain, trees=trees, path=path, normals=normals, anomalies=anomalies)
+    others = ground.pool[unlabelled]
+    count, most_nodes = int(GUIDED_SHARE * len(trees)), int(GUIDED_SHARE * len(weights))
+    if count and anomalies:
+        guided, votes = grow_guided(lesson.matrix, anomalous, others, count, most_nodes, rng)
+        leaves = np.column_stack([leaves, len(weights) + walk.leaves(guided, lesson.matrix)])
+        weights = np.append(weights, -_GUIDED_VOTE * unit * votes / len(guided))
+        trees = join([trees, guided])
+    weights, y = _honoured(trees, weights, leaves, lesson, others, unit)
+    return _bake(ground, trees, _in_range(ground, weights, y), leaves, anomalous), evaluator
 
 
 def reuse(ground: Ground, lesson: Lesson) -> tuple[Forest, Evaluator]:
-    evaluator, activations, _ = ground.network
-    trees = ground.plain.trees
-    evaluator = Evaluator.remembered(ground.training.inherited, lesson.matrix.shape[1])
-    weights = ground.classic * (
-        1 + np.tanh(evaluator.activations(trees, ground.pool) @ evaluator.output)
+    """The inherited evaluator's weights as they are. Labels are only counted."""
+    trees, evaluator = ground.plain.trees, ground.evaluator
+    activations = evaluator.activations(trees, ground.pool)
+    weights, _ = node_weights(ground.classic, activations, evaluator.output)
+    leaves = walk.leaves(trees, lesson.matrix)
+    return _bake(ground, trees, weights, leaves, lesson.anomalous), evaluator
+
+
+def _in_own_order(lesson: Lesson) -> Lesson:
+    """So that the order in which rows were labelled makes no difference."""
+    keys = np.ascontiguousarray(np.column_stack([lesson.matrix, lesson.anomalous]))
+    order = np.argsort(keys.view(f"V{keys[0].nbytes}").ravel())
+    matrix, anomalous = lesson.matrix[order], lesson.anomalous[order]
+    return replace(lesson, rows=lesson.rows.take(order), matrix=matrix, anomalous=anomalous)
+
+
+def _unlabelled(ground: Ground, lesson: Lesson) -> Ints:
+    """The pool's rows with no label. If those are few, normal rows join them, and then the rest."""
+    odd, normal = lesson.sample_anomalous[ground.places], lesson.sample_normal[ground.places]
+    choices = [np.flatnonzero(~odd & ~normal), np.flatnonzero(~odd), np.arange(len(odd))]
+    return next(rows for rows in choices if len(rows) > min(_PARTNERS, len(odd) // 4))
+
+
+def _honoured(
+    trees: Trees, weights: Floats, leaves: Ints, lesson: Lesson, unlabelled: Floats, unit: float
+) -> tuple[Floats, Floats]:
+    """Weights that give labelled rows their verdicts, and all rows' path weights under them.
+
+    The cut-off follows the unlabelled rows, which each change moves a little, so it takes turns.
+    """
+    walker = walk.Walker(trees)
+    for turns_left in reversed(range(4 if len(leaves) <= _MOST_HONOURED else 1)):
+        path = _path(trees, weights)
+        y, y_labelled = walker.sums(unlabelled, path) / UNIT, path[leaves].sum(axis=1) / UNIT
+        above = (y_labelled - np.quantile(y, lesson.alert_share)) / unit
+        change = fitting.honour(trees, leaves, lesson.anomalous, above) if turns_left else None
+        if change is None:
+            break
+        weights = weights + unit * change
+    return weights, np.append(y, y_labelled)
+
+
+def _in_range(ground: Ground, weights: Floats, y: Floats) -> Floats:
+    """The same ranking, with the usual row's score as it was and no row near the top score."""
+    usual, middle = np.median(ground.path_weights(ground.classic)), np.median(y)
+    shrink = min(1.0, 0.75 * usual / max(middle - y.min(), 1e-9))
+    weights, roots = shrink * weights, ground.plain.trees.roots
+    weights[roots] += (usual - shrink * middle) / len(roots)
+    return weights
+
+
+def _path(trees: Trees, weights: Floats) -> Ints:
+    return np.rint(UNIT * trees.sum_down(weights)).astype(np.int64)
+
+
+def _bake(ground: Ground, trees: Trees, weights: Floats, leaves: Ints, anomalous: Bools) -> Forest:
+    path = _path(trees, weights).clip(-LEAF_SPAN, LEAF_SPAN)
+    path = np.maximum(path, np.maximum.reduceat(path, trees.roots)[trees.tree] - LEAF_SPAN)
+    normals, anomalies = (
+        trees.sum_up(np.bincount(leaves[which].ravel(), minlength=len(path)))
+        for which in (~anomalous, anomalous)
     )
-    return bake(
-        ground, trees, _path(trees, weights), walk.leaves(trees, lesson.matrix), lesson.anomalous
-    ), evaluator
+    return replace(ground.plain, trees=trees, path=path, normals=normals, anomalies=anomalies)

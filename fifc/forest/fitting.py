@@ -1,0 +1,97 @@
+"""The three fits that turn labels into node weights: the network, the correction, the verdicts."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fifc.arrays import Bools, Floats, Ints
+from fifc.forest.density import into_leaves
+from fifc.forest.descent import minimise
+from fifc.forest.ground import Ground
+from fifc.forest.network import Evaluator, node_weights
+from fifc.forest.pairs import Pairs
+from fifc.forest.trees import Trees
+
+# In standard deviations of the path weight: how far each part is expected to move a row,
+NETWORK_FREEDOM = 2.5
+CORRECTION_FREEDOM = 2.0
+DENSITY_FREEDOM = 0.25
+# and how far from the cut-off a labelled row should end.
+_CLEARANCE = 0.3
+
+_STEPS = 20
+_HONOURING_STEPS = 100
+_HONOURING_FREEDOM = 30.0
+
+
+@dataclass(frozen=True)
+class Exercise:
+    """Pairs of rows to put in order, and the `leaves` (rows, random trees) that they reach."""
+
+    ground: Ground
+    leaves: Ints
+    pairs: Pairs
+
+    def loss(self, weights: Floats, unit: float) -> tuple[float, Floats]:
+        """The pair loss under these node `weights`, with margins in `unit`s, and its gradient."""
+        trees = self.ground.plain.trees
+        value, by_row = self.pairs.loss(trees.sum_down(weights)[self.leaves].sum(axis=1) / unit)
+        return value, trees.sum_up(into_leaves(self.leaves, by_row / unit, len(weights)))
+
+
+def train_network(exercise: Exercise) -> tuple[Floats, Evaluator]:
+    """The evaluator's node weights, and the evaluator, with its output layer trained."""
+    classic, unit = exercise.ground.classic, exercise.ground.unit
+    evaluator, activations, spread = exercise.ground.network
+    gain = NETWORK_FREEDOM * unit / spread
+
+    def loss(x: Floats) -> tuple[float, Floats]:
+        weights, slopes = node_weights(classic, activations, gain * x)
+        value, by_node = exercise.loss(weights, unit)
+        return value, gain * ((by_node * slopes).astype(np.float32) @ activations).astype(float)
+
+    output = gain * minimise(loss, len(evaluator.output), _STEPS)
+    return node_weights(classic, activations, output)[0], replace(evaluator, output=output)
+
+
+def correct(exercise: Exercise, weights: Floats, density: Floats, unit: float) -> Floats:
+    """`weights` plus a number for each node, and more or less of the `density` weights.
+
+    Nodes with few rows may move most, so a label counts most for the rows most like it.
+    """
+    trees = exercise.ground.plain.trees
+    variance = 1 / np.sqrt(np.maximum(trees.rows, 1))
+    variance[trees.roots] = 0
+    along_a_path = trees.sum_down(variance)[exercise.ground.leaves[:256]].sum(axis=1).mean()
+    freedom = CORRECTION_FREEDOM * unit * np.sqrt(variance / max(along_a_path, 1))
+    density = DENSITY_FREEDOM * density
+
+    def corrected(x: Floats) -> Floats:
+        moved: Floats = weights + x[0] * density + x[1:] * freedom
+        return moved
+
+    def loss(x: Floats) -> tuple[float, Floats]:
+        value, by_node = exercise.loss(corrected(x), unit)
+        return value, np.append(by_node @ density, by_node * freedom)
+
+    return corrected(minimise(loss, 1 + len(weights), _STEPS))
+
+
+def honour(trees: Trees, leaves: Ints, anomalous: Bools, above: Floats) -> Floats | None:
+    """The least change to leaves that puts labelled rows on their sides of the cut-off.
+
+    `above` (labels,) is each row's path weight less the cut-off. Like the result (nodes,), it is
+    in standard deviations. None means that no change is needed.
+    """
+    side = np.where(anomalous, -1.0, 1.0)
+    wanted = _CLEARANCE - side * above
+    if wanted.max() < _CLEARANCE / 2:
+        return None
+    freedom = _HONOURING_FREEDOM / np.sqrt(len(trees) * np.maximum(trees.rows, 1))
+
+    def loss(x: Floats) -> tuple[float, Floats]:
+        short = np.maximum(wanted - side * (x * freedom)[leaves].sum(axis=1), 0)
+        return float(short @ short / 2), -freedom * into_leaves(leaves, side * short, len(x))
+
+    change: Floats = freedom * minimise(loss, len(freedom), _HONOURING_STEPS)
+    return change
