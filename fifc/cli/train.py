@@ -96,8 +96,9 @@ def _earlier_model(path: str) -> Model | None:
 def _show_alerts(table: Table, new: Program, old: Program | None) -> None:
     """One pass, which keeps only the rows to show."""
     oddest, changes = scan.Leaders(ODDEST_SHOWN), _Changes(old, new) if old else None
-    for batch in table.batches():
-        oddest.offer(batch, scores := new.score_rows(batch.rows(new.schema.inputs)))
+    typed = ((batch, batch.rows(new.schema.inputs)) for batch in table.batches())
+    for batch, rows in table.ahead(typed):
+        oddest.offer(batch, scores := new.score_rows(rows))
         if changes:
             changes.add(batch, scores)
     show()

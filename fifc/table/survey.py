@@ -59,7 +59,7 @@ def survey(
 
     seen = first if len(first) <= _FIRST_ROWS else first.take(np.arange(_FIRST_ROWS))
     plan = make_plan(seen, wishes, final=False)
-    scan = Scan(plan, options, verdicts, size).over(chain([first], batches))
+    scan = Scan(plan, options, verdicts, size).over(table, chain([first], batches))
     (sample,) = scan.sample.best(size)
     evidence = sample
     for _ in range(2):  # a second reading may come upon cells that the first did not look at
@@ -67,7 +67,7 @@ def survey(
             evidence = join([evidence, rows.take(~np.isin(rows.positions, evidence.positions))])
         if (better := make_plan(evidence, wishes, final=True)).read == plan.read:
             break
-        scan = Scan(plan := better, options, verdicts, size).over(table.batches())
+        scan = Scan(plan := better, options, verdicts, size).over(table, table.batches())
     _refuse_totals(scan.last_row, sample, wishes.wanted)
     scan.refuse_problems()
     return _conclude(scan, better, sample, kept=wishes.wanted | wishes.operands)
@@ -90,10 +90,10 @@ class Scan:
         self.bad_rows = 0
         self.last_row: Batch | None = None
 
-    def over(self, batches: Iterable[Batch]) -> "Scan":
+    def over(self, table: Table, batches: Iterable[Batch]) -> "Scan":
         rng = np.random.default_rng([self.options.seed, 1])
-        for batch in batches:
-            rows, problems = batch.typed(self.plan.read)
+        typed = ((batch, *batch.typed(self.plan.read)) for batch in batches)
+        for batch, rows, problems in table.ahead(typed):
             self.tally.add(batch, rows)
             self.bad_rows += len(problems)
             if problems and len(self.witnesses) < 5:
@@ -103,7 +103,7 @@ class Scan:
             if (verdicts := self._verdicts(batch)) is not None:
                 self.normals.offer(batch, keys, np.flatnonzero(verdicts == 0))
                 self.anomalies.offer(batch, keys, np.flatnonzero(verdicts == 1))
-        self.last_row = batch.take(np.array([-1])) if batch.table.is_file else None
+        self.last_row = batch.take(np.array([-1])) if table.is_file else None
         if self.given is not None and len(self.given) != self.tally.rows:
             raise FifcError(f"there are {len(self.given):,} labels for {self.tally.rows:,} rows")
         return self

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from fifc.table.cells import Cells
 from fifc.table.rows import Rows, Texts
 from fifc.table.schema import Column, fold
 from fifc.table.values import DAY_NUMBERS, are_day_numbers, complaint, read_floats, read_texts
+
+Item = TypeVar("Item")
 
 # Enough to spread the cost of a call, and few enough to stay small.
 _BATCH_CELLS = 500_000
@@ -102,8 +104,11 @@ class Table:
         raise FifcError(". ".join([missing, *self.notes]))
 
     def batches(self) -> Iterator["Batch"]:
-        batches = (self._batch(part, start) for part, start in self._parts())
-        return _ahead(batches) if self.is_file else batches
+        return self.ahead(self._batch(part, start) for part, start in self._parts())
+
+    def ahead(self, work: Iterator[Item]) -> Iterator[Item]:
+        """For a file, make each item on another thread while the caller has the one before."""
+        return _ahead(work) if self.is_file else work
 
     def _parts(self) -> Iterator[tuple[Part, int]]:
         start = 0
@@ -214,16 +219,15 @@ def join(batches: Sequence[Batch]) -> Batch:
     )
 
 
-def _ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
-    """Read the next batch on another thread while the caller works on this one."""
+def _ahead(work: Iterator[Item]) -> Iterator[Item]:
     from concurrent.futures import ThreadPoolExecutor
 
     thread, context = ThreadPoolExecutor(1), copy_context()
     try:
-        coming = thread.submit(context.run, lambda: next(batches, None))
-        while (batch := coming.result()) is not None:
-            coming = thread.submit(context.run, lambda: next(batches, None))
-            yield batch
+        coming = thread.submit(context.run, lambda: next(work, None))
+        while (item := coming.result()) is not None:
+            coming = thread.submit(context.run, lambda: next(work, None))
+            yield item
     finally:
         thread.shutdown(wait=False)
 
