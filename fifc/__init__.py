@@ -6,14 +6,21 @@ from typing import TYPE_CHECKING, Any
 from fifc.errors import FifcError
 
 if TYPE_CHECKING:
+    from fifc.cutoff import Rule
     from fifc.importing import from_sklearn
     from fifc.model import Model, load, train
 
 __version__ = "0.1.0"
-__all__ = ["FifcError", "Model", "from_sklearn", "load", "train"]
+__all__ = ["FifcError", "Model", "Rule", "from_sklearn", "load", "train"]
 
 # Imported on first use, so that `fifc --help` does not wait for numpy.
-_HOMES = {"Model": "model", "from_sklearn": "importing", "load": "model", "train": "model"}
+_HOMES = {
+    "Model": "model",
+    "Rule": "cutoff",
+    "from_sklearn": "importing",
+    "load": "model",
+    "train": "model",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -105,8 +105,8 @@ class Labels:
             return Labels.none(inputs)
         table = open_table(self.columns())
         for column in inputs:
-            context = self.context.texts.get(table.find(column.name))
-            if context is not None and (context.codes < 0).any():
+            cells = self.context.texts.get(table.find(column.name))
+            if cells is not None and (cells.codes < 0).any():
                 raise FifcError(f"some labelled rows have no column {column.name!r}")
         rows = stack([batch.snapshot(inputs) for batch in table.batches()])
         fresh = Labels.of(rows, self.anomalous, inputs)

@@ -16,7 +16,7 @@ from fifc.errors import FifcError, require
 from fifc.explain import Explanation, explain
 from fifc.files import PathLike
 from fifc.labels import Labels, fingerprints
-from fifc.options import Options, read_share
+from fifc.options import Options, Reading, read_share
 from fifc.program import Origin, Program
 from fifc.retraining import carry_labels, carry_options, carry_rule, in_earlier_order
 from fifc.state import State, Tutor, sample_scores
@@ -25,7 +25,7 @@ from fifc.table.schema import Schema, fold
 from fifc.table.source import Table, open_table
 from fifc.table.survey import Survey, survey
 from fifc.table.verdicts import column_verdicts, read_verdicts
-from fifc.training import Training
+from fifc.training import Memory, Training
 
 if TYPE_CHECKING:
     from fifc.compiler.export import Exported
@@ -35,6 +35,7 @@ class Model:
     """A trained detector with its labels and cut-off. `train` and `load` make one.
 
     `rows` is a path, a 2-D array, a data frame, a mapping of columns or a list of records.
+    `reading` overrides the guesses about a file, as in `separator=";"`.
     """
 
     def __init__(self, state: State, tutor: Tutor | None = None) -> None:
@@ -90,35 +91,35 @@ class Model:
             cutoff_rule=str(self.state.rule),
         )
 
-    def score(self, rows: Any) -> Floats:
+    def score(self, rows: Any, **reading: Any) -> Floats:
         """A score for each row. Higher is more anomalous."""
-        parts = self._open(rows).rows(self.program.schema.inputs)
+        parts = self._open(rows, reading).rows(self.program.schema.inputs)
         return np.concatenate([np.empty(0), *map(self.program.score_rows, parts)])
 
-    def is_anomaly(self, rows: Any) -> Bools:
-        return self.score(rows) > self.threshold
+    def is_anomaly(self, rows: Any, **reading: Any) -> Bools:
+        return self.score(rows, **reading) > self.threshold
 
-    def explain(self, rows: Any) -> list[Explanation]:
+    def explain(self, rows: Any, **reading: Any) -> list[Explanation]:
         """For each row, the columns that made it odd, with their values and usual ranges."""
-        parts = self._open(rows).rows(self.program.schema.inputs)
+        parts = self._open(rows, reading).rows(self.program.schema.inputs)
         return [each for part in parts for each in explain(self.program, part)]
 
-    def expect(self, rows: Any) -> Floats:
+    def expect(self, rows: Any, **reading: Any) -> Floats:
         """For a collaborative or content model: the value expected of each row's user and item."""
-        parts = self._open(rows).rows(recommend.pair_columns(self.program))
+        parts = self._open(rows, reading).rows(recommend.pair_columns(self.program))
         return np.concatenate([np.empty(0), *(recommend.expect(self.program, p) for p in parts)])
 
     def recommend(self, user: Any, top: int = 10) -> list[tuple[str, float]]:
         """The items that `user` has no row for and should value most, with the expected values."""
         return recommend.recommend(self.program, user, top)
 
-    def teach(self, rows: Any, labels: Any) -> None:
+    def teach(self, rows: Any, labels: Any, **reading: Any) -> None:
         """Add labels and learn from all of them. A new label replaces the same row's old one.
 
         `labels` is a column's name, or one verdict a row: 1, True or "anomaly"; 0, False or
         "normal"; None or NaN for a row to pass over.
         """
-        table, inputs = self._open(rows), self.program.schema.inputs
+        table, inputs = self._open(rows, reading), self.program.schema.inputs
         verdicts = self.read_labels(table, labels)
         known = np.flatnonzero(~np.isnan(verdicts))
         left_out = [table.find(labels)] if isinstance(labels, str) else []
@@ -179,8 +180,9 @@ class Model:
 
         return export(self.program, self.origin, target, out, name, **how)
 
-    def _open(self, rows: Any) -> Table:
-        return open_table(rows, expected=self.program.schema.inputs)
+    def _open(self, rows: Any, overrides: dict[str, Any]) -> Table:
+        reading = Reading.of(overrides) if overrides else Reading()
+        return open_table(rows, reading, self.program.schema.inputs)
 
     def _learn(self, labels: Labels) -> None:
         training = self.training
@@ -217,7 +219,7 @@ def from_survey(
 ) -> Model:
     """The rest of training, once the data has been read."""
     require(len(found.sample) >= 2, "training needs at least 2 rows")
-    schema, inherited = found.schema, {}
+    schema, inherited = found.schema, Memory()
     labels = Labels.none(schema.inputs)
     if earlier:
         schema, inherited = in_earlier_order(schema, options, earlier)

@@ -28,6 +28,12 @@ class Reading:
     sheet: str | None = None
     blank: tuple[str, ...] = ()
 
+    @staticmethod
+    def of(given: Mapping[str, Any]) -> "Reading":
+        for name in given.keys() - asdict(Reading()).keys():
+            raise FifcError(f"there is no option for reading called {name!r}")
+        return Options().updated(given).reading
+
     def __post_init__(self) -> None:
         require(self.decimal in (None, ".", ","), "the decimal mark must be '.' or ','")
         require(

@@ -98,8 +98,7 @@ class Review:
         self._hidden = self._hidden | self._near(self._spread[question.candidate])
 
     def _near(self, spread: Floats) -> Bools:
-        near: Bools = (abs(self._spread - spread) <= NEAR).all(axis=1)
-        return near
+        return np.asarray((abs(self._spread - spread) <= NEAR).all(axis=1))
 
     def _spread_out(self, rows: Rows) -> Floats:
         return _comparable(self._schema, self._schema.encode(rows))

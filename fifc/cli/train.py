@@ -69,7 +69,7 @@ def command(data: str, model_path: str, fresh: bool, reading: Reading, **options
     table = open_table(data, reading)
     with modelfile.locked(model_path):
         earlier = None if fresh else _earlier_model(model_path)
-        model = earlier.retrain(table, **given) if earlier else train(table, **given)
+        model = _retrain(earlier, table, given) if earlier else train(table, **given)
         backup = model.save(model_path, fresh=fresh)
 
     for note in model.notes:
@@ -91,6 +91,14 @@ def _earlier_model(path: str) -> Model | None:
         return load(path) if modelfile.exists(path) else None
     except FifcError as error:
         raise FifcError(f"{error}. With --fresh, it is kept as a backup and replaced") from error
+
+
+def _retrain(earlier: Model, table: Table, given: dict[str, Any]) -> Model:
+    try:
+        return earlier.retrain(table, **given)
+    except FifcError as error:
+        kept = " (The existing model's options apply; --fresh starts over.)"
+        raise FifcError(f"{error}" + kept * ("--fresh" not in str(error))) from error
 
 
 def _show_alerts(table: Table, new: Program, old: Program | None) -> None:
