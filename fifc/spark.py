@@ -60,7 +60,7 @@ def score(model: Model, frame: DataFrame, target: str = "cython") -> DataFrame:
     """
     require(target in ("cython", "python"), "the target must be cython or python")
     cells = _Cells(frame, model.program.schema.inputs)
-    on_executors = arrow_udf(_shipped(model, target), "double")
+    on_executors = arrow_udf(_shipped(model, target), "double")  # type: ignore[call-overload]
     scores = on_executors(*map(sql.expr, cells.values.values()))
     if cells.strays:
         scores = sql.when(sql.coalesce(*map(sql.expr, cells.strays.values())).isNull(), scores)
