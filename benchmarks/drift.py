@@ -77,7 +77,14 @@ def main():
             for alarm in false_alarms(frame, detector, [seed])
         ]
         lines.append(
-            (name, *(f"{sum(each)} of {len(each)}" for each in (forest, taught, others)), "0")
+            (
+                name,
+                *(
+                    f"{sum(each)} of {len(each)}" if each else ""
+                    for each in (forest, taught, others)
+                ),
+                "0",
+            )
         )
         harness.progress(" ".join(lines[-1]))
     header = ("Source", "Forest", "Forest taught every row", "Other detectors", "Target")

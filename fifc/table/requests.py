@@ -79,6 +79,6 @@ def _tidy(block: pl.DataFrame) -> pl.DataFrame:
         .with_columns(
             domain=pl.coalesce(host.str.strip_chars("[].").str.to_lowercase(), "server"),
             path=pl.when(~is_tunnel).then(path),
-            time=time / 1_000**thousands,
+            time=pl.when(thousands <= 3).then(time / 1_000**thousands),
         )
     )
