@@ -44,7 +44,7 @@ class Tutor:
 
     def teach(self, labels: Labels, rule: Rule) -> State:
         if len(labels):
-            _require_sample(self.training)
+            require_sample(self.training)
         schema, guards = set_guards(self.training.schema, labels.rows.take(~labels.anomalous))
         if not self.training.guarded:
             schema, guards = self.training.schema, Guards.none(len(schema.columns))
@@ -86,7 +86,7 @@ class Tutor:
 
     def _measured_cutoff(self, program: Program, lesson: Lesson, rule: Rule) -> float:
         if rule.reference is None:
-            _require_sample(self.training)
+            require_sample(self.training)
         judged = lesson if rule.reference is None else rule.reference
         scores, anomalous = program.score_rows(judged.rows), judged.anomalous
         if rule.kind == "labels":
@@ -107,7 +107,7 @@ class Tutor:
         return (cutoff.by_best_f1 if rule.kind == "f1" else cutoff.by_break_even)(scores, anomalous)
 
 
-def _require_sample(training: Training) -> None:
+def require_sample(training: Training) -> None:
     require(
         len(training.sample),
         "this needs training rows, and the forest was imported without data; "

@@ -14,6 +14,7 @@ from fifc.measure import chance
 from fifc.measure.held_out import alerts_when_held_out
 from fifc.model import Model
 from fifc.scan import score_table
+from fifc.state import require_sample
 from fifc.table.rows import Rows
 from fifc.table.schema import Column, fold
 from fifc.table.source import Table
@@ -87,10 +88,7 @@ class Tally:
     """Counts over all the rows, and an even sample of them for the shifts."""
 
     def __init__(self, model: Model) -> None:
-        require(
-            len(model.training.sample),
-            "this model keeps no training rows to compare with; import it again with its data",
-        )
+        require_sample(model.training)
         self._model, self._columns = model, model.program.schema.columns
         width = len(self._columns)
         self._rows = 0

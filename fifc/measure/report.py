@@ -49,9 +49,11 @@ def report(model: Model, table: Table, title: str, verdicts: Floats | None, top:
     from fifc.measure import plots
 
     program, form = model.program, model.program.form
-    tally, examiner = Tally(model), Examiner(model)
-    scores = scan.score_table(table, program, tally.add, examiner.add)
-    drift, invalid = tally.drift(scores), scan.describe_invalid(table, program, scores)
+    # A forest that was imported without data has nothing to drift from.
+    tally, examiner = Tally(model) if len(model.training.sample) else None, Examiner(model)
+    scores = scan.score_table(table, program, examiner.add, *([tally.add] if tally else []))
+    require(len(scores), "the data has no rows")
+    invalid = scan.describe_invalid(table, program, scores)
     require(not np.isnan(scores).all(), f"no row can be scored: {invalid}")
     evaluation = unmeasured = None
     try:
@@ -78,6 +80,8 @@ def report(model: Model, table: Table, title: str, verdicts: Floats | None, top:
         model=model,
         origin=model.origin,
         invalid=invalid,
+        rows=len(scores),
+        valid=int((~np.isnan(scores)).sum()),
         alerts=alerts,
         guarded=int((scores == form.top_score).sum()),
         histogram=plots.score_histogram(
@@ -87,7 +91,7 @@ def report(model: Model, table: Table, title: str, verdicts: Floats | None, top:
         panels=_panels(model, shown),
         changes=largest_changes(form, program.schema, 5) if isinstance(form, Forest) else [],
         effect=_effect_of_labels(model, table, scores > model.threshold),
-        drift=drift,
+        drift=tally and tally.drift(scores),
         evaluation=evaluation,
         unmeasured=unmeasured,
     )

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from sklearn.ensemble import IsolationForest
 from support import run, write_csv
 
 import fifc
@@ -108,6 +109,15 @@ def test_any_numbers_can_be_drawn(values):
         assert picture_text(plots.among_numbers(Column("x", kind), values, values))
     scores = values[~np.isnan(values)]
     assert "cut-off" in picture_text(plots.score_histogram(scores, scores, 0.5))
+
+
+def test_a_forest_imported_without_data_has_a_report_but_no_drift(here):
+    forest = IsolationForest(n_estimators=10, random_state=0)
+    forest.fit(np.column_stack([counts()["x"], counts()["y"]]))
+    fifc.from_sklearn(forest, features=["x", "y"]).save("model.fifc")
+    page = reported(counts(), "--label", "label")
+    assert "Top alerts" in page.text and "PR-AUC" in page.text and "Drift" not in page.text
+    assert "imported without data" in run("drift", "a.csv", status=1).stderr
 
 
 def test_refusals(here, monkeypatch):
