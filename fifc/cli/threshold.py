@@ -15,7 +15,8 @@ from fifc.table.source import open_table
 from fifc.wording import counted
 
 _ON_VERDICTS = ("f1", "break-even")
-_ON_ROWS = (*_ON_VERDICTS, "share", "false-alarms")
+_ON_LABELS = (*_ON_VERDICTS, "false-alarms")
+_ON_ROWS = (*_ON_LABELS, "share")
 
 
 @click.command()
@@ -103,7 +104,7 @@ def _chosen_rule(choice: dict[str, float | None]) -> Rule | None:
 
 def _show_reference(model: Model) -> None:
     rule = model.state.rule
-    judged = rule.reference or (model.labels if rule.kind in _ON_ROWS else None)
+    judged = rule.reference or (model.labels if rule.kind in _ON_LABELS else None)
     if judged:
         alerts = model.program.score_rows(judged.rows) > model.threshold
         for noun, which in (("anomalous", judged.anomalous), ("other", ~judged.anomalous)):

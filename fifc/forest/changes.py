@@ -33,12 +33,13 @@ class _Span:
 
 
 def largest_changes(forest: Forest, schema: Schema, most: int = 10) -> list[str]:
-    """The leaves whose weight moved most, those that hold labelled rows first.
+    """The leaves whose weight moved most, first those that moved as their own labels say.
 
     Rises and falls get an even share, so that a large change one way cannot hide the other.
     """
     change = np.where(forest.trees.is_leaf, forest.path - forest.untaught_path, 0)
-    ranked = np.lexsort((-abs(change), forest.normals + forest.anomalies == 0))
+    asked_for = np.where(change > 0, forest.normals, forest.anomalies) > 0
+    ranked = np.lexsort((-abs(change), ~asked_for))
     ranked = ranked[change[ranked] != 0]
     rises = change[ranked] > 0
     turn = np.where(rises, np.cumsum(rises), np.cumsum(~rises))
