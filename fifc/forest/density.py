@@ -11,17 +11,8 @@ _FITTING_STEPS = 10
 
 
 def remoteness(matrix: Floats) -> Floats:
-    """(rows,): the log of the mean distance to the nearest rows among the first few thousand.
-
-    Columns are ranked and decorrelated first, so that it sees what single splits cannot.
-    """
-    blank = np.isnan(matrix)
-    ranked = [normal_scores(column, np.sort(column)) for column in matrix.T]
-    points = np.column_stack([*ranked, blank[:, blank.any(axis=0)]])
-    points = (points - points.mean(axis=0)) / np.maximum(points.std(axis=0), 1e-6)
-    variances, axes = np.linalg.eigh(points.T @ points / len(points))
-    points = (points @ (axes / np.sqrt(variances + 0.01))).astype(np.float32)
-
+    """(rows,): the log of the mean distance to the nearest rows among the first few thousand."""
+    points = _points(matrix).astype(np.float32)
     candidates, squares = points[:_CANDIDATES], (points**2).sum(axis=1)
     count, distances = min(_NEIGHBOURS, len(points) - 1), []
     for first in range(0, len(points), 256):
@@ -36,6 +27,26 @@ def remoteness(matrix: Floats) -> Floats:
     return logs
 
 
+def _points(matrix: Floats) -> Floats:
+    """Each row in two views side by side.
+
+    Decorrelated ranks show a broken relation between columns, and plain values a lone extreme.
+    """
+    blank = np.isnan(matrix)
+    ranks = [normal_scores(column, np.sort(column)) for column in matrix.T]
+    ranked = _standard(np.column_stack([*ranks, blank[:, blank.any(axis=0)]]))
+    variances, axes = np.linalg.eigh(ranked.T @ ranked / len(ranked))
+    values = np.nan_to_num(matrix)
+    values /= np.maximum(abs(values).max(axis=0), 1e-300)
+    values = np.where(blank, values.sum(axis=0) / (~blank).sum(axis=0).clip(1), values)
+    return np.column_stack([ranked @ (axes / np.sqrt(variances + 0.01)), _standard(values)])
+
+
+def _standard(values: Floats) -> Floats:
+    scaled: Floats = (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-12)
+    return scaled
+
+
 def fit_leaves(leaves: Ints, target: Floats, nodes: int) -> Floats:
     """(nodes,): leaf weights whose sum over each row's `leaves` (rows, trees) is near its target.
 
@@ -45,7 +56,7 @@ def fit_leaves(leaves: Ints, target: Floats, nodes: int) -> Floats:
     weights, direction, earlier = np.zeros(nodes), np.zeros(nodes), np.inf
     for _ in range(_FITTING_STEPS):
         pull = into_leaves(leaves, target, nodes)
-        if (size := pull @ (pull / reach)) < 1e-12:
+        if (size := float(pull @ (pull / reach))) < 1e-12:
             break
         direction = pull / reach + size / earlier * direction
         change, earlier = direction[leaves].sum(axis=1), size

@@ -18,7 +18,7 @@ def minimise(loss: Loss, size: int, steps: int) -> Floats:
     value, slope = loss(point)
     history: list[tuple[Floats, Floats, float]] = []
     for _ in range(steps):
-        step = -_newton(slope, history) if history else -slope / max(1, np.linalg.norm(slope))
+        step = -_newton(slope, history) if history else -slope / max(1, float(slope @ slope) ** 0.5)
         if (promise := -(step @ slope)) <= 1e-9:
             break
         for _ in range(20):
@@ -30,7 +30,7 @@ def minimise(loss: Loss, size: int, steps: int) -> Floats:
             step, promise = step / 4, promise / 4
         else:
             break
-        if (curvature := step @ (turn := new_slope - slope)) > 0:
+        if (curvature := float(step @ (turn := new_slope - slope))) > 0:
             history = [*history[1 - _MEMORY :], (step, turn, curvature)]
         gain, point, value, slope = value - new_value, there, new_value, new_slope
         if gain < _TOLERANCE * value and len(history) == _MEMORY:

@@ -19,6 +19,7 @@ DENSITY_FREEDOM = 0.25
 # and how far from the cut-off a labelled row should end.
 _CLEARANCE = 0.3
 
+_FEW_LABELS = 8
 _STEPS = 20
 _HONOURING_STEPS = 100
 _HONOURING_FREEDOM = 30.0
@@ -39,11 +40,12 @@ class Exercise:
         return value, trees.sum_up(into_leaves(self.leaves, by_row / unit, len(weights)))
 
 
-def train_network(exercise: Exercise) -> tuple[Floats, Evaluator]:
+def train_network(exercise: Exercise, labels: int) -> tuple[Floats, Evaluator]:
     """The evaluator's node weights, and the evaluator, with its output layer trained."""
     classic, unit = exercise.ground.classic, exercise.ground.unit
     evaluator, activations, spread = exercise.ground.network
-    gain = NETWORK_FREEDOM * unit / spread
+    # The network reaches far from the labelled rows, which the first few labels cannot justify.
+    gain = NETWORK_FREEDOM * labels / (labels + _FEW_LABELS) * unit / spread
 
     def loss(x: Floats) -> tuple[float, Floats]:
         weights, slopes = node_weights(classic, activations, gain * x)
@@ -57,13 +59,14 @@ def train_network(exercise: Exercise) -> tuple[Floats, Evaluator]:
 def correct(exercise: Exercise, weights: Floats, density: Floats, unit: float) -> Floats:
     """`weights` plus a number for each node, and more or less of the `density` weights.
 
-    Nodes with few rows may move most, so a label counts most for the rows most like it.
+    Nodes of a handful of rows may move most. Larger ones would carry a label to unlike rows, and
+    smaller ones would keep it from the rest of its cluster.
     """
     trees = exercise.ground.plain.trees
-    variance = 1 / np.sqrt(np.maximum(trees.rows, 1))
+    variance = trees.rows**2 / (trees.rows + 4.0) ** 3
     variance[trees.roots] = 0
     along_a_path = trees.sum_down(variance)[exercise.ground.leaves[:256]].sum(axis=1).mean()
-    freedom = CORRECTION_FREEDOM * unit * np.sqrt(variance / max(along_a_path, 1))
+    freedom = CORRECTION_FREEDOM * unit * np.sqrt(variance / max(along_a_path, 1e-9))
     density = DENSITY_FREEDOM * density
 
     def corrected(x: Floats) -> Floats:

@@ -84,7 +84,7 @@ class Ground:
         return Evaluator.untrained(self.pool, self.columns, kind, units, rng)
 
     @cached_property
-    def network(self) -> tuple[Evaluator, Floats, float]:
+    def network(self) -> tuple[Evaluator, network.Activations, float]:
         """The evaluator centred on this forest, its activations, and how they spread the pool."""
         trees, evaluator = self.plain.trees, self.evaluator
         activations = evaluator.activations(trees, self.pool)

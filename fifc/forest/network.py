@@ -1,6 +1,7 @@
 """The node evaluator: one small network, shared by all trees, from node features to a weight."""
 
 from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from fifc.errors import require
 from fifc.forest import features, walk
 from fifc.forest.trees import Trees
 from fifc.training import Memory
+
+# Single precision, since training reads all of them at every step.
+Activations = np.ndarray[Any, np.dtype[np.float32]]
 
 MOST_UNITS = 256
 MOST_COLUMNS = 128
@@ -48,7 +52,7 @@ class Evaluator:
         sizes = np.repeat([1, 1.5 * np.sqrt(seen)], [2, 3]) * _KINDS[kind]
         hidden = rng.normal(size=(seen, 5, units)) * views * sizes[:, None]
         bias = rng.normal(size=units)
-        return cls(columns * 1.0, quantiles, hidden.reshape(-1, units), bias, zeros, zeros)
+        return cls(columns.astype(float), quantiles, hidden.reshape(-1, units), bias, zeros, zeros)
 
     @classmethod
     def remembered(cls, memory: Memory, columns: int) -> "Evaluator":
@@ -69,8 +73,8 @@ class Evaluator:
         )
         return own
 
-    def activations(self, trees: Trees, matrix: Floats) -> Floats:
-        """(nodes, units), in float32, since training reads them at every step."""
+    def activations(self, trees: Trees, matrix: Floats) -> Activations:
+        """(nodes, units): the hidden layer for each node, with statistics of `matrix`."""
         found = np.empty((len(trees.rows), len(self.bias)), np.float32)
         batch = trees.roots // _NODES_AT_ONCE
         for each in np.unique(batch):
@@ -97,7 +101,9 @@ class Evaluator:
         return np.concatenate([ranges, branch], axis=-1).reshape(len(trees.rows), -1)
 
 
-def node_weights(classic: Floats, activations: Floats, output: Floats) -> tuple[Floats, Floats]:
+def node_weights(
+    classic: Floats, activations: Activations, output: Floats
+) -> tuple[Floats, Floats]:
     """v for each node, and its slope in the output unit's sum."""
     bend = np.tanh(activations @ output.astype(np.float32))
     return classic * (1 + bend), classic * (1 - bend**2)

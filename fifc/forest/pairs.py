@@ -9,7 +9,7 @@ from fifc.arrays import Bools, Floats, Ints
 # (margin, weight of one label's pairs), with margins in standard deviations of the path weight.
 ANOMALY_UNLABELLED = (3.5, 1.0)
 ANOMALY_NORMAL = (2.5, 1.5)
-UNLABELLED_NORMAL = (0.3, 0.3)
+UNLABELLED_NORMAL = (0.9, 0.3)
 _PAIRS = 8_192  # of each kind, or more when there are many labels
 _FEWEST_PARTNERS = 2
 
@@ -52,4 +52,4 @@ class Pairs:
         bend = np.minimum(short, 1)
         pull = self.weight * bend
         slope = np.bincount(self.odder, pull, len(y)) - np.bincount(self.plainer, pull, len(y))
-        return float(pull @ (short - bend / 2)), slope
+        return float(pull @ (short - bend / 2)), slope.astype(float)

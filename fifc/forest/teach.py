@@ -14,8 +14,9 @@ from fifc.forest.pairs import Pairs
 from fifc.forest.trees import Trees, join
 from fifc.training import Lesson
 
-DENSITY_SHARE = 1.2  # against the classic weights, once these have raised only false alarms
+DENSITY_SHARE = 1.0  # against the classic weights, once these have raised only false alarms
 GUIDED_SHARE = 0.45  # of the random trees and of their nodes; scoring slows down by as much
+_NETWORK_SHARE = 0.65  # of the evaluator's change; the correction's view is worth the rest
 _GUIDED_VOTE = 6.0  # standard deviations of the path weight, when all guided trees agree
 _PARTNERS = 128  # unlabelled rows in the pairs
 # Past this many labels, forcing each one's verdict would mostly learn the mistakes among them.
@@ -31,7 +32,7 @@ def teach(ground: Ground, lesson: Lesson) -> tuple[Forest, Evaluator]:
     leaves = walk.leaves(trees, lesson.matrix)
     pairs = Pairs.draw(anomalous, len(partners), rng)
     exercise = fitting.Exercise(ground, np.concatenate([leaves, ground.leaves[partners]]), pairs)
-    weights, evaluator = fitting.train_network(exercise)
+    weights, evaluator = fitting.train_network(exercise, len(anomalous))
     if ground.training.options.learner == "network":
         return _bake(ground, trees, weights, leaves, anomalous), evaluator
 
@@ -39,8 +40,8 @@ def teach(ground: Ground, lesson: Lesson) -> tuple[Forest, Evaluator]:
     density = DENSITY_SHARE * ground.density
     prior = density * normals / (normals + 2 * anomalies + 5)
     unit = ground.spread(ground.classic + prior)
-    weights = ground.classic + prior + (weights - ground.classic) * unit / ground.unit
-    weights = fitting.correct(exercise, weights, density, unit)
+    change = (weights - ground.classic) * _NETWORK_SHARE * unit / ground.unit
+    weights = fitting.correct(exercise, ground.classic + change + prior, density, unit)
 
     others = ground.pool[unlabelled]
     count, most_nodes = int(GUIDED_SHARE * len(trees)), int(GUIDED_SHARE * len(weights))
