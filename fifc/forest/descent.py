@@ -19,12 +19,12 @@ def minimise(loss: Loss, size: int, steps: int) -> Floats:
     history: list[tuple[Floats, Floats, float]] = []
     for _ in range(steps):
         step = -_newton(slope, history) if history else -slope / max(1, float(slope @ slope) ** 0.5)
-        if (promise := -(step @ slope)) <= 1e-9:
+        if (promise := -float(step @ slope)) <= 1e-9:
             break
         for _ in range(20):
             there = point + step
             new_value, new_slope = loss(there)
-            new_value, new_slope = new_value + there @ there / 2, new_slope + there
+            new_value, new_slope = new_value + float(there @ there) / 2, new_slope + there
             if new_value <= value - 1e-4 * promise:
                 break
             step, promise = step / 4, promise / 4

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -92,7 +93,7 @@ class Ground:
         traffic = (self.classic * trees.rows).astype(np.float32)
         mean = traffic @ activations / max(traffic.sum(), 1)
         activations -= mean
-        paths = trees.sum_down(activations * self.classic.astype(np.float32)[:, None])
+        paths = trees.sum_down(cast(Floats, activations * self.classic.astype(np.float32)[:, None]))
         sums = np.array([paths[leaves].sum(axis=0) for leaves in self.leaves[:256]])
         spread = max(float(np.sqrt(sums.var(axis=0).sum())), float(len(trees)))
         return replace(evaluator, centre=evaluator.centre + mean), activations, spread
