@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from fifc import limits
@@ -52,15 +53,15 @@ def train(frame: DataFrame, labels: str | None = None, **options: Any) -> Model:
     return train_with(_head(frame), labels, options, read=survey_frame)
 
 
-def score(model: Model, frame: DataFrame, target: str = "cython") -> DataFrame:
+def score(model: Model, frame: DataFrame, scorer: str | ModuleType = "cython") -> DataFrame:
     """`frame` plus `score` and `verdict`. A row with text for a number is "invalid", with no score.
 
-    The scorer is built here, once a model, and travels with the tasks. If the executors have
-    another system or processor than the driver, `target="python"` runs anywhere.
+    The scorer travels with the tasks. It is built here, once a model, unless `scorer` is a module
+    that was exported earlier. If the executors' system is not the driver's, "python" runs anywhere.
     """
-    require(target in ("cython", "python"), "the target must be cython or python")
+    function = _shipped(*_scorer_file(model, scorer))
     cells = _Cells(frame, model.program.schema.inputs)
-    on_executors = arrow_udf(_shipped(model, target), "double")  # type: ignore[call-overload]
+    on_executors = arrow_udf(function, "double")  # type: ignore[call-overload]
     scores = on_executors(*map(sql.expr, cells.values.values()))
     if cells.strays:
         scores = sql.when(sql.coalesce(*map(sql.expr, cells.strays.values())).isNull(), scores)
@@ -71,15 +72,28 @@ def score(model: Model, frame: DataFrame, target: str = "cython") -> DataFrame:
     return frame.withColumn(f"{prefix}verdict", verdict.otherwise("invalid"))
 
 
-def _shipped(model: Model, target: str) -> Callable[..., Any]:
-    """A function that holds the scorer's file. It is sent by value, so it must not mention fifc."""
-    name = f"fifc_{target}_{model.origin.model_id}"
+def _scorer_file(model: Model, scorer: str | ModuleType) -> tuple[str, bytes]:
+    """The file's name and content."""
+    model_id = model.origin.model_id
+    if isinstance(scorer, ModuleType):
+        require(
+            getattr(scorer, "MODEL_ID", None) == model_id,
+            f"the module {scorer.__name__} is not a scorer of this model; export the model again",
+        )
+        return Path(str(scorer.__file__)).name, Path(str(scorer.__file__)).read_bytes()
+    require(scorer in ("cython", "python"), 'scorer must be "cython", "python" or a module')
+    name = f"fifc_{scorer}_{model_id}"
     if name not in _built:
         with tempfile.TemporaryDirectory() as folder:
-            model.export(target, folder, name, include_rows=True)
+            model.export(scorer, folder, name, include_rows=True)
             spec: Any = importlib.machinery.PathFinder.find_spec(name, [folder])
             _built[name] = Path(spec.origin).name, Path(spec.origin).read_bytes()
-    file, content = _built[name]
+    return _built[name]
+
+
+def _shipped(file: str, content: bytes) -> Callable[..., Any]:
+    """A function that holds the scorer's file. It is sent by value, so it must not mention fifc."""
+    name, key = file.partition(".")[0], f"fifc_{hashlib.sha256(content).hexdigest()}"
 
     def load() -> Any:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
@@ -90,12 +104,12 @@ def _shipped(model: Model, target: str) -> Callable[..., Any]:
                 spec.loader.exec_module(scorer)
             except (ImportError, AttributeError) as error:
                 raise ImportError(
-                    f'this executor cannot load {file}; use target="python"'
+                    f'this executor cannot load {file}; use scorer="python"'
                 ) from error
-        return sys.modules.setdefault(name, scorer)
+        return sys.modules.setdefault(key, scorer)
 
     def score_batches(batches: Iterator[tuple[pa.Array, ...]]) -> Iterator[pa.Array]:
-        scorer = sys.modules.get(name) or load()
+        scorer = sys.modules.get(key) or load()
         for batch in batches:
             columns = batch if isinstance(batch, tuple) else (batch,)
             scores = scorer.score_batch(dict(zip(scorer.FEATURES, columns, strict=True)))

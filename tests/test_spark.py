@@ -6,6 +6,8 @@ from functools import cache
 import numpy as np
 import pytest
 from cluster import frame_of, spark
+from compiler.models import mixed, numbers
+from compiler.runners import scorer_of
 from support import ROOT
 
 import fifc
@@ -70,6 +72,15 @@ def test_text_for_a_number_is_invalid_and_a_missing_column_an_error():
     assert (bad.fifc_score, bad.fifc_verdict) == (None, "invalid")
     expected = model().score(table.take([0, 2]))
     assert [good.fifc_score, blank.fifc_score] == pytest.approx(expected, abs=1e-12)
+
+
+def test_scorers_that_were_exported_earlier_are_shipped_as_they_are():
+    for each in (numbers(), mixed()):  # Both modules are called scorer.
+        table = pa.table({name: each.training.sample.values(name)[:50] for name in each.features})
+        scored = fifc.spark.score(each, frame_of(table), scorer_of(each, "cython")).toArrow()
+        np.testing.assert_allclose(scored["score"], each.score(table), rtol=0, atol=1e-12)
+    with pytest.raises(FifcError, match="not a scorer of this model"):
+        fifc.spark.score(model(), frame_of(table), scorer_of(each, "cython"))
 
 
 def test_a_model_of_one_column():

@@ -46,6 +46,15 @@ def test_every_row_comes_back_with_its_own_columns_and_a_verdict(dialect, tmp_pa
 
 
 @engines
+def test_the_blank_spellings_of_training_are_blanks(dialect, tmp_path):
+    model = fifc.train({"level": ["?", "n/a", *map(str, range(0, 90, 2))]}, trees=5)
+    table = pa.table({"level": ["?", " N/A\t", None, "oops"]})
+    rows = ENGINES[dialect](query(model, tmp_path, dialect=dialect), table)
+    blank = pytest.approx(model.score({"level": None})[0], abs=1e-12)
+    assert [row["score"] for row in rows] == [blank, blank, blank, None]
+
+
+@engines
 @pytest.mark.parametrize(
     "times",
     [
