@@ -65,7 +65,7 @@ def set_guards(schema: Schema, normal: Rows) -> tuple[Schema, Guards]:
 
 
 def _is_closed(column: Column, enough: bool) -> bool:
-    return column.kind == "category" and enough and 1 not in column.counts
+    return enough and bool(column.categories) and 1 not in column.counts
 
 
 def _bounds(column: Column, enough: bool) -> tuple[float, float]:

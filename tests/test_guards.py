@@ -57,6 +57,21 @@ def test_a_normal_label_widens_only_its_own_guard_and_only_as_far_as_its_row():
     assert guards(model, size=5000, colour="green") == ["size", "colour"]
 
 
+def test_a_flag_matches_its_other_spellings_whatever_labels_have_added():
+    flags = {"on": [*"tf"] * 500, "never": ["f"] * 1000}
+    model = fifc.train(table(1000) | flags, trees=10)
+    assert guards(model, on=True, never=False) == guards(model, on="no", never=0) == []
+    assert guards(model, on="maybe", never=True) == ["on", "never"]
+    model.teach([{"size": 1, "flat": 5, "colour": "red", "on": "maybe", "never": "t"}], [0])
+    assert guards(model, on=True, never=True) == guards(model, on="maybe", never=False) == []
+    assert guards(model, on="perhaps", never="maybe") == ["on", "never"]
+
+
+def test_a_category_column_that_was_always_blank_can_be_kept():
+    model = fifc.train(table(1000) | {"note": [None] * 1000}, category="note", trees=10)
+    assert guards(model, note=None) == guards(model, note="first") == []
+
+
 def test_clearing_false_alarms_does_not_hide_extremes():
     values = np.append(np.random.default_rng(0).uniform(0, 80, 500), [198, 200, 203])[:, None]
     model = fifc.train(values)

@@ -87,8 +87,8 @@ def _column_entry(program: Program, field: Field) -> str:
         entry["usual"] = explain.usual(column)
         if (far := explain.far_bounds(column)) != (-math.inf, math.inf):
             entry["far"] = far
-    if column.blank_words:
-        entry["blank_words"] = column.blank_words
+    if blanks := [word for word, place in column.place_of.items() if word and math.isnan(place)]:
+        entry["blank_words"] = blanks
     if column.kind == "category":
         entry["new"] = column.places[-1]
         spelled = {fold(category): category for category in column.categories}

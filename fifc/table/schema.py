@@ -2,7 +2,7 @@
 
 import re
 import string
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -15,7 +15,8 @@ from fifc.table.formula import evaluate
 from fifc.table.rows import Rows
 
 WORD = r"\w\w+"
-BOOLEANS = (("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y"))
+BOOLEANS = (("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y"), ("0", "1"))
+_CODE = re.compile(r"-?[0-9]+(\.0)?")
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
@@ -29,12 +30,24 @@ def words(text: str) -> list[str]:
     return re.findall(WORD, text.lower())
 
 
-def _other_spellings(known: Collection[str]) -> dict[str, str]:
-    """What else may stand for these folded categories: "true" for "t", or "1" for "1.0"."""
-    for pair in BOOLEANS:
-        if set(known) == set(pair):
-            return {other[side]: pair[side] for other in (*BOOLEANS, ("0", "1")) for side in (0, 1)}
-    return {word[:-2]: word for word in known if re.fullmatch(r"-?[0-9]+\.0", word)}
+def _as_booleans(known: dict[str, float]) -> dict[str, float]:
+    """Every spelling of each known boolean: "true", "yes" and "1" for "t"."""
+    return {
+        other: known[word]
+        for alike in zip(*BOOLEANS, strict=True)
+        for word in reversed(known)  # so that a trained spelling has the last word
+        if word in alike
+        for other in alike
+    }
+
+
+def _as_codes(place_of: dict[str, float]) -> dict[str, float]:
+    """Both "80" and "80.0", as frames write a whole number in a column with blanks."""
+    return {
+        word[:-2] if code[1] else f"{word}.0": place
+        for word, place in place_of.items()
+        if (code := _CODE.fullmatch(word))
+    }
 
 
 def places_by_rarity(counts: Sequence[int]) -> tuple[float, ...]:
@@ -93,8 +106,11 @@ class Column:
         """The matrix value for each folded spelling that the column knows, blanks included."""
         blanks = dict.fromkeys(("", *self.blank_words), np.nan)
         known = dict(zip(map(fold, self.categories), self.places, strict=False))
-        others = {other: known[word] for other, word in _other_spellings(known).items()}
-        return blanks | others | known
+        # A label can add categories, with a count of 0. Those do not change what the column is.
+        trained = {word for word, count in zip(known, self.counts, strict=False) if count}
+        is_flag = any(trained <= set(pair) for pair in BOOLEANS)
+        others = _as_codes(blanks | known) | (_as_booleans(known) if is_flag else {})
+        return others | blanks | known
 
     def encode(self, rows: Rows) -> Floats:
         if self.kind in ("number", "time"):

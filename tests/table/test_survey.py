@@ -97,7 +97,7 @@ def test_na_is_a_value_only_among_codes():
 
 def test_other_spellings_of_a_category_match():
     model = fifc.train({"on": [*"tttf"] * 9, "port": [80, 80, 80, 22] * 9}, category=["port"])
-    scores = model.score({"on": ["f", False, " NO", 0], "port": ["22", 22, 22.0, " 22"]})
+    scores = model.score({"on": ["f", False, " NO", 0], "port": ["22.0", 22, 22.0, " 22"]})
     assert len(set(scores)) == 1
     assert scores[0] > model.score({"on": True, "port": 80})
 
