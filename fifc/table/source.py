@@ -85,7 +85,9 @@ def _split(data: Any) -> tuple[list[Any] | None, list[Cells]]:
 
 def _split_rows(rows: list[Any]) -> tuple[list[Any] | None, list[Cells]]:
     kinds = set(map(type, rows))
-    if all(issubclass(kind, Mapping) for kind in kinds):
+    if all(hasattr(kind, "keys") for kind in kinds):
+        if not all(issubclass(kind, Mapping) for kind in kinds):  # rows of pandas or of sqlite3
+            rows = list(map(dict, rows))
         names = list(dict.fromkeys(name for row in rows for name in row))
         require(names or not rows, "the records have no columns")
         return names, [objects([row.get(name) for row in rows]) for name in names]

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import sqlite3
 import subprocess
 import sys
 from decimal import Decimal
@@ -91,6 +92,17 @@ def test_every_container_gives_the_same_schema_and_rows(data, tmp_path):
 )
 def test_the_layout_of_an_array_does_not_matter(arrange):
     assert read(arrange(np.arange(6.0).reshape(3, 2)), NUMBERS) == {"a": [0, 2, 4], "b": [1, 3, 5]}
+
+
+def test_rows_that_carry_names_bind_by_them():
+    frame = pd.DataFrame({"b": [1, 3], "a": [0, 2]})
+    database = sqlite3.connect(":memory:")
+    database.row_factory = sqlite3.Row
+    for rows in (
+        (row for _, row in frame.iterrows()),
+        database.execute("SELECT 1 AS b, 0 AS a UNION SELECT 3, 2").fetchall(),
+    ):
+        assert read(rows, NUMBERS) == {"a": [0, 2], "b": [1, 3]}
 
 
 def test_masked_cells_are_blank():
