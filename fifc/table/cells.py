@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -30,8 +30,12 @@ def take(cells: Cells, indices: Ints) -> Cells:
 
 
 def join(parts: Sequence[Any]) -> Cells:
-    if isinstance(parts[0], np.ndarray):
+    if all(isinstance(part, np.ndarray) for part in parts):
         return np.concatenate(parts)
+    if len({str(part.dtype) for part in parts}) > 1:  # blocks of JSON Lines may differ in type
+        return np.concatenate(
+            [part if isinstance(part, np.ndarray) else objects(part.to_list()) for part in parts]
+        )
     import polars as pl
 
     joined: pl.Series = pl.concat(parts, rechunk=True)
@@ -44,6 +48,8 @@ def spell(value: object) -> str | None:
         return value if value is None else str.__str__(value)
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
     if isinstance(value, float | np.floating):
         return None if math.isnan(value) else repr(float(value) + 0.0).removesuffix(".0")
     if isinstance(value, bytes):

@@ -108,6 +108,22 @@ def test_times_and_the_blank_spellings_of_training(target):
         scorer.score(row | {"level": np.datetime64(moment, "ns")})
 
 
+def test_a_duration_is_its_seconds_and_a_time_of_day_is_a_time(target):
+    model = spelled()
+    scorer, expected = scorer_of(model, target), model.score([{"when": 84_600, "level": 2.5}])[0]
+    rows = [
+        {"when": "23:30", "level": pd.Timedelta(seconds=2.5)},
+        {"when": datetime.time(23, 30), "level": datetime.timedelta(seconds=2.5)},
+    ]
+    for batch in (rows, pd.DataFrame(rows)):
+        assert_close([*scorer.score_batch(batch), *model.score(batch)], expected)
+
+
+def test_a_table_given_as_a_row_is_sent_to_score_batch(target):
+    with pytest.raises(ValueError, match="use score_batch"):
+        scorer_of(mixed(), target).score(frame())
+
+
 @pytest.mark.parametrize("cell", ["oops", "2,6", [1.0], 1j, 10**400, np.ones(1)])
 def test_a_bad_cell_is_an_error_that_names_its_column(target, cell):
     scorer, bad = scorer_of(mixed(), target), record(sent=cell)
