@@ -36,7 +36,8 @@ def from_sklearn(
     require(data is not None or not guards, "guards are set from data; give it as `data`")
     options = Options(trees=len(forest.estimators_), sample_size=int(forest.max_samples_))
     width = forest.n_features_in_
-    names = list(getattr(forest, "feature_names_in_", ()) if features is None else features)
+    named = getattr(forest, "feature_names_in_", ()) if features is None else features
+    names = list(map(str, named))
     distinct = len(set(names)) == len(names) == width
     require(distinct or not names, f"the forest needs {width} distinct names")
     schema = Schema(tuple(Column(name) for name in names or (f"x{i}" for i in range(width))))

@@ -32,8 +32,7 @@ def command(model_path: str, target: str, out: str, name: str, **how: str | bool
     model = fifc.load(model_path)
     if target == "cython":
         remark("Building the scorer ...")
-    given = {option: value for option, value in how.items() if value is not None}
-    exported = model.export(target, out, name, **given)
+    exported = model.export(target, out, name, **how)
     for path in exported.files:
         show(str(path))
     for note in exported.notes:

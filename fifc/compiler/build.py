@@ -51,11 +51,9 @@ def _run_python(folder: Path, arguments: list[str], failure: str) -> None:
         errors="replace",
     )
     lines = ran.stdout.strip().splitlines()
-    causes = [line for line in lines if "error:" in line.lower() or ".pyx:" in line][:4] or lines[
-        -4:
-    ]
+    errors = [line for line in lines if "error:" in line.lower() or ".pyx:" in line]
+    causes = " | ".join(line.strip()[:300] for line in errors[:4] or lines[-4:])
     require(
         ran.returncode == 0,
-        f"{failure}, so nothing was replaced: "
-        + (" | ".join(line.strip()[:300] for line in causes) or f"exit status {ran.returncode}"),
+        f"{failure}, so nothing was replaced: {causes or f'exit status {ran.returncode}'}",
     )

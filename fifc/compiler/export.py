@@ -29,19 +29,18 @@ def source(
     name: str = "scorer",
     *,
     include_rows: bool = False,
-    **options: str,
+    **options: str | None,
 ) -> dict[str, str]:
     """The text of each file, by file name."""
     _check_request(program, origin, target, name, include_rows)
     chosen = TARGETS[target]
     command = f"fifc export --target {target} --name {name}"
     command += " --include-rows" * _holds_rows(program)
-    for option, value in sorted(options.items()):
+    given = {option: str(value) for option, value in options.items() if value is not None}
+    for option, value in sorted(given.items()):
         require(option in chosen.options, f"--{option} does not go with --target {target}")
         command += f" --{option} {shlex.quote(value)}"
-    listing = Listing(
-        program, origin, chosen.language, name, command, {**chosen.options, **options}
-    )
+    listing = Listing(program, origin, chosen.language, name, command, {**chosen.options, **given})
     context = {"target": target, **chosen.context(listing)}
     texts = {file: listing.render(template, **context) for file, template in chosen.files.items()}
     return {file.format(name=name, **context): text for file, text in texts.items() if text}
@@ -56,7 +55,7 @@ def export(
     *,
     wheel: bool = False,
     include_rows: bool = False,
-    **options: str,
+    **options: str | None,
 ) -> Exported:
     require(target == "cython" or not wheel, "--wheel goes with --target cython")
     texts = source(program, origin, target, name, include_rows=include_rows, **options)
