@@ -25,6 +25,11 @@ def objects(values: Sequence[Any]) -> Cells:
     return np.fromiter(values, dtype=object, count=len(values))
 
 
+def unnamed(cells: Cells) -> Cells:
+    """Polars would take a name such as "*" or "^a$" for a pattern."""
+    return cells if isinstance(cells, np.ndarray) else cells.alias("")
+
+
 def take(cells: Cells, indices: Ints) -> Cells:
     return cells[indices] if isinstance(cells, np.ndarray) else cells.gather(indices)
 

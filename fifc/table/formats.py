@@ -1,28 +1,23 @@
 """Tell a file's format by its content, and read those formats whose cells have types."""
 
 import io
-import json
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any
 
-import msgspec
 import numpy as np
 import polars as pl
 
-from fifc import limits
 from fifc.errors import FifcError, require
 from fifc.options import Reading
 from fifc.table.cells import objects
 from fifc.table.delimited import open_delimited
+from fifc.table.json_lines import open_json_lines
 from fifc.table.layout import HEAD_ROWS, Record, find_layout
 from fifc.table.schema import Column
 from fifc.table.streams import Source
 from fifc.table.table import Part, Table, batch_rows
-
-_JSON_BLOCK = 2_000_000
 
 
 def open_file(path: str, reading: Reading, expected: Sequence[Column]) -> Table:
@@ -42,7 +37,7 @@ def open_source(source: Source, reading: Reading, expected: Sequence[Column]) ->
     with source.text() as text:
         opening = "".join(text.read(1_000).split())[:2]
     if opening in ('{"', "{}"):
-        return _open_json_lines(source, reading)
+        return open_json_lines(source, reading)
     require(opening != "[{", f"{source.title} is one JSON list; give JSON Lines, an object a line")
     return open_delimited(source, reading, expected)
 
@@ -109,55 +104,3 @@ def _open_workbook(source: Source, reading: Reading, expected: Sequence[Column])
         layout.note_empty_rows(empty)
 
     return Table(layout.header, read, reading, source.title, is_file=True, notes=layout.notes)
-
-
-def _open_json_lines(source: Source, reading: Reading) -> Table:
-    """A key may first appear on any line, so finding the names takes a pass of its own."""
-
-    def blocks() -> Iterator[tuple[dict[int, dict[str, Any]], dict[int, str]]]:
-        first = 1
-        with source.text() as text:
-            for block in source.blocks(text, _JSON_BLOCK):
-                lines, flaws = list(io.StringIO(block, newline="")), dict[int, str]()
-                numbered = ((at, line) for at, line in enumerate(lines, first) if line.strip())
-                yield {at: _parse_object(line, at, flaws) for at, line in numbered}, flaws
-                first += len(lines)
-
-    names: dict[str, Any] = {}
-    for records, _ in blocks():
-        for record in records.values():
-            names.update(record)
-        if len(names) > limits.COLUMNS:
-            break
-    require(names, f"{source.title} is not JSON Lines: no line holds a whole object")
-
-    def read() -> Iterator[Part]:
-        for records, flaws in blocks():
-            columns = [objects([each.get(name) for each in records.values()]) for name in names]
-            yield Part(columns, np.array(list(records), dtype=np.int64), flaws)
-
-    return Table(tuple(names), read, reading, source.title, "line", is_file=True)
-
-
-def _parse_object(line: str, number: int, flaws: dict[int, str]) -> dict[str, Any]:
-    try:
-        try:
-            record = msgspec.json.decode(line)
-        except msgspec.DecodeError:  # NaN is not JSON, but Python writes it
-            record = json.loads(line)
-            msgspec.json.encode(record)  # half a character is still an error
-        require(isinstance(record, dict), "it is another kind of value")
-        return dict(_flattened(record) if "{" in line[1:] or "[" in line else record)
-    except (ValueError, RecursionError) as error:
-        flaws[number] = f"the line is not a JSON object: {getattr(error, 'msg', error)}"
-        return {}
-
-
-def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """{"a": {"b": 1}} has the column a.b. A list stays JSON text."""
-    for key, value in record.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            is_list = isinstance(value, list)
-            yield prefix + key, json.dumps(value, ensure_ascii=False) if is_list else value

@@ -260,3 +260,8 @@ def test_a_file_that_is_cut_off_is_refused(form, tmp_path):
     path.write_bytes(path.read_bytes()[:-30])
     with pytest.raises(FifcError, match="cannot read"):
         list(open_table(path).batches())
+
+
+def test_a_name_that_looks_like_a_pattern_is_only_a_name(tmp_path):
+    pd.DataFrame({"^a$": ["x", "y"], "*": ["1", "2"]}).to_parquet(path := tmp_path / "data.parquet")
+    assert read(path, [Column("^a$", "text"), Column("*")]) == {"^a$": ["x", "y"], "*": [1, 2]}

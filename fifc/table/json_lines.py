@@ -1,0 +1,135 @@
+"""JSON Lines. A JSON parser says what the cells are; polars reads regular blocks fast."""
+
+import io
+import json
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from fifc import limits
+from fifc.errors import require
+from fifc.options import Reading
+from fifc.table.cells import Cells, objects
+from fifc.table.streams import Source
+from fifc.table.table import Part, Table
+
+_BLOCK = 2_000_000
+# By the types seen under a key: the column's type, and the values that it holds unchanged.
+_SCALARS: dict[frozenset[type], tuple[Any, Any]] = {
+    frozenset(): (pl.Null, None),
+    frozenset({bool}): (pl.Boolean, bool | None),
+    frozenset({str}): (pl.String, str | None),
+    frozenset({int}): (pl.Int64, Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)] | None),
+    **dict.fromkeys(
+        [frozenset({float}), frozenset({int, float})],
+        (pl.Float64, Annotated[int, msgspec.Meta(ge=-(2**53), le=2**53)] | float | None),
+    ),
+}
+
+
+def open_json_lines(source: Source, reading: Reading) -> Table:
+    """A key may first appear on any line, so finding the names takes a pass of its own."""
+    names: dict[str, Any] = {}
+    regular: dict[int, _Shape] = {}  # by a block's first line
+    for first, lines in _blocks(source):
+        if shape := _Shape.of(lines):
+            regular[first] = shape
+        for record in [shape.schema] if shape else _parse(lines, first)[0].values():
+            names.update(record)
+        if len(names) > limits.COLUMNS:
+            break
+    require(names, f"{source.title} is not JSON Lines: no line holds a whole object")
+
+    def read() -> Iterator[Part]:
+        for first, lines in _blocks(source):
+            if shape := regular.get(first):
+                yield Part(shape.columns(lines, names), first + np.arange(len(lines)), {})
+            else:
+                records, flaws = _parse(lines, first)
+                columns = [objects([each.get(name) for each in records.values()]) for name in names]
+                yield Part(columns, np.array(list(records), dtype=np.int64), flaws)
+
+    return Table(tuple(names), read, reading, source.title, "line", is_file=True)
+
+
+def _blocks(source: Source) -> Iterator[tuple[int, list[str]]]:
+    first = 1
+    with source.text() as text:
+        for block in source.blocks(text, _BLOCK):
+            yield first, (lines := list(io.StringIO(block, newline="")))
+            first += len(lines)
+
+
+@dataclass(frozen=True)
+class _Shape:
+    """What the lines of a regular block share: flat objects, with one type under each key."""
+
+    schema: pl.Schema
+    decoder: msgspec.json.Decoder[Any]
+
+    @classmethod
+    def of(cls, lines: list[str]) -> "_Shape | None":
+        seen: defaultdict[str, set[type]] = defaultdict(set)
+        for record in _parse(lines[:20] + lines[20::100], 1)[0].values():
+            for key, value in record.items():
+                seen[key].add(type(value))
+        types = {key: frozenset(each - {type(None)}) for key, each in seen.items()}
+        if not (types and set(types.values()) <= set(_SCALARS)):
+            return None
+        keys = {f"field{index}": key for index, key in enumerate(types)}
+        fields = [(field, _SCALARS[types[key]][1], None) for field, key in keys.items()]
+        try:
+            row = msgspec.defstruct("Row", fields, rename=keys, forbid_unknown_fields=True)
+            decoder = msgspec.json.Decoder(row)
+            deque(map(decoder.decode, lines), maxlen=0)
+        except (msgspec.MsgspecError, ValueError):
+            return None
+        return cls(pl.Schema({key: _SCALARS[each][0] for key, each in types.items()}), decoder)
+
+    def columns(self, lines: list[str], names: Iterable[str]) -> Iterator[Cells]:
+        # Written anew, since polars takes repeated keys and line ends in a way of its own.
+        plain = msgspec.json.Encoder().encode_lines(list(map(self.decoder.decode, lines)))
+        found = pl.read_ndjson(plain, schema=self.schema).to_dict()
+        for name in names:
+            if name not in found:
+                yield objects([None] * len(lines))
+            elif found[name].dtype == pl.Boolean:  # only as an object does it count as 0 or 1 too
+                yield objects(found[name].to_list())
+            else:
+                yield found[name]
+
+
+def _parse(lines: list[str], first: int) -> tuple[dict[int, dict[str, Any]], dict[int, str]]:
+    """The records and the flaws, by line."""
+    flaws: dict[int, str] = {}
+    numbered = ((at, line) for at, line in enumerate(lines, first) if line.strip())
+    return {at: _parse_object(line, at, flaws) for at, line in numbered}, flaws
+
+
+def _parse_object(line: str, number: int, flaws: dict[int, str]) -> dict[str, Any]:
+    try:
+        try:
+            record = msgspec.json.decode(line)
+        except msgspec.DecodeError:  # NaN is not JSON, but Python writes it
+            record = json.loads(line)
+            msgspec.json.encode(record)  # half a character is still an error
+        require(isinstance(record, dict), "it is another kind of value")
+        return dict(_flattened(record) if "{" in line[1:] or "[" in line else record)
+    except (ValueError, RecursionError) as error:
+        flaws[number] = f"the line is not a JSON object: {getattr(error, 'msg', error)}"
+        return {}
+
+
+def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """{"a": {"b": 1}} has the column a.b. A list stays JSON text."""
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            is_list = isinstance(value, list)
+            yield prefix + key, json.dumps(value, ensure_ascii=False) if is_list else value
