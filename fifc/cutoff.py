@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from numbers import Real
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -28,7 +29,9 @@ class Rule:
     reference: Labels | None = None
 
     def __post_init__(self) -> None:
-        require(math.isfinite(self.level), "the cut-off must be a finite number")
+        require(self.kind in get_args(Kind), f"a rule is one of {', '.join(get_args(Kind))}")
+        is_number = isinstance(self.level, Real) and math.isfinite(self.level)
+        require(is_number, f"the cut-off must be a finite number, not {self.level!r}")
         require(self.kind == "value" or 0 <= self.level <= 1, "a share must be from 0% to 100%")
 
     @property

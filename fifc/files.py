@@ -18,9 +18,11 @@ def replacing(path: PathLike, *, private: bool = False) -> Iterator[Path]:
 
     A new `private` file is for its owner's eyes only; an existing file keeps its permissions.
     """
-    target = Path(path).resolve()
+    target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():
         raise FifcError(f"cannot write {path}: it is not a regular file")
+    if target.exists() and not os.access(target, os.W_OK):  # renaming over it would succeed
+        raise FifcError(f"cannot write {path}: it is read-only")
     draft = target.with_name(f".{secrets.token_hex(6)}.{target.name}")
     try:
         draft.touch(mode=0o600 if private else 0o666, exist_ok=False)

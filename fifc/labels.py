@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress, product
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from fifc.errors import FifcError, require
 from fifc.table.rows import Rows, Texts, Value, stack
 from fifc.table.schema import Column, fold
 from fifc.table.source import open_table
+from fifc.table.values import meanings
 
 VERDICTS = ("normal", "anomaly")
 
@@ -73,7 +75,8 @@ class Labels:
 
     def plus(self, new: "Labels", inputs: Sequence[Column]) -> "Labels":
         """A new label replaces those of the same row."""
-        parts = (self.take(~self._relabelled_by(new, inputs)), new)
+        new = replace(new, context=_named_like(new.context, self.context))
+        parts = (self.take(~self.among(new, inputs)), new)
         names = dict.fromkeys([*self.context.texts, *new.context.texts])
         return Labels(
             stack([part.rows for part in parts]),
@@ -82,22 +85,25 @@ class Labels:
             np.concatenate([part.ids for part in parts]),
         )
 
-    def _relabelled_by(self, new: "Labels", inputs: Sequence[Column]) -> Bools:
-        """Two snapshots are of one row if they agree in every column that both have."""
-        old_keys, new_keys = fingerprints(self.rows, inputs), fingerprints(new.rows, inputs)
-        replaced = np.isin(old_keys, new_keys)
-        shared = [name for name in self.context.texts if name in new.context.texts]
-        if not (shared and replaced.any()):
-            return replaced
-        known = np.column_stack([self.context.texts[name].codes >= 0 for name in shared])
-        for pattern in np.unique(known[replaced], axis=0):
-            group = replaced & (known == pattern).all(axis=1)
-            both = [Column(shared[index], "text") for index in np.flatnonzero(pattern)]
-            replaced[group] = np.isin(
-                (old_keys + fingerprints(self.context, both))[group],
-                new_keys + fingerprints(new.context, both),
+    def among(self, other: "Labels", inputs: Sequence[Column]) -> Bools:
+        """Which of these rows `other` holds too: they agree in every column that both have."""
+        keys, other_keys = fingerprints(self.rows, inputs), fingerprints(other.rows, inputs)
+        found, alike = np.isin(keys, other_keys), np.isin(other_keys, keys)
+        theirs = _named_like(other.context, self.context)
+        shared = [name for name in self.context.texts if name in theirs.texts]
+        if not (shared and found.any()):
+            return found
+        matched = np.zeros(found.sum(), bool)
+        keys, other_keys = keys[found], other_keys[alike]
+        ours, theirs = _meant(self.context.take(found), shared), _meant(theirs.take(alike), shared)
+        for (group, names), (other_group, other_names) in product(_groups(ours), _groups(theirs)):
+            both = [Column(name, "text") for name in names & other_names]
+            matched[group] |= np.isin(
+                (keys + fingerprints(ours, both))[group],
+                (other_keys + fingerprints(theirs, both))[other_group],
             )
-        return replaced
+        found[found] = matched
+        return found
 
     def retyped(self, inputs: Sequence[Column]) -> "Labels":
         """The same labels for a model with other inputs, if the snapshots hold those."""
@@ -109,7 +115,12 @@ class Labels:
             if cells is not None and (cells.codes < 0).any():
                 raise FifcError(f"some labelled rows have no column {column.name!r}")
         rows = stack([batch.snapshot(inputs) for batch in table.batches()])
-        fresh = Labels.of(rows, self.anomalous, inputs)
+        categories = {
+            column.name: _as_categories(rows.texts[column.name], column)
+            for column in inputs
+            if column.kind == "category" and column.name not in self.rows.texts
+        }
+        fresh = Labels.of(replace(rows, texts=rows.texts | categories), self.anomalous, inputs)
         context = {
             name: self.context.texts.get(name, texts) for name, texts in fresh.context.texts.items()
         }
@@ -119,7 +130,7 @@ class Labels:
 def fingerprints(rows: Rows, columns: Sequence[Column]) -> Ints:
     """(rows,) 64-bit hashes, equal where the values in `columns` are, in any column order."""
     total = np.zeros(len(rows), np.uint64)
-    for column in columns:
+    for column in columns if len(rows) else ():
         if (texts := rows.texts.get(column.name)) is not None:
             blanks = dict.fromkeys(column.blank_words, "")
             folded = (blanks.get(text, text) for text in map(fold, (*texts.values, "")))
@@ -142,3 +153,41 @@ def _hash(text: str) -> int:
 def _widened(context: Rows, names: Sequence[str]) -> Rows:
     absent = Texts(np.full(len(context), -1), ())
     return Rows(len(context), {}, {name: context.texts.get(name, absent) for name in names})
+
+
+def _named_like(context: Rows, other: Rows) -> Rows:
+    """A column that differs from one of `other` only in case and spaces takes its name."""
+    spare = {fold(name): name for name in other.texts if name not in context.texts}
+    renamed = {
+        name if name in other.texts else spare.pop(fold(name), name): texts
+        for name, texts in context.texts.items()
+    }
+    return replace(context, texts=renamed)
+
+
+def _meant(context: Rows, names: Sequence[str]) -> Rows:
+    """A file and a frame spell one row differently."""
+    columns = ((name, context.texts[name]) for name in names)
+    return replace(
+        context, texts={n: texts.renamed(meanings(texts.values)) for n, texts in columns}
+    )
+
+
+def _groups(context: Rows) -> Iterator[tuple[Bools, set[str]]]:
+    """The rows whose tables had the same columns, and the names of those."""
+    had = np.column_stack([texts.codes >= 0 for texts in context.texts.values()])
+    for pattern in np.unique(had, axis=0):
+        yield (had == pattern).all(axis=1), set(compress(context.texts, pattern))
+
+
+def _as_categories(texts: Texts, column: Column) -> Texts:
+    """A snapshot holds the number 1.5 where the file has the category 1.50."""
+    if all(fold(text) in column.place_of for text in texts.values):
+        return texts
+    known = dict(zip(meanings(column.categories), column.categories, strict=True))
+    return texts.renamed(
+        [
+            text if fold(text) in column.place_of else known.get(meaning, text)
+            for text, meaning in zip(texts.values, meanings(texts.values), strict=True)
+        ]
+    )

@@ -24,7 +24,7 @@ from fifc.table.rows import Rows, stack
 from fifc.table.schema import Schema, fold
 from fifc.table.source import Table, open_table
 from fifc.table.survey import Survey, survey
-from fifc.table.verdicts import column_verdicts, read_verdicts
+from fifc.table.verdicts import column_verdicts, no_row_is, read_verdicts
 from fifc.training import Memory, Training
 
 if TYPE_CHECKING:
@@ -131,7 +131,9 @@ class Model:
         if isinstance(labels, str):
             options = self.training.options
             as_trained = options.anomaly if fold(labels) == fold(options.label or "") else ()
-            return column_verdicts(table, labels, anomaly or as_trained)
+            verdicts = column_verdicts(table, labels, anomaly or as_trained)
+            require(not anomaly or 1 in verdicts, no_row_is(anomaly))
+            return verdicts
         verdicts, rows = read_verdicts(labels, anomaly), sum(map(len, table.batches()))
         require(len(verdicts) == rows, f"there are {len(verdicts):,} labels for {rows:,} rows")
         return verdicts
@@ -157,6 +159,7 @@ class Model:
 
     def set_rule(self, rule: Rule) -> None:
         """Choose the cut-off by `rule`, now and after every later change."""
+        require(isinstance(rule, Rule), 'a rule is written as fifc.Rule("share", 0.005)')
         self.state = self._tutor_for(self.training).teach(self.labels, rule)
 
     def retrain(self, data: Any, labels: Any = None, **options: Any) -> "Model":
@@ -209,33 +212,6 @@ def load(path: PathLike) -> Model:
     return Model(modelfile.read(path))
 
 
-def from_survey(
-    found: Survey,
-    options: Options,
-    rule: Rule,
-    earlier: State | None = None,
-    jobs: int = 1,
-    item_features: Any = None,
-) -> Model:
-    """The rest of training, once the data has been read."""
-    require(len(found.sample) >= 2, "training needs at least 2 rows")
-    schema, inherited = found.schema, Memory()
-    labels = Labels.none(schema.inputs)
-    if earlier:
-        schema, inherited = in_earlier_order(schema, options, earlier)
-        labels, rule = carry_labels(earlier, schema), carry_rule(rule, schema)
-    if len(found.labelled):
-        labels = labels.plus(
-            Labels.of(found.labelled, found.anomalous, schema.inputs), schema.inputs
-        )
-    training = Training(options, schema, found.sample, inherited, found.data_hash, found.left_out)
-    training = with_catalogue(training, item_features, earlier.training if earlier else None)
-    tutor = Tutor(training, jobs=jobs)
-    model = Model(tutor.teach(labels, rule), tutor)
-    model.notes = list(found.notes)
-    return model
-
-
 def train_with(
     data: Any,
     labels: Any,
@@ -246,18 +222,39 @@ def train_with(
     """Training under the options `given`. Spark has its own way to `read` the data."""
     jobs, alerts = given.pop("jobs", 1), given.pop("alerts", None)
     item_features = given.pop("item_features", None)
-    require(isinstance(jobs, int) and jobs >= 1, "jobs must be a whole number from 1 up")
+    require(
+        isinstance(jobs, int | np.integer) and jobs >= 1, "jobs must be a whole number from 1 up"
+    )
     if isinstance(labels, str):
         given["label"], labels = labels, None
     options = Options().updated(given)
-    table = open_table(data, options.reading)
+    table = open_table(data, options.reading, earlier.program.schema.inputs if earlier else ())
     rule = earlier.rule if earlier else Rule()
     if earlier:
-        options = carry_options(earlier, table, given)
+        options = carry_options(earlier, table, given, labels)
     if alerts is not None:
         rule = Rule("labels", read_share(alerts))
     if options.detector not in DETECTORS:
         raise FifcError(f"no detector is called {options.detector!r}; try {', '.join(DETECTORS)}")
     earlier_schema = earlier.training.schema if earlier else None
-    found = read(table, options, labels, earlier_schema, DETECTORS[options.detector].sample_rows)
-    return from_survey(found, options, rule, earlier, jobs, item_features)
+    overrule = labels is not None or bool(given.get("label"))
+    # The model remembers its label column, and which value is the anomaly, through data without it.
+    has_labels = overrule or table.matches(options.label or "")
+    applicable = options if has_labels else replace(options, label=None)
+    found = read(table, applicable, labels, earlier_schema, DETECTORS[options.detector].sample_rows)
+    require(len(found.sample) >= 2, "training needs at least 2 rows")
+
+    schema, inherited, notes = found.schema, Memory(), list[str]()
+    taught = Labels.none(schema.inputs)
+    if len(found.labelled):
+        taught = Labels.of(found.labelled, found.anomalous, schema.inputs)
+    if earlier:
+        schema, inherited = in_earlier_order(schema, options, earlier)
+        taught, notes = carry_labels(earlier, taught, schema, overrule=overrule)
+        rule = carry_rule(earlier, rule, options, schema)
+    training = Training(options, schema, found.sample, inherited, found.data_hash, found.left_out)
+    training = with_catalogue(training, item_features, earlier.training if earlier else None)
+    tutor = Tutor(training, jobs=jobs)
+    model = Model(tutor.teach(taught, rule), tutor)
+    model.notes = [*found.notes, *notes]
+    return model

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import os
 import shutil
 import struct
 from collections.abc import Collection, Iterator
@@ -121,7 +122,7 @@ def locked(path: PathLike) -> Iterator[None]:
     """Keep other writers out, so that none undoes another's change. Readers never wait."""
     from filelock import FileLock
 
-    file = Path(path).resolve()
+    file = Path(os.path.realpath(path))
     require(file.parent.is_dir(), f"there is no folder {file.parent} to hold {path}")
     lock = FileLock(file.with_name(f".{file.name}.lock"), is_singleton=True)
     try:

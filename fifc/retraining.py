@@ -4,22 +4,26 @@ from dataclasses import replace
 from typing import Any
 
 from fifc.cutoff import Rule
-from fifc.errors import FifcError
+from fifc.errors import FifcError, require
 from fifc.labels import Labels
 from fifc.options import Options, Reading
 from fifc.state import State
-from fifc.table.schema import Schema
+from fifc.table.schema import Schema, fold
 from fifc.table.source import Table
 from fifc.training import Memory
+from fifc.wording import counted
 
 _COLUMN_LISTS = ("ignore", "keep", "number", "category")
 _START_OVER = "or start over with --fresh, which keeps the old model file as a backup"
 
 
-def carry_options(earlier: State, table: Table, given: dict[str, Any]) -> Options:
+def carry_options(
+    earlier: State, table: Table, given: dict[str, Any], labels: Any = None
+) -> Options:
     """The earlier options under the `given` ones. Lists of columns add up.
 
     How the old file was laid out says nothing of the new one, so of that only blanks carry over.
+    Nor does the old label column say which value is the anomaly in other `labels`.
     """
     old, new = earlier.training.options, Options().updated(given)
     named = {name for option in _COLUMN_LISTS for name in getattr(new, option)}
@@ -29,10 +33,12 @@ def carry_options(earlier: State, table: Table, given: dict[str, Any]) -> Option
             f"the columns no longer fit the labels: the new data has no column {missed[0]!r}. "
             f"Put it back, give it up with --ignore, {_START_OVER}"
         )
+    if labels is not None or (new.label and fold(new.label) != fold(old.label or "")):
+        old = replace(old, label=None, anomaly=(), ignore=(*old.ignore, *filter(None, [old.label])))
+        named.add(new.label or "")
     options = replace(
         old,
         reading=Reading(blank=old.reading.blank),
-        label=old.label if old.label and table.matches(old.label) else None,
         tune=True,
     ).updated({name: value for name, value in given.items() if name not in _COLUMN_LISTS})
     lists = {
@@ -59,17 +65,38 @@ def in_earlier_order(schema: Schema, options: Options, earlier: State) -> tuple[
     )
 
 
-def carry_labels(earlier: State, schema: Schema) -> Labels:
+def carry_labels(
+    earlier: State, new: Labels, schema: Schema, *, overrule: bool
+) -> tuple[Labels, list[str]]:
+    """The earlier labels and the `new` ones, with a note where they disagree.
+
+    A label column that is merely read again must not undo what the user has said since.
+    """
+    inputs = schema.inputs
     try:
-        return earlier.labels.retyped(schema.inputs)
+        old = earlier.labels.retyped(inputs)
     except FifcError as error:
         raise FifcError(
             f"the columns no longer fit the labels ({error}). "
             f"Leave that column out with --ignore, {_START_OVER}"
         ) from error
+    opposed = sum(
+        old.take(old.anomalous == side).among(new.take(new.anomalous != side), inputs).sum()
+        for side in (False, True)
+    )
+    outcome = "The data overrules." if overrule else "The labels stay, unless you give --label."
+    note = f"The data disagrees with {counted(opposed, 'earlier label')}. {outcome}"
+    added = new if overrule else new.take(~new.among(old, inputs))
+    return old.plus(added, inputs), [note] if opposed else []
 
 
-def carry_rule(rule: Rule, schema: Schema) -> Rule:
+def carry_rule(earlier: State, rule: Rule, options: Options, schema: Schema) -> Rule:
+    detector = earlier.training.options.detector
+    require(
+        options.detector == detector or rule.kind not in ("value", "chi-square", "bayes"),
+        f"the cut-off ({rule}) was chosen for the scores of the {detector} detector. "
+        f"Choose it anew with --alerts, {_START_OVER}",
+    )
     if rule.reference is None:
         return rule
     try:

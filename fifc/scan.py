@@ -1,6 +1,7 @@
 """Passes over a whole table that keep one score a row, and then look again at a few rows."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,16 +12,38 @@ from fifc.table.table import Batch, Table, join
 from fifc.wording import counted
 
 
+@dataclass(frozen=True)
+class Scored:
+    """A batch's scores. An invalid row has NaN for its score, and an entry in `problems`."""
+
+    program: Program
+    batch: Batch
+    rows: Rows
+    scores: Floats
+    problems: dict[int, str]
+
+    @classmethod
+    def of(cls, program: Program, batch: Batch) -> "Scored":
+        rows, problems = batch.typed(program.schema.inputs)
+        scores = program.score_rows(rows)
+        scores[list(problems)] = np.nan
+        return cls(program, batch, rows, scores, problems)
+
+    @property
+    def verdicts(self) -> Ints:
+        """0 for normal, 1 for an anomaly and 2 for invalid."""
+        return np.where(np.isnan(self.scores), 2, self.scores > self.program.threshold)
+
+
 def score_table(table: Table, program: Program, *watchers: Callable[[Rows], None]) -> Floats:
     """(rows,), with NaN for a row that has a cell which cannot be read. Watchers see the rest."""
-    parts = [np.empty(0)]
+    scores = [np.empty(0)]
     for batch in table.batches():
-        rows, problems = batch.typed(program.schema.inputs)
-        parts.append(program.score_rows(rows))
-        parts[-1][list(problems)] = np.nan
+        part = Scored.of(program, batch)
+        scores.append(part.scores)
         for watch in watchers:
-            watch(rows.take(~np.isnan(parts[-1])) if problems else rows)
-    return np.concatenate(parts)
+            watch(part.rows.take(~np.isnan(part.scores)) if part.problems else part.rows)
+    return np.concatenate(scores)
 
 
 def describe_invalid(table: Table, program: Program, scores: Floats) -> str | None:

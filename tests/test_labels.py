@@ -1,7 +1,10 @@
+from datetime import datetime
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import run, write_csv
 
 import fifc
 from fifc.labels import fingerprints
@@ -89,3 +92,42 @@ def test_fingerprints_are_equal_exactly_when_the_values_are(one, other):
     first, second = fingerprints(rows, [Column("a"), Column("b"), Column("c", "text")])
     meanings = {(repr(a + 0.0), b, (c or "").strip().lower()) for a, b, c in (one, other)}
     assert (first == second) == (len(meanings) == 1)
+
+
+def test_a_row_is_the_same_however_its_context_is_spelled(data):
+    model = fifc.train({"x": data[:, 0]}, **SMALL)
+    written = {"x": 1.0, "id": "007", "price": "1,50", "at": "2024-01-31 18:00", "note": "?"}
+    model.teach([written, written | {"id": "008"}], [1, 1])
+    typed = {"x": 1, "ID": 7, "price": 1.5, "at": datetime(2024, 1, 31, 18), "note": None}
+    model.teach([typed], [0])
+    assert [(row["id"], verdict) for row, verdict in model.labels] == [
+        ("008", "anomaly"),
+        ("7", "normal"),
+    ]
+
+
+def test_long_ids_that_differ_by_one_are_different_rows(data):
+    model = fifc.train({"x": data[:, 0]}, **SMALL)
+    for each in (2**62, 2**62 + 1):
+        model.teach([{"x": 1.0, "id": each}], [1])
+    assert len(model.labels) == 2
+
+
+def test_the_output_of_fifc_holds_the_same_rows_as_its_input(data, here):
+    users = ["@ann", "bob"] * 150
+    write_csv("data.csv", {"x": data[:, 0], "user": users, "note": ["=1"] * 300})
+    run("train", "data.csv", "--ignore", "note", "--trees", 10)
+    for verdict in ("anomaly", "normal"):
+        run("score", "data.csv", "-o", "scored.csv")
+        run("label", "scored.csv", "--row", 1, "--as", verdict)
+    (here / "labels.csv").write_text(run("labels").stdout)
+    run("label", "labels.csv", "--row", 1, "--as", "anomaly")
+    model = fifc.load("model.fifc")
+    assert list(model.labels) == [({"x": data[0, 0], "user": "@ann", "note": "=1"}, "anomaly")]
+    np.testing.assert_array_equal(model.score("scored.csv"), model.score("data.csv"))
+
+
+def test_scores_do_not_become_a_feature_when_a_column_is_added_after_them(data):
+    columns = {"x": data[:, 0], "score": data[:, 1], "verdict": ["normal"] * 300}
+    columns |= {"reason": [None] * 300, "mine": [1, 0] + [None] * 298}
+    assert fifc.train(columns, "mine", **SMALL).features == ["x"]

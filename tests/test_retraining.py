@@ -48,3 +48,52 @@ def test_columns_that_no_longer_fit_the_labels_are_refused_with_a_way_out(taught
 def test_new_data_need_not_have_the_old_label_column():
     model = fifc.train(draw(0).assign(verdict=[1, 0] + [None] * 398), "verdict", trees=20)
     assert len(model.retrain(draw(1)).labels) == 2
+
+
+def verdicts(model):
+    return [verdict for _, verdict in model.labels]
+
+
+def test_a_label_column_overrules_later_labels_only_when_it_is_named_again():
+    data = draw(0).assign(state=[1, 0] + [None] * 398)
+    model = fifc.train(data, "state", trees=10)
+    model.teach(data[:1], [0])
+    data.loc[2, "state"] = 1
+    kept, overruled = model.retrain(data), model.retrain(data, "state")
+    assert verdicts(kept) == ["normal", "normal", "anomaly"]
+    assert verdicts(overruled) == ["anomaly", "normal", "anomaly"]
+    assert all("disagrees with 1 earlier label" in each.notes[-1] for each in (kept, overruled))
+
+
+def test_the_anomaly_value_belongs_to_its_label_column():
+    marks = [1, 0] + [None] * 398
+    model = fifc.train(draw(0).assign(state=marks), "state", anomaly=0, trees=10)
+    for other in (
+        model.retrain(draw(1).assign(fault=marks), "fault"),
+        model.retrain(draw(1).assign(state=1), marks),
+    ):
+        assert verdicts(other) == ["normal", "anomaly", "anomaly", "normal"]
+    later = model.retrain(draw(1)).retrain(draw(2).assign(state=marks), "state")
+    assert verdicts(later) == ["normal", "anomaly"] * 2
+
+
+@pytest.mark.parametrize("change", [{"category": "size"}, {"ignore": "size"}])
+def test_a_label_still_means_its_row_when_a_column_changes_its_role(change):
+    data = draw(0).assign(size=["1.50", "2.00"] * 200)
+    model = fifc.train(data, trees=10)
+    model.teach(data[:1], [1])
+    model = model.retrain(data, **change)
+    model.teach(data[:1], [0])
+    assert verdicts(model) == ["normal"]
+
+
+def test_an_array_binds_by_position(taught):
+    assert taught.retrain(draw(1)[taught.features].to_numpy()).features == taught.features
+
+
+def test_a_fixed_cut_off_does_not_pass_to_another_detector(taught):
+    taught.set_rule(fifc.Rule("value", 0.6))
+    assert taught.retrain(draw(1)).threshold == 0.6
+    with pytest.raises(fifc.FifcError, match=r"forest detector.*--alerts"):
+        taught.retrain(draw(1), detector="gaussian")
+    assert taught.retrain(draw(1), detector="gaussian", alerts="1%").threshold > 1

@@ -43,6 +43,8 @@ class Commands(click.Group):
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly on it
+        except MemoryError as error:
+            raise click.ClickException("there is not enough memory for this") from error
         except (FifcError, OSError) as error:
             from fifc.cli.terminal import safe
 

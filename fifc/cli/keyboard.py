@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain, takewhile
 
 import click
 
@@ -34,5 +35,5 @@ def keys() -> Iterator[Iterator[str]]:
 
 def _pressed(read: Callable[[], str]) -> Iterator[str]:
     with suppress(KeyboardInterrupt, EOFError):
-        while (typed := read()) and _END_OF_INPUT not in typed:
-            yield from _ESCAPE_CODE.sub("", typed)
+        typed = chain.from_iterable(_ESCAPE_CODE.sub("", each) for each in iter(read, ""))
+        yield from takewhile(lambda key: key != _END_OF_INPUT, typed)

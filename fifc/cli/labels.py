@@ -40,11 +40,11 @@ def command(
                 writer.write(list(batch.cells.values()))
         return
     with shared.edit() as model:
-        positions = np.array(remove, dtype=np.int64) - 1
+        positions = [number - 1 for number in remove]
         if remove_where is not None:
             matched = matching(_as_table(model.labels), remove_where)
             require(len(matched), "no label meets the condition, so none was removed")
-            positions = np.append(positions, matched)
+            positions += matched.tolist()
         model.forget(positions)
     show(f"Removed {counted(len(set(positions)), 'label')}.")
     show_labels(model)

@@ -82,7 +82,8 @@ def _answers() -> Iterator[Iterator[str]]:
 
 
 def _lines() -> Iterator[str]:
-    for line in filter(None, map(str.strip, sys.stdin)):
+    lines = (line.decode("utf-8-sig", "replace").strip() for line in sys.stdin.buffer)
+    for line in filter(None, lines):
         if answer := _meaning(line):
             yield answer
         else:

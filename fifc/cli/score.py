@@ -10,6 +10,7 @@ from fifc.cli.options import model_option, reading_options
 from fifc.cli.terminal import remark
 from fifc.model import load
 from fifc.options import Reading
+from fifc.scan import Scored
 from fifc.table.output import writing_csv
 from fifc.table.source import open_table
 from fifc.wording import counted
@@ -38,9 +39,9 @@ def command(
     table.check(program.schema.inputs)
     counts, problems = np.zeros(len(scored.VERDICTS), dtype=np.int64), list[str]()
 
-    def parts() -> Iterator[scored.Scored]:
+    def parts() -> Iterator[Scored]:
         for batch in table.batches():
-            part = scored.Scored.of(program, batch)
+            part = Scored.of(program, batch)
             counts[:] += np.bincount(part.verdicts, minlength=len(counts))
             if part.problems and not problems:
                 index, problem = next(iter(part.problems.items()))
@@ -49,7 +50,7 @@ def command(
 
     with writing_csv(scored.header(table), output, spare=(data, model_path)) as writer:
         for part in scored.highest(parts(), top) if top else parts():
-            part.write(writer, explain & ((part.verdicts == 1) | bool(top)))
+            scored.write(writer, part, explain & ((part.verdicts == 1) | bool(top)))
 
     for note in table.notes:
         remark(note)

@@ -57,7 +57,9 @@ def command(
     rule, shared = _chosen_rule(choice), SharedModel(model_path)
     if data and not (rule and rule.kind in _ON_ROWS):
         raise click.UsageError("DATA goes with a rule that is measured on rows, such as --alerts.")
-    if (label and not data) or (data and rule and rule.kind in _ON_VERDICTS and not label):
+    if ((label or anomaly) and not (data and label)) or (
+        data and rule and rule.kind in _ON_VERDICTS and not label
+    ):
         raise click.UsageError("This rule takes DATA and --label together.")
     if rule:
         with shared.edit() as model:

@@ -17,7 +17,6 @@ from fifc.explain import explain
 from fifc.model import Model, load, train
 from fifc.options import LEARNERS, NODE_FEATURES, SCALES, Reading
 from fifc.program import Program
-from fifc.scored import Scored
 from fifc.table.source import Batch, Table, open_table
 from fifc.wording import counted, describe, shortened, spell
 
@@ -147,7 +146,7 @@ class _Changes:
 
     def add(self, batch: Batch, scores: Floats) -> None:
         try:
-            old_scores = Scored.of(self.old, batch).scores
+            old_scores = scan.Scored.of(self.old, batch).scores
         except FifcError as error:
             self.obstacle = str(error)
             return

@@ -52,10 +52,7 @@ def inherited_options(earlier: State, table: Table, label: str) -> Options | Non
     inputs = [table.matches(column.name) for column in earlier.program.schema.inputs]
     if not all(inputs) or [table.find(label)] in inputs:
         return None
-    options = carry_options(earlier, table, {})
-    if options.label and table.find(options.label) != table.find(label):
-        return replace(options, ignore=(*options.ignore, options.label), anomaly=())
-    return options
+    return carry_options(earlier, table, {"label": label})
 
 
 def compare(table: Table, label: str, options: Options) -> Comparison:

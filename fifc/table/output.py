@@ -17,8 +17,8 @@ from fifc.errors import require
 from fifc.files import PathLike, replacing
 from fifc.table.cells import Cells, as_strings
 from fifc.table.spellings import number_pattern
+from fifc.table.table import FORMULA
 
-_FORMULA = r"^\s*[-+=@\uff0d\uff0b\uff1d\uff20]|^[\t\r]"
 _NUMBER = rf"[$€£¥]?(?:{number_pattern('.')}|{number_pattern(',')}) ?[%$€£¥]?"
 _HARMLESS = rf"^\s*(?:[-+](?:{_NUMBER}|(?i:inf|infinity|nan))|-*)\s*$"
 _CONTROL = r"[\p{Cc}\u202a-\u202e\u2066-\u2069]"
@@ -46,7 +46,7 @@ class Writer:
         strings = as_strings(cells)
         if self.file.isatty():
             strings = strings.str.replace_all(_CONTROL, "\ufffd")
-        if is_safe or not (starts := strings.str.contains(_FORMULA)).any():
+        if is_safe or not (starts := strings.str.contains(f"^(?:{FORMULA})")).any():
             return strings
         is_formula = (starts & ~strings.str.contains(_HARMLESS)).fill_null(False)
         return ("'" + strings).zip_with(is_formula, strings)

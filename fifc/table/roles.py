@@ -1,7 +1,6 @@
 """Which columns say nothing about a row's oddness, or say too much: ids, times and labels."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from fifc.arrays import Floats, Ints
 from fifc.table.kinds import Guess
 from fifc.table.rows import Texts
 from fifc.table.schema import fold
+from fifc.table.table import Table
 from fifc.table.values import DAY_NUMBERS
 from fifc.table.verdicts import NAMED_VERDICTS
 
@@ -20,16 +20,23 @@ _ID = "an id"
 _LABEL_NAME = re.compile(
     r"(?:(?:is|true|attack|anomaly|class) )?"
     r"(?:labels?|class|target|y|verdict|(?:ground )?truth|anomaly|anomalous|outlier|fraud|attack"
-    r"|malicious|spam)(?: (?:label|flag|type|cat))?"
+    r"|malicious|spam|abnormal|fraudulent|normal|inlier|gt)(?: (?:label|flag|type|cat|true))?"
 )
 _LABEL_WORDS = {*NAMED_VERDICTS, "abnormal", "benign", "malicious", "attack", "ham", "spam"}
-_THINGS = "row|line|record|serial|order|invoice|account|ticket|user|customer|session|request|event"
+_THINGS = (
+    "row|line|record|serial|order|invoice|account|ticket|user|customer|session|request|event"
+    "|transaction|txn?|employee|patient"
+)
 _ID_NAME = re.compile(rf"(?:.* )?(?:id|uuid|guid)|id .*|(?:{_THINGS}) ?(?:id|no|nr|num|number)")
-_COUNTER_NAME = re.compile(r"|unnamed \d+|index(?: level \d+)?|idx|row|seq|serial")
+_COUNTER_NAME = re.compile(r"|unnamed \d+|index(?: level \d+)?|idx|row|seq|serial|nr|pk|key")
 _TIME_NAME = re.compile(
     r"time|date|epoch|stamp|unix|\b(?:t|ts|when|at|created|updated|seen|start|end)\b"
 )
 _DATE_NAME = re.compile(r"\b(?:date|datetime|timestamp)$")
+# Amounts, which may be as large as a time since 1970.
+_AMOUNT_NAME = re.compile(
+    r"\b(?:(?:up|down|run|life|cpu|wait|total|response) ?time|elapsed|duration|bytes|\w+ to date)\b"
+)
 # Fewer rows than this can be all different, or count up, by chance.
 _ENOUGH = 8
 # An id with up to this many values, such as a machine's, serves as a category.
@@ -37,15 +44,14 @@ _FEW_VALUES = 50
 _YEAR_2000, _YEAR_2040 = 946_684_800, 2_208_988_800
 
 
-def by_company(names: Sequence[str]) -> dict[str, str]:
+def by_company(table: Table) -> dict[str, str]:
     """Columns that fifc itself wrote beside the measurements."""
+    names, found = table.names, dict.fromkeys(table.results, "a result of `fifc score` or `labels`")
     typical = [name for name in names if name.startswith("typical_")]
     if typical and "requests" in names:
         context = [name for name in names if name in ("client", "domain", "window", *typical)]
-        return dict.fromkeys(context, "a key or context from `fifc features`")
-    if tuple(names[-3:]) == ("score", "verdict", "reason"):
-        return dict.fromkeys(names[-3:], "a result of `fifc score`")
-    return {}
+        found |= dict.fromkeys(context, "a key or context from `fifc features`")
+    return found
 
 
 def why_not(found: Guess, heading: str, positions: Ints) -> str | None:
@@ -87,12 +93,8 @@ def _why_not_numbers(values: Floats, name: str, positions: Ints) -> str | None:
         distinct = set(np.unique(values).tolist())
         if len(distinct) == 2 or distinct <= {-1, 0, 1} or ("label" in name and len(distinct) < 20):
             return _LABEL
-    least, greatest = values.min(), values.max()
-    if _DATE_NAME.search(name) and least > DAY_NUMBERS[0]:
+    if _are_times(values, name):
         return TIMESTAMP
-    for unit in (1, 1e3, 1e6, 1e9):
-        if _YEAR_2000 / 2 * unit < least < greatest < _YEAR_2040 * unit and _TIME_NAME.search(name):
-            return TIMESTAMP
     if not (values == np.floor(values)).all():
         return None
     if _ID_NAME.fullmatch(name) or _COUNTER_NAME.fullmatch(name):
@@ -102,3 +104,12 @@ def _why_not_numbers(values: Floats, name: str, positions: Ints) -> str | None:
     if len(values) >= _ENOUGH and (values - positions == values[0] - positions[0]).all():
         return COUNTER
     return None
+
+
+def _are_times(values: Floats, name: str) -> bool:
+    if not _TIME_NAME.search(name) or _AMOUNT_NAME.search(name):
+        return False
+    least, greatest = values.min(), values.max()
+    return bool(_DATE_NAME.search(name) and least > DAY_NUMBERS[0]) or any(
+        _YEAR_2000 / 2 * unit < least < greatest < _YEAR_2040 * unit for unit in (1, 1e3, 1e6, 1e9)
+    )

@@ -39,7 +39,8 @@ def open_table(data: Any, reading: Reading = _GUESS_ALL, expected: Sequence[Colu
         header = tuple(map(str, names or ()))
     lengths = set(map(len, columns))
     require(len(lengths) <= 1, "the columns differ in length")
-    count, step = max(lengths, default=0), batch_rows(len(columns))
+    # These batches are only views, and each costs a few calls for every column.
+    count, step = max(lengths, default=0), max(batch_rows(len(columns)), 4_000)
 
     def read() -> Iterator[Part]:
         for start in range(0, count, step):

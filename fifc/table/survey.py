@@ -21,7 +21,7 @@ from fifc.table.rows import Rows
 from fifc.table.schema import Column, Schema
 from fifc.table.table import Batch, Table, join
 from fifc.table.tally import Pool, Tally
-from fifc.table.verdicts import batch_verdicts, read_verdicts
+from fifc.table.verdicts import batch_verdicts, no_row_is, read_verdicts
 
 _FIRST_ROWS = 2_000
 _SAMPLE_ROWS, _SAMPLE_CELLS = 50_000, 2_000_000
@@ -61,8 +61,9 @@ def survey(
     plan = make_plan(seen, wishes, final=False)
     scan = Scan(plan, options, verdicts, size).over(table, chain([first], batches))
     (sample,) = scan.sample.best(size)
-    evidence = sample
-    for _ in range(2):  # a second reading may come upon cells that the first did not look at
+    evidence, better = sample, plan
+    # A second reading may come upon cells that the first did not look at.
+    for _ in range(0 if _leaves_no_doubt(first) else 2):
         for rows in scan.witnesses:
             evidence = join([evidence, rows.take(~np.isin(rows.positions, evidence.positions))])
         if (better := make_plan(evidence, wishes, final=True)).read == plan.read:
@@ -71,6 +72,14 @@ def survey(
     _refuse_totals(scan.last_row, sample, wishes.wanted)
     scan.refuse_problems()
     return _conclude(scan, better, sample, kept=wishes.wanted | wishes.operands)
+
+
+def _leaves_no_doubt(first: Batch) -> bool:
+    """An array of numbers has no spellings to guess, and loses no column."""
+    return first.table.bare and all(
+        isinstance(cells, np.ndarray) and cells.dtype.kind in "fiu"
+        for cells in first.cells.values()
+    )
 
 
 def rows_to_sample(width: int, options: Options, least: int) -> int:
@@ -126,18 +135,20 @@ class Scan:
             message += ". Correct it, or use --blank VALUE, --category COLUMN or --ignore COLUMN"
         raise FifcError(message)
 
-    def labelled(self, inputs: Sequence[Column], sample: Batch) -> tuple[Rows, Bools, list[str]]:
+    def labelled(self, inputs: Sequence[Column]) -> tuple[Rows, Bools, list[str]]:
         """Past the limit, the rarer class gets up to half of the places."""
         pools, label = (self.normals, self.anomalies), self.options.label
         require(
             self.anomalies.offered or not (self.options.anomaly and self.normals.offered),
-            f"no row is labelled {' or '.join(map(repr, self.options.anomaly))}; check --anomaly",
+            no_row_is(self.options.anomaly),
         )
         rare, common = sorted(pools, key=lambda pool: pool.offered)
         rare.size = min(rare.offered, rare.size // 2)
         common.size -= rare.size
         normals, anomalies = (pool.best(pool.size) for pool in pools)
-        batch = join([*normals, *anomalies] or [sample.take(np.arange(0))])
+        if not (normals or anomalies):
+            return Rows(0), np.empty(0, bool), []
+        batch = join([*normals, *anomalies])
         order = np.argsort(batch.positions)
         anomalous = order >= sum(map(len, normals))
         rows = batch.take(order).snapshot(inputs, [batch.table.find(label)] if label else [])
@@ -187,6 +198,6 @@ def _conclude(scan: Scan, plan: Plan, sample: Batch, kept: frozenset[str]) -> Su
         {name: numbers for name, numbers in rows.numbers.items() if name in names},
         {name: texts for name, texts in rows.texts.items() if name in names},
     )
-    labelled, anomalous, notes = scan.labelled(schema.inputs, sample)
+    labelled, anomalous, notes = scan.labelled(schema.inputs)
     digest = scan.tally.digest(schema.inputs)
     return Survey(schema, rows, labelled, anomalous, left_out, [*table.notes, *notes], digest)

@@ -1,5 +1,6 @@
 """A table is named columns that can be read any number of times, a batch of rows at a time."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import copy_context
@@ -20,6 +21,11 @@ from fifc.table.schema import Column, fold
 from fifc.table.values import DAY_NUMBERS, are_day_numbers, complaint, read_floats, read_texts
 
 Item = TypeVar("Item")
+
+# The columns that `fifc score` puts after a row's own, and `fifc labels` before them.
+SCORE_COLUMNS, LABEL_COLUMNS = ("score", "verdict", "reason"), ("number", "verdict")
+# How a cell starts that a spreadsheet would run. It is written with a ' in front.
+FORMULA = r"\s*[-+=@\uff0d\uff0b\uff1d\uff20]|[\t\r]"
 
 # Enough to spread the cost of a call, and few enough to stay small.
 _BATCH_CELLS = 500_000
@@ -80,6 +86,13 @@ class Table:
         return tuple(names)
 
     @cached_property
+    def results(self) -> tuple[str, ...]:
+        """The columns that fifc added, if this table is its output."""
+        triples = zip(self.names, self.names[1:], self.names[2:], strict=False)
+        listed = LABEL_COLUMNS if self.names[:2] == LABEL_COLUMNS else ()
+        return listed + (SCORE_COLUMNS if SCORE_COLUMNS in triples else ())
+
+    @cached_property
     def _exact(self) -> frozenset[str]:
         return frozenset(self.names)
 
@@ -118,7 +131,7 @@ class Table:
                 start += len(part.lines)
 
     def _batch(self, part: Part, start: int) -> "Batch":
-        named = dict(zip(self.names, part.columns, strict=True))
+        named = dict(zip(self.names, map(cells.unnamed, part.columns), strict=True))
         return Batch(self, named, np.arange(start, start + len(part.lines)), part.lines, part.flaws)
 
     def check(self, columns: Sequence[Column]) -> None:
@@ -168,7 +181,13 @@ class Batch:
 
     def text(self, names: Iterable[str]) -> dict[str, Texts]:
         """Cells as the user wrote them."""
-        return {name: cells.as_texts(self.cells[self.table.find(name)]) for name in names}
+        found = {name: cells.as_texts(self.cells[self.table.find(name)]) for name in names}
+        return {name: self._unescaped(texts) for name, texts in found.items()}
+
+    def _unescaped(self, texts: Texts) -> Texts:
+        if not self.table.results:
+            return texts
+        return texts.renamed([re.sub(f"^'(?={FORMULA})", "", text) for text in texts.values])
 
     def flawed(self) -> dict[int, str]:
         """The rows that could not be split into cells, by index."""
@@ -182,7 +201,7 @@ class Batch:
             given = self.cells[self.table.find(column.name)]
             column = overridden(column, self.table.reading)
             if column.kind in ("category", "text"):
-                texts[column.name] = read_texts(given, column)
+                texts[column.name] = self._unescaped(read_texts(given, column))
                 continue
             numbers[column.name], strays = read_floats(given, column)
             if column.kind == "time" and self.table.is_file and column.least > DAY_NUMBERS[1]:
@@ -200,9 +219,13 @@ class Batch:
         return rows
 
     def snapshot(self, columns: Sequence[Column], without: Sequence[str] = ()) -> Rows:
-        """The typed `columns` and, as text, every other column that is not `without`."""
+        """The typed `columns` and, as text, the row's other columns that are not `without`."""
         rows = self.rows(columns)
-        used = {*without, *(self.table.find(column.name) for column in columns)}
+        used = {
+            *without,
+            *self.table.results,
+            *(self.table.find(column.name) for column in columns),
+        }
         context = self.text(name for name in self.table.names if name not in used)
         return Rows(len(rows), rows.numbers, context | rows.texts)
 

@@ -1,11 +1,12 @@
 """Read cells as the kind of value that their column holds."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from fifc.arrays import Bools, Floats
-from fifc.table.cells import Cells, as_floats, as_strings, as_texts, is_typed, take
+from fifc.table.cells import Cells, as_floats, as_strings, as_texts, is_typed, objects, take
 from fifc.table.rows import Texts
 from fifc.table.schema import Column, fold
 
@@ -71,6 +72,19 @@ def read_texts(cells: Cells, column: Column) -> Texts:
     """A category or text column, in which every spelling of blank has become a blank."""
     texts, blanks = as_texts(cells), {"", *column.blank_words}
     return texts.renamed([None if fold(text) in blanks else text for text in texts.values])
+
+
+def meanings(texts: Sequence[str]) -> list[str]:
+    """One spelling for each value of unknown kind: "1.50" and "1,5" are alike, as are blanks."""
+    numbers = np.full(len(texts), np.nan)
+    for column in (Column(""), Column("", decimal=","), Column("", "time")):
+        if len(rest := np.flatnonzero(np.isnan(numbers))):
+            numbers[rest] = read_floats(objects(texts)[rest], column)[0]
+    # Past 2**53, ids that differ may be read as one number.
+    return [
+        repr(number + 0.0) if abs(number) < 2**53 else "" if word in NUMBER_BLANKS else word
+        for word, number in zip(map(fold, texts), numbers.tolist(), strict=True)
+    ]
 
 
 def complaint(text: str, column: Column) -> str:

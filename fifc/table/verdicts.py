@@ -16,7 +16,7 @@ from fifc.table.values import BLANKS
 
 NAMED_VERDICTS = {"normal": 0.0, "inlier": 0.0, "anomaly": 1.0, "anomalous": 1.0, "outlier": 1.0}
 _VERDICTS = NAMED_VERDICTS | {
-    word: float(side) for pair in (*BOOLEANS, ("0", "1")) for side, word in enumerate(pair)
+    word: float(side) for pair in BOOLEANS for side, word in enumerate(pair)
 }
 _UNKNOWN = ("", "unknown", *BLANKS)
 _NAMED_FOR_NORMAL = re.compile(r"(?:is.?)?(?:normal|ok|good|valid|benign|healthy|inlier|passed)")
@@ -62,6 +62,11 @@ def column_verdicts(table: Table, label: str, anomaly: Sequence[str]) -> Floats:
     name = table.find(label)
     parts = (batch_verdicts(batch, name, anomaly) for batch in table.batches())
     return np.concatenate([np.empty(0), *parts])
+
+
+def no_row_is(anomaly: Sequence[str]) -> str:
+    """A mistyped value would make every label normal."""
+    return f"no row is labelled {' or '.join(map(repr, anomaly))}; check --anomaly"
 
 
 def _plain(text: str) -> str:

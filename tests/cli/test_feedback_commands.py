@@ -179,3 +179,27 @@ def test_best_f1_is_measured_on_a_labelled_file():
     shown = run("threshold", "known.csv", "--label", "bad", "--best-f1").stdout
     assert "5 of 5 anomalous" in shown
     assert "0 of 50 other" in shown
+
+
+def test_keys_typed_just_before_the_end_of_input_count():
+    keyboard, terminal = pty.openpty()
+    with start("review", "data.csv", stdin=terminal) as review:
+        wait_for_question(review)
+        os.write(keyboard, b"an\x04")
+        review.communicate(timeout=60)
+    assert [verdict for _, verdict in labels()] == ["anomaly", "normal"]
+
+
+def test_piped_answers_may_come_from_a_windows_editor():
+    run("review", "data.csv", stdin="\ufeffa\r\n".encode())
+    assert len(labels()) == 1
+    assert "is not one of" in run("review", "data.csv", stdin=b"\xff\n", status=1).stderr
+
+
+def test_a_mistyped_anomaly_value_does_not_make_every_row_normal():
+    rule = ("--label", "host", "--anomaly", "hots-1", "--false-alarms", "1%")
+    assert "no row is labelled" in run("threshold", "data.csv", *rule, status=1).stderr
+
+
+def test_a_number_too_large_for_any_label_is_refused():
+    assert "only 0 labels" in run("labels", "--remove", 10**30, status=1).stderr

@@ -32,6 +32,8 @@ def column(data, **options):
         ("n", range(1, 201), "row counter"),
         ("userId", RNG.integers(1_000, size=200), "an id"),
         ("Unnamed: 0", RNG.permutation(900)[:200], "an id"),
+        ("transactionid", RNG.permutation(200), "an id"),
+        ("y_true", [0, 1] * 100, "label"),
         ("token", [f"k{each:x}" for each in range(200)], "an id"),
         ("note", [f"call back on day {each}" for each in range(200)], "free text"),
         ("mass", [f"{each:.2f} kg" for each in 100 * NOISE], "with a unit"),
@@ -57,6 +59,8 @@ def test_what_is_no_measurement_is_left_out_unless_kept(name, values, reason):
 @pytest.mark.parametrize(
     ("name", "values"),
     [
+        ("uptime", RNG.integers(5 * 10**8, 2 * 10**9, size=200)),
+        ("sales_to_date", RNG.integers(30_000, 900_000, size=200)),
         ("bytes", np.sort(RNG.permutation(10**5)[:200]) + 1_700_000_000),
         ("response_time", np.sort(NOISE)),
         ("NO", RNG.permutation(900)[:200]),
