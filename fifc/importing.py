@@ -11,6 +11,7 @@ from fifc.forest.imported import imported_trees
 from fifc.labels import Labels
 from fifc.model import Model
 from fifc.options import Options
+from fifc.program import Form
 from fifc.state import Tutor
 from fifc.table.schema import Column, Schema
 from fifc.table.source import Table, open_table
@@ -49,12 +50,20 @@ def from_sklearn(
         if not names and len(table.names) == width:
             training = replace(training, schema=Schema(tuple(map(Column, table.names))))
         training = _with_data(training, table)
-    tutor = Tutor(training, Forest.classic(imported_trees(forest), options.sample_size))
-    state = tutor.teach(Labels.none(training.schema.inputs), Rule("value", -float(forest.offset_)))
+    baked = Forest.classic(imported_trees(forest), options.sample_size)
+    tutor = Tutor(training, baked)
+    state = tutor.teach(Labels.none(training.schema.inputs), fixed_rule(baked, -forest.offset_))
     model = Model(state, tutor)
     if data is not None:
         let_labels_move_cutoff(model)
     return model
+
+
+def fixed_rule(form: Form, cutoff: float) -> Rule:
+    """Equal rows grow no split and score 0.5, but rounded weights may lift them all above it."""
+    if isinstance(form, Forest) and form.trees.is_leaf.all():
+        cutoff = max(cutoff, 2 ** (-form.path.sum() / form.scale))
+    return Rule("value", float(cutoff))
 
 
 def let_labels_move_cutoff(model: Model) -> None:

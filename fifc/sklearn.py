@@ -10,9 +10,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fifc.arrays import Floats, Ints
-from fifc.cutoff import Rule
 from fifc.errors import require
-from fifc.importing import let_labels_move_cutoff
+from fifc.importing import fixed_rule, let_labels_move_cutoff
 from fifc.model import train
 
 _SIGNS = {-1: "anomaly", 1: "normal"}
@@ -59,7 +58,7 @@ class FeedbackIsolationForest(OutlierMixin, BaseEstimator):  # type: ignore[misc
             seed=check_random_state(self.random_state).randint(2**31 - 1),
         )
         if share == "auto":
-            self.model_.set_rule(Rule("value", 0.5))
+            self.model_.set_rule(fixed_rule(self.model_.program.form, 0.5))
             let_labels_move_cutoff(self.model_)
         return self
 

@@ -71,7 +71,7 @@ class Tutor:
         form, detector = program.form, self._detector
         unsuited = f"{rule} does not apply to the {self.training.options.detector} detector"
         if rule.kind == "value":
-            return rule.level
+            return form.just_past_a_score(rule.level) if isinstance(form, Forest) else rule.level
         if rule.kind == "chi-square":
             if detector.chi_square is None:
                 raise FifcError(unsuited)

@@ -9,7 +9,7 @@ from sklearn.utils.estimator_checks import (
     check_estimator,
 )
 
-from fifc import FifcError
+from fifc import FifcError, from_sklearn
 from fifc.sklearn import FeedbackIsolationForest
 
 RNG = np.random.default_rng(0)
@@ -64,3 +64,10 @@ def test_fit_ignores_y_and_uses_every_named_column():
 def test_wrong_parameters_are_named(parameters):
     with pytest.raises(ValueError, match=next(iter(parameters))):
         FeedbackIsolationForest(**parameters).fit(ROWS)
+
+
+@pytest.mark.parametrize("rows", [2, 3, 10, 50])
+def test_equal_rows_are_not_all_flagged(rows):
+    same = np.ones((rows, 2))
+    assert (FeedbackIsolationForest(n_estimators=10).fit_predict(same) == 1).all()
+    assert not from_sklearn(IsolationForest(n_estimators=10).fit(same)).is_anomaly(same).any()

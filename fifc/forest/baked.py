@@ -115,6 +115,11 @@ class Forest:
         """The same cut-off, moved between two possible scores, where no rounding can cross it."""
         return round(2 ** (-(self.alert_below(threshold) - 0.5) / self.scale), 12)
 
+    def just_past_a_score(self, threshold: float) -> float:
+        """The same number, unless it is a possible score, which some target would round past it."""
+        under, over = threshold * (1 - 1e-13), threshold * (1 + 1e-13)
+        return threshold if self.alert_below(under) == self.alert_below(over) else over
+
 
 def _classic_path(trees: Trees) -> Ints:
     return np.rint(UNIT * trees.sum_down(classic_weights(trees))).astype(np.int64)

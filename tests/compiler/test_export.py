@@ -7,6 +7,7 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from compiler.models import mixed, numbers, numbers_matrix
 from compiler.runners import copy_of, exported, load
@@ -142,3 +143,16 @@ def test_the_example_deploys_a_scorer(here):
     printed = subprocess.run(example, check=True, capture_output=True, text=True).stdout
     assert "alert True\nbytes_out is 9000000.0" in printed
     assert "20 alerts in 2000 rows" in printed
+
+
+def test_a_row_exactly_on_the_cut_off_is_no_alert_however_its_score_is_rounded(tmp_path):
+    rows = numbers_matrix()[:, -2:]
+    model = fifc.train(rows, trees=3)
+    for row, score in zip(rows[:20], model.score(rows), strict=False):
+        model.set_rule(fifc.Rule("value", score))
+        assert score + 4 * np.spacing(score) < model.threshold < score + 1e-12
+        assert not model.is_anomaly([row])[0]
+    model.export("python", tmp_path)
+    scorer = load(tmp_path)
+    assert not scorer.is_anomaly(row)
+    assert scorer.score_batch([row])[0] <= scorer.THRESHOLD
