@@ -48,7 +48,7 @@ def context(listing: Listing) -> dict[str, Any]:
     slot_of = {field.column.name: f"x[{slot}]" for slot, field in enumerate(slots)}
     derived = [field.column.formula for field in fields if field.column.formula is not None]
     blank, number = guards.reasons(Column("", "number"))
-    category = guards.reasons(Column("", "category", places=(0.0,)))[1]
+    category = guards.reasons(Column("", "category"))[1]
     return {
         "slots": slots,
         "column_table": [_column_entry(listing.program, field) for field in slots],
