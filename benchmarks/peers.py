@@ -1,6 +1,8 @@
 """Other isolation forests, each on one thread, in every setting that might be its fastest."""
 
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,6 +39,7 @@ def all_peers(matrix: np.ndarray, folder: Path) -> list[Peer]:
 
 
 def _compiled(model: treelite.Model, library: Path, params: dict) -> Peer:
-    took = harness.seconds(lambda: tl2cgen.export_lib(model, "gcc", library, params))
+    with redirect_stdout(sys.stderr):  # tl2cgen prints remarks, which would land in the tables.
+        took = harness.seconds(lambda: tl2cgen.export_lib(model, "gcc", library, params))
     predict = tl2cgen.Predictor(library, nthread=1).predict
     return Peer("tl2cgen", lambda rows: predict(tl2cgen.DMatrix(rows)), np.float64, took)

@@ -28,7 +28,7 @@ TARGETS = {
     "portable": ("`score_batch`, portable, times the fastest peer", 2, None),
     "row": ("`score(row)`, times the fastest peer", 3, None),
     **{
-        size: (f"`score_batch` on {size} rows, times the fastest peer", 3, None)
+        size: (f"`score_batch` on {size} at a time, times the fastest peer", 3, None)
         for size in SMALL_BATCHES
     },
     "threads": ("Two threads, times one", 1.8, None),
@@ -141,7 +141,7 @@ def measure(matrix: np.ndarray, anomalous: np.ndarray, folder: Path) -> tuple[di
     }
     other = {"`score(row)`, us": f"{small[1]['row'] * 1e6:.1f}"}
     for size, calls in small.items():
-        other[f"{size} rows, us (peer)"] = f"{calls['fifc'] * 1e6:.1f} ({calls['peer'] * 1e6:.1f})"
+        other[f"Batch of {size}, us (peer)"] = f"{calls['fifc'] * 1e6:.1f} ({calls['peer'] * 1e6:.1f})"
     other["Export, s (tl2cgen)"] = f"{export_seconds:.1f} ({compile_seconds:.1f})"
     other["Extra bytes (at ten times the rows)"] = (
         f"{extra_bytes(scorer, rows):,} ({extra_bytes(scorer, many):,})"
