@@ -38,6 +38,8 @@ def pytest_make_collect_report():
 def fail_if_skipped(report):
     """CI installs every tool, so there a skip means that something went untested."""
     strict = os.environ.get("FIFC_NO_SKIPS")
-    if strict and report.skipped and NO_PUBLIC_DATA not in str(report.longrepr):
-        report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr}"
+    if strict and report.skipped:
+        why = str(report.longrepr)
+        if NO_PUBLIC_DATA not in why and "processor" not in why:  # neither can be installed
+            report.outcome, report.longrepr = "failed", f"skipped: {why}"
     return report

@@ -73,7 +73,7 @@ def test_a_row_exactly_on_the_cutoff_is_not_an_alert():
         model.set_rule(Rule("value", score))
         assert not model.is_anomaly([row])[0]
         form = model.program.form
-        assert form.alert_below(score) == form.path_weights(row[None])[0]
+        assert form.alert_below(model.threshold) == form.path_weights(row[None])[0]
 
 
 @pytest.mark.parametrize("rule", [Rule("f1"), Rule("bayes"), Rule("value", 1.0)])

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from decimal import Context, Decimal
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -47,8 +46,6 @@ class Kernel:
     roots: list[int]
     depths: list[int]  # of each team
     fewest_rows: list[int]  # by path: how many rows pay for a block
-    digit_bits: int
-    powers: list[list[float]]  # [place][digit]: the score of that digit of a path weight
 
     TEAM: ClassVar[int] = 10  # trees that are walked together, each in a register
 
@@ -67,8 +64,6 @@ def plan(forest: Forest, guards: Guards) -> Kernel:
     nodes = _nodes(trees.below.tolist(), tests, weights.tolist())
     depth = trees.sum_down(np.ones_like(weights)) - 1
     depths = np.maximum.reduceat(depth, trees.roots[:: Kernel.TEAM]).tolist()
-    heaviest = int((lightest + np.maximum.reduceat(weights, trees.roots)).sum())
-    bits = math.ceil(max(heaviest, 1).bit_length() / 3)
     return Kernel(
         base=int(lightest.sum()),
         tables=tables,
@@ -78,8 +73,6 @@ def plan(forest: Forest, guards: Guards) -> Kernel:
         roots=trees.roots.tolist() + [len(nodes) - 1] * (-len(trees) % Kernel.TEAM),
         depths=depths,
         fewest_rows=_fewest_rows(tables, Kernel.TEAM * sum(depths), len(guards.low)),
-        digit_bits=bits,
-        powers=[_powers(forest.scale, 2 ** (bits * place), 2**bits) for place in range(3)],
     )
 
 
@@ -116,10 +109,3 @@ def _keys(rungs: list[float]) -> list[list[int]]:
 def _quarters(weights: list[int]) -> list[int]:
     changes = [weight ^ before for weight, before in zip(weights, [0] * 16 + weights, strict=False)]
     return [change % 256 for change in changes] + [change // 256 for change in changes]
-
-
-def _powers(scale: float, step: int, count: int) -> list[float]:
-    """2^(-n * step / scale), in decimal arithmetic, which is the same on every machine."""
-    exact = Context(prec=30)
-    factor = exact.power(2, exact.divide(-step, Decimal(scale)))
-    return [1.0, *(float(exact.power(factor, n)) for n in range(1, count))]

@@ -2,7 +2,9 @@
 
 import math
 from dataclasses import dataclass
+from decimal import Context, Decimal
 from functools import cached_property
+from itertools import accumulate
 from typing import ClassVar
 
 import numpy as np
@@ -74,6 +76,27 @@ class Forest:
         return round(UNIT * self.random_trees * float(expected_depth(self.sample_size)), 6)
 
     @cached_property
+    def digit_bits(self) -> int:
+        """The size of a digit, such that any path weight has three."""
+        leaf_path = np.where(self.trees.is_leaf, self.path, -LEAF_SPAN)
+        heaviest = int(np.maximum.reduceat(leaf_path, self.trees.roots).sum())
+        return math.ceil(max(heaviest, 1).bit_length() / 3)
+
+    @cached_property
+    def powers(self) -> Floats:
+        """(3, digits): the score of each digit of a path weight, to be multiplied together.
+
+        Made in decimal arithmetic, so that the library and the compiled scorers give the same bits
+        on every machine, as no two maths libraries would.
+        """
+        exact, digits = Context(prec=30), 2**self.digit_bits
+        factor, powers = exact.power(2, exact.divide(-1, Decimal(self.scale))), []
+        for _ in range(3):
+            *place, factor = accumulate([factor] * digits, exact.multiply, initial=Decimal(1))
+            powers.append(list(map(float, place)))
+        return np.array(powers)
+
+    @cached_property
     def node_blame(self) -> Ints:
         """How much the step into each node lowers the path weight that a row can expect."""
         rows = np.where(self.trees.is_leaf, np.maximum(self.trees.rows, 1), 0)
@@ -91,7 +114,10 @@ class Forest:
         return np.maximum(self.walker.sums(matrix, self.path), 1)
 
     def scores(self, matrix: Floats) -> Floats:
-        return np.exp2(-self.path_weights(matrix) / self.scale)
+        y, bits = self.path_weights(matrix), self.digit_bits
+        low, middle, high = self.powers
+        scores: Floats = low[y % 2**bits] * middle[(y >> bits) % 2**bits] * high[y >> 2 * bits]
+        return scores
 
     def blame(self, matrix: Floats) -> Floats:
         """(rows, columns): `node_blame` along each row's paths, by the column that was split."""

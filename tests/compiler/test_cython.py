@@ -10,6 +10,12 @@ from compiler.runners import run_bare, scorer_of
 from support import needs
 
 
+def test_scores_are_the_librarys_to_the_last_bit():
+    rows = numbers_matrix()
+    scores = scorer_of(numbers(), "cython").score_batch(rows)
+    assert scores.tolist() == numbers().score(rows).tolist()
+
+
 def test_other_threads_run_during_a_batch():
     scorer = scorer_of(numbers(), "cython")
     rows = np.broadcast_to(numbers_matrix()[0], (1_000_000, 7))
