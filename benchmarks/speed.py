@@ -141,7 +141,9 @@ def measure(matrix: np.ndarray, anomalous: np.ndarray, folder: Path) -> tuple[di
     }
     other = {"`score(row)`, us": f"{small[1]['row'] * 1e6:.1f}"}
     for size, calls in small.items():
-        other[f"Batch of {size}, us (peer)"] = f"{calls['fifc'] * 1e6:.1f} ({calls['peer'] * 1e6:.1f})"
+        other[f"Batch of {size}, us (peer)"] = (
+            f"{calls['fifc'] * 1e6:.1f} ({calls['peer'] * 1e6:.1f})"
+        )
     other["Export, s (tl2cgen)"] = f"{export_seconds:.1f} ({compile_seconds:.1f})"
     other["Extra bytes (at ten times the rows)"] = (
         f"{extra_bytes(scorer, rows):,} ({extra_bytes(scorer, many):,})"
