@@ -1,7 +1,7 @@
 """Labels, kept as snapshots of their rows' values so that they outlive the file they came from."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, product
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from fifc.arrays import Bools, Ints
 from fifc.errors import FifcError, require
+from fifc.table.cells import spell
 from fifc.table.rows import Rows, Texts, Value, stack
 from fifc.table.schema import Column, fold
 from fifc.table.source import open_table
@@ -65,9 +66,14 @@ class Labels:
         for verdict, *cells in zip(self.anomalous.tolist(), *columns.values(), strict=True):
             yield dict(zip(columns, cells, strict=True)), VERDICTS[verdict]
 
-    def columns(self) -> dict[str, list[Value]]:
+    def columns(self, as_written: Iterable[Column] = ()) -> dict[str, list[Value]]:
+        """Columns `as_written` get their decimal comma back, or 1.234 would be read as 1234."""
         parts = (self.context, self.rows)
-        return {name: part.values(name) for part in parts for name in (*part.texts, *part.numbers)}
+        cells = {name: part.values(name) for part in parts for name in (*part.texts, *part.numbers)}
+        for name in (each.name for each in as_written if each.decimal == ","):
+            if name in self.rows.numbers:
+                cells[name] = [text and text.replace(".", ",") for text in map(spell, cells[name])]
+        return cells
 
     def take(self, which: Ints | Bools | slice) -> "Labels":
         rows, context = self.rows.take(which), self.context.take(which)
@@ -105,11 +111,12 @@ class Labels:
         found[found] = matched
         return found
 
-    def retyped(self, inputs: Sequence[Column]) -> "Labels":
+    def retyped(self, inputs: Sequence[Column], earlier: Sequence[Column]) -> "Labels":
         """The same labels for a model with other inputs, if the snapshots hold those."""
         if not len(self):
             return Labels.none(inputs)
-        table = open_table(self.columns())
+        numbers = {column.name for column in inputs if column.kind == "number"}
+        table = open_table(self.columns(each for each in earlier if each.name not in numbers))
         for column in inputs:
             cells = self.context.texts.get(table.find(column.name))
             if cells is not None and (cells.codes < 0).any():

@@ -1,5 +1,6 @@
 """The library: train a model, teach it, score with it, save it and export it."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -44,6 +45,8 @@ class Model:
         self._tutor = tutor
         # Only labels that this model has held are its to replace or remove in a file.
         self._known_labels = set(state.labels.ids.tolist())
+        # In a file that it has saved, only those that it put there: any other has come since.
+        self._saved_labels: dict[str, set[int]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_tutor": None}
@@ -166,6 +169,7 @@ class Model:
         """A new model of `data`, with this one's options, labels, evaluator and cut-off rule."""
         model = train_with(data, labels, options, self.state)
         model._known_labels |= self._known_labels
+        model._saved_labels |= self._saved_labels
         return model
 
     def save(self, path: PathLike, *, fresh: bool = False) -> Path | None:
@@ -173,7 +177,11 @@ class Model:
 
         With `fresh`, that file is kept as a numbered backup instead, whose path is returned.
         """
-        return modelfile.write(self.state, path, self._known_labels, fresh)
+        file, held = os.path.realpath(path), set(self.labels.ids.tolist())
+        known = held | self._saved_labels.get(file, self._known_labels)
+        backup = modelfile.write(self.state, path, known, fresh)
+        self._saved_labels[file] = held
+        return backup
 
     def export(
         self, target: str = "cython", out: PathLike = "generated", name: str = "scorer", **how: Any

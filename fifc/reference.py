@@ -24,15 +24,14 @@ def read_reference(
     A table that is too large is sampled evenly, which keeps the classes in proportion.
     """
     inputs = model.program.schema.inputs
-    invalid = np.isnan(scan.score_table(table, model.program))
-    verdicts = model.read_labels(table, label, anomaly) if label else np.zeros(len(invalid))
-    positions = np.flatnonzero(~invalid & ~np.isnan(verdicts))
-    require(len(positions), "the data has no valid row to measure the cut-off on")
-    notes = [
-        f"Left out {counted(which.sum(), kind)}."
-        for kind, which in (("invalid row", invalid), ("unlabelled row", np.isnan(verdicts)))
-        if which.any()
-    ]
+    scores = scan.score_table(table, model.program)
+    invalid = scan.describe_invalid(table, model.program, scores)
+    verdicts = model.read_labels(table, label, anomaly) if label else np.zeros(len(scores))
+    positions = np.flatnonzero(~np.isnan(scores) & ~np.isnan(verdicts))
+    unknown = int(np.isnan(verdicts).sum())
+    left_out = filter(None, [invalid, counted(unknown, "unlabelled row") if unknown else None])
+    notes = [f"Left out {rows}." for rows in left_out]
+    require(len(positions), " ".join(["the data has no row to measure the cut-off on.", *notes]))
     if len(positions) > (most := MOST_CELLS // len(inputs)):
         notes.append(f"Measuring on a sample of {most:,} of the {len(positions):,} rows.")
         positions = np.sort(np.random.default_rng(0).choice(positions, most, replace=False))

@@ -74,7 +74,7 @@ def carry_labels(
     """
     inputs = schema.inputs
     try:
-        old = earlier.labels.retyped(inputs)
+        old = earlier.labels.retyped(inputs, earlier.program.schema.inputs)
     except FifcError as error:
         raise FifcError(
             f"the columns no longer fit the labels ({error}). "
@@ -100,7 +100,8 @@ def carry_rule(earlier: State, rule: Rule, options: Options, schema: Schema) -> 
     if rule.reference is None:
         return rule
     try:
-        return replace(rule, reference=rule.reference.retyped(schema.inputs))
+        reference = rule.reference.retyped(schema.inputs, earlier.program.schema.inputs)
+        return replace(rule, reference=reference)
     except FifcError as error:
         raise FifcError(
             f"the columns no longer fit the rows that the cut-off rule needs ({error}). "

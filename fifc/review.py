@@ -73,7 +73,9 @@ class Review:
         with self.shared.edit() as model:
             before, inputs = model.state, model.program.schema.inputs
             # Another command may have trained the model again, on other columns.
-            model.add_labels(label if inputs == self._schema.inputs else label.retyped(inputs))
+            if inputs != self._schema.inputs:
+                label = label.retyped(inputs, self._schema.inputs)
+            model.add_labels(label)
         self._pass(question, _Step(self._hidden, label, before, model.state))
 
     def skip(self, question: Question) -> None:

@@ -96,7 +96,7 @@ def test_fingerprints_are_equal_exactly_when_the_values_are(one, other):
 
 def test_a_row_is_the_same_however_its_context_is_spelled(data):
     model = fifc.train({"x": data[:, 0]}, **SMALL)
-    written = {"x": 1.0, "id": "007", "price": "1,50", "at": "2024-01-31 18:00", "note": "?"}
+    written = {"x": 1.0, "id": "007", "price": "1,50", "at": "31/01/2024 18:00", "note": "?"}
     model.teach([written, written | {"id": "008"}], [1, 1])
     typed = {"x": 1, "ID": 7, "price": 1.5, "at": datetime(2024, 1, 31, 18), "note": None}
     model.teach([typed], [0])
@@ -131,3 +131,27 @@ def test_scores_do_not_become_a_feature_when_a_column_is_added_after_them(data):
     columns = {"x": data[:, 0], "score": data[:, 1], "verdict": ["normal"] * 300}
     columns |= {"reason": [None] * 300, "mine": [1, 0] + [None] * 298}
     assert fifc.train(columns, "mine", **SMALL).features == ["x"]
+
+
+def test_a_decimal_comma_is_not_lost_on_the_way_through_text(data, here):
+    write_csv("data.csv", {"x": data[:, 0], "mass": ["1,234", "2,5"] * 150})
+    run("train", "data.csv", "--trees", 10)
+    run("label", "data.csv", "--row", 1, "--as", "anomaly")
+    (here / "labels.csv").write_text(run("labels").stdout)
+    run("label", "labels.csv", "--row", 1, "--as", "normal")
+    model = (
+        fifc.load("model.fifc").retrain("data.csv", ignore="mass").retrain("data.csv", keep="mass")
+    )
+    assert list(model.labels) == [({"x": data[0, 0], "mass": 1.234}, "normal")]
+
+
+def test_save_does_not_undo_a_label_that_another_has_changed_back(data, here):
+    mine = fifc.train(data, **SMALL)
+    for verdict in (1, 0):
+        mine.teach(data[:1], [verdict])
+        mine.save("model.fifc")
+    theirs = fifc.load("model.fifc")
+    theirs.teach(data[:1], [1])
+    theirs.save("model.fifc")
+    with pytest.raises(fifc.FifcError, match="holds 1 label"):
+        mine.save("model.fifc")

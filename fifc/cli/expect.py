@@ -3,6 +3,7 @@
 import click
 
 from fifc.cli.options import model_option, reading_options
+from fifc.cli.terminal import remark
 from fifc.detectors.recommend import expect, pair_columns
 from fifc.model import load
 from fifc.options import Reading
@@ -31,3 +32,5 @@ def command(data: str, model_path: str, output: str | None, reading: Reading) ->
     with writing_csv([*table.header, "expected"], output, spare=(data, model_path)) as writer:
         for batch in table.batches():
             writer.write([*batch.cells.values(), expect(program, batch.rows(pair))])
+    for note in table.notes:
+        remark(note)

@@ -6,7 +6,7 @@ import numpy as np
 from fifc import scan
 from fifc.cli.options import model_option, reading_options
 from fifc.cli.status import show_cutoff, show_labels
-from fifc.cli.terminal import show
+from fifc.cli.terminal import remark, show
 from fifc.editing import SharedModel
 from fifc.errors import require
 from fifc.labels import VERDICTS, Labels
@@ -54,6 +54,8 @@ def command(
         anomalous = np.full(len(positions), verdict == "anomaly")
         before = len(model.labels)
         model.add_labels(Labels.of(scan.fetch(table, model.program, positions), anomalous, inputs))
+    for note in table.notes:
+        remark(note)
     replaced = before + len(positions) - len(model.labels)
     in_place = f", in place of {counted(replaced, 'earlier label')}" * bool(replaced)
     show(f"Labelled {counted(len(positions), 'row')} {verdict}{in_place}.")

@@ -1,5 +1,7 @@
 """fifc labels"""
 
+from collections.abc import Sequence
+
 import click
 import numpy as np
 
@@ -11,6 +13,7 @@ from fifc.errors import require
 from fifc.labels import VERDICTS, Labels
 from fifc.table.condition import matching
 from fifc.table.output import writing_csv
+from fifc.table.schema import Column
 from fifc.table.source import Table, open_table
 from fifc.wording import counted
 
@@ -34,7 +37,7 @@ def command(
     shared = SharedModel(model_path)
     if not remove and remove_where is None:
         model = shared.model
-        listed = _as_table(model.labels)
+        listed = _as_table(model.labels, model.program.schema.inputs)
         with writing_csv(listed.names) as writer:
             for batch in listed.pick(model.unheeded()) if unheeded else listed.batches():
                 writer.write(list(batch.cells.values()))
@@ -51,8 +54,8 @@ def command(
     show_cutoff(model)
 
 
-def _as_table(labels: Labels) -> Table:
-    cells = labels.columns()
+def _as_table(labels: Labels, as_written: Sequence[Column] = ()) -> Table:
+    cells = labels.columns(as_written)
     own = {
         "number": np.arange(len(labels)) + 1,
         "verdict": [VERDICTS[anomalous] for anomalous in labels.anomalous.tolist()],

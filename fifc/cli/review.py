@@ -41,7 +41,10 @@ def command(data: str, model_path: str, reading: Reading) -> None:
     if data == "-":
         raise click.UsageError("The answers come from standard input, so DATA must be a file.")
     shared = SharedModel(model_path)
-    review = Review(shared, open_table(data, reading, shared.model.program.schema.inputs))
+    table = open_table(data, reading, shared.model.program.schema.inputs)
+    review = Review(shared, table)
+    for note in table.notes:
+        remark(note)
     if review.invalid_rows:
         remark(f"Passing over {review.invalid_rows}.")
     with _answers() as answers:

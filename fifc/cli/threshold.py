@@ -67,7 +67,7 @@ def command(
                 table = open_table(data, reading, model.program.schema.inputs)
                 reference, notes = read_reference(model, table, label, anomaly)
                 rule = Rule(rule.kind, rule.level, reference)
-                for note in notes:
+                for note in (*table.notes, *notes):
                     remark(note)
             model.set_rule(rule)
     show_cutoff(shared.model)

@@ -16,7 +16,7 @@ from fifc.errors import require
 from fifc.options import Reading
 from fifc.table.cells import Cells, objects
 from fifc.table.streams import Source
-from fifc.table.table import Part, Table
+from fifc.table.table import Part, Table, batch_rows
 
 _BLOCK = 2_000_000
 # By the types seen under a key: the column's type, and the values that it holds unchanged.
@@ -45,14 +45,18 @@ def open_json_lines(source: Source, reading: Reading) -> Table:
             break
     require(names, f"{source.title} is not JSON Lines: no line holds a whole object")
 
+    def part(lines: list[str], first: int, shape: "_Shape | None") -> Part:
+        if shape:
+            return Part(shape.columns(lines, names), first + np.arange(len(lines)), {})
+        records, flaws = _parse(lines, first)
+        columns = [objects([each.get(name) for each in records.values()]) for name in names]
+        return Part(columns, np.array(list(records), dtype=np.int64), flaws)
+
     def read() -> Iterator[Part]:
+        step = batch_rows(len(names))  # short lines with many keys among them make a vast block
         for first, lines in _blocks(source):
-            if shape := regular.get(first):
-                yield Part(shape.columns(lines, names), first + np.arange(len(lines)), {})
-            else:
-                records, flaws = _parse(lines, first)
-                columns = [objects([each.get(name) for each in records.values()]) for name in names]
-                yield Part(columns, np.array(list(records), dtype=np.int64), flaws)
+            for start in range(0, len(lines), step):
+                yield part(lines[start : start + step], first + start, regular.get(first))
 
     return Table(tuple(names), read, reading, source.title, "line", is_file=True)
 

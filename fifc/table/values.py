@@ -77,7 +77,8 @@ def read_texts(cells: Cells, column: Column) -> Texts:
 def meanings(texts: Sequence[str]) -> list[str]:
     """One spelling for each value of unknown kind: "1.50" and "1,5" are alike, as are blanks."""
     numbers = np.full(len(texts), np.nan)
-    for column in (Column(""), Column("", decimal=","), Column("", "time")):
+    times = (Column("", "time", day_first=order) for order in (True, False))
+    for column in (Column(""), Column("", decimal=","), *times):
         if len(rest := np.flatnonzero(np.isnan(numbers))):
             numbers[rest] = read_floats(objects(texts)[rest], column)[0]
     # Past 2**53, ids that differ may be read as one number.

@@ -203,3 +203,16 @@ def test_a_mistyped_anomaly_value_does_not_make_every_row_normal():
 
 def test_a_number_too_large_for_any_label_is_refused():
     assert "only 0 labels" in run("labels", "--remove", 10**30, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "command", ["label --row 1 --as normal", "review", "threshold --alerts 1%"]
+)
+def test_guesses_about_the_file_are_told(command):
+    Path("titled.csv").write_text("Monthly export\n" + Path("data.csv").read_text())
+    assert "starts at line 2" in run(*command.split(), "titled.csv", stdin="q").stderr
+
+
+def test_threshold_says_why_rows_cannot_be_measured():
+    write_csv("other.csv", dict.fromkeys("abc", ("1,5", "2,5")))
+    assert "--decimal" in run("threshold", "other.csv", "--alerts", "1%", status=1).stderr

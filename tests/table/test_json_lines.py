@@ -59,3 +59,9 @@ def test_blocks_may_differ_in_keys_and_types(tmp_path, monkeypatch):
 def test_a_key_given_twice_counts_with_its_last_value(tmp_path):
     (path := tmp_path / "data.jsonl").write_text('{"a": 1, "a": 2}\n{"a": 3}\n')
     assert cells(path)[0][2] == [2, 3]
+
+
+def test_short_lines_with_many_keys_come_in_small_batches(tmp_path):
+    lines = (f'{{"k{index % 600}": 1}}\n' for index in range(2_500))
+    (path := tmp_path / "data.jsonl").write_text("".join(lines))
+    assert [batch.lines[0] for batch in open_table(path).batches()] == [1, 1_001, 2_001]
