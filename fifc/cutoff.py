@@ -9,7 +9,7 @@ import numpy as np
 
 from fifc.arrays import Bools, Floats
 from fifc.errors import require
-from fifc.labels import Labels
+from fifc.feedback.labels import Labels
 
 DEFAULT_SHARE = 0.01
 Kind = Literal[

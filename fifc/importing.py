@@ -6,9 +6,9 @@ from typing import Any
 
 from fifc.cutoff import Rule
 from fifc.errors import require
+from fifc.feedback.labels import Labels
 from fifc.forest.baked import Forest
 from fifc.forest.imported import imported_trees
-from fifc.labels import Labels
 from fifc.model import Model
 from fifc.options import Options
 from fifc.program import Form

@@ -1,7 +1,7 @@
 """The library: train a model, teach it, score with it, save it and export it."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,22 +11,20 @@ import numpy as np
 from fifc import modelfile
 from fifc.arrays import Bools, Floats, Ints
 from fifc.cutoff import Rule
-from fifc.detectors import DETECTORS, recommend
-from fifc.detectors.catalogue import with_catalogue
-from fifc.errors import FifcError, require
+from fifc.detectors import recommend
+from fifc.errors import require
 from fifc.explain import Explanation, explain
+from fifc.feedback.labels import Labels, fingerprints
 from fifc.files import PathLike
-from fifc.labels import Labels, fingerprints
-from fifc.options import Options, Reading, read_share
+from fifc.options import Reading
+from fifc.pipeline import train_with
 from fifc.program import Origin, Program
-from fifc.retraining import carry_labels, carry_options, carry_rule, in_earlier_order
 from fifc.state import State, Tutor, sample_scores
 from fifc.table.rows import Rows, stack
-from fifc.table.schema import Schema, fold
+from fifc.table.schema import fold
 from fifc.table.source import Table, open_table
-from fifc.table.survey import Survey, survey
 from fifc.table.verdicts import column_verdicts, no_row_is, read_verdicts
-from fifc.training import Memory, Training
+from fifc.training import Training
 
 if TYPE_CHECKING:
     from fifc.compiler.export import Exported
@@ -39,9 +37,9 @@ class Model:
     `reading` overrides the guesses about a file, as in `separator=";"`.
     """
 
-    def __init__(self, state: State, tutor: Tutor | None = None) -> None:
+    def __init__(self, state: State, tutor: Tutor | None = None, notes: Sequence[str] = ()) -> None:
         self.state = state
-        self.notes: list[str] = []  # what training had to say about the data
+        self.notes = list(notes)  # what training had to say about the data
         self._tutor = tutor
         # Only labels that this model has held are its to replace or remove in a file.
         self._known_labels = set(state.labels.ids.tolist())
@@ -167,7 +165,7 @@ class Model:
 
     def retrain(self, data: Any, labels: Any = None, **options: Any) -> "Model":
         """A new model of `data`, with this one's options, labels, evaluator and cut-off rule."""
-        model = train_with(data, labels, options, self.state)
+        model = Model(*train_with(data, labels, options, self.state))
         model._known_labels |= self._known_labels
         model._saved_labels |= self._saved_labels
         return model
@@ -213,56 +211,8 @@ def train(data: Any, labels: Any = None, **options: Any) -> Model:
 
     `labels` is a column's name, or a sequence in which None or NaN means unknown.
     """
-    return train_with(data, labels, options)
+    return Model(*train_with(data, labels, options))
 
 
 def load(path: PathLike) -> Model:
     return Model(modelfile.read(path))
-
-
-def train_with(
-    data: Any,
-    labels: Any,
-    given: dict[str, Any],
-    earlier: State | None = None,
-    read: Callable[[Table, Options, Any, Schema | None, int], Survey] = survey,
-) -> Model:
-    """Training under the options `given`. Spark has its own way to `read` the data."""
-    jobs, alerts = given.pop("jobs", 1), given.pop("alerts", None)
-    item_features = given.pop("item_features", None)
-    require(
-        isinstance(jobs, int | np.integer) and jobs >= 1, "jobs must be a whole number from 1 up"
-    )
-    if isinstance(labels, str):
-        given["label"], labels = labels, None
-    options = Options().updated(given)
-    table = open_table(data, options.reading, earlier.program.schema.inputs if earlier else ())
-    rule = earlier.rule if earlier else Rule()
-    if earlier:
-        options = carry_options(earlier, table, given, labels)
-    if alerts is not None:
-        rule = Rule("labels", read_share(alerts))
-    if options.detector not in DETECTORS:
-        raise FifcError(f"no detector is called {options.detector!r}; try {', '.join(DETECTORS)}")
-    earlier_schema = earlier.training.schema if earlier else None
-    overrule = labels is not None or bool(given.get("label"))
-    # The model remembers its label column, and which value is the anomaly, through data without it.
-    has_labels = overrule or table.matches(options.label or "")
-    applicable = options if has_labels else replace(options, label=None)
-    found = read(table, applicable, labels, earlier_schema, DETECTORS[options.detector].sample_rows)
-    require(len(found.sample) >= 2, "training needs at least 2 rows")
-
-    schema, inherited, notes = found.schema, Memory(), list[str]()
-    taught = Labels.none(schema.inputs)
-    if len(found.labelled):
-        taught = Labels.of(found.labelled, found.anomalous, schema.inputs)
-    if earlier:
-        schema, inherited = in_earlier_order(schema, options, earlier)
-        taught, notes = carry_labels(earlier, taught, schema, overrule=overrule)
-        rule = carry_rule(earlier, rule, options, schema)
-    training = Training(options, schema, found.sample, inherited, found.data_hash, found.left_out)
-    training = with_catalogue(training, item_features, earlier.training if earlier else None)
-    tutor = Tutor(training, jobs=jobs)
-    model = Model(tutor.teach(taught, rule), tutor)
-    model.notes = [*found.notes, *notes]
-    return model

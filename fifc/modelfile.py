@@ -18,9 +18,9 @@ from fifc import limits
 from fifc.cutoff import Rule
 from fifc.detectors import DETECTORS, FORMS
 from fifc.errors import FifcError, require
+from fifc.feedback.labels import Labels
 from fifc.files import PathLike, replacing
 from fifc.guards import Guards
-from fifc.labels import Labels
 from fifc.program import Program
 from fifc.state import State
 from fifc.table.schema import Schema

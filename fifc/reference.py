@@ -6,7 +6,7 @@ import numpy as np
 
 from fifc import scan
 from fifc.errors import require
-from fifc.labels import Labels
+from fifc.feedback.labels import Labels
 from fifc.model import Model
 from fifc.table.rows import stack
 from fifc.table.source import Table

@@ -9,7 +9,7 @@ from fifc.arrays import Bools
 from fifc.explain import explain
 from fifc.scan import Leaders, Scored
 from fifc.table.cells import as_strings, objects
-from fifc.table.output import Writer
+from fifc.table.files.output import Writer
 from fifc.table.schema import fold
 from fifc.table.table import SCORE_COLUMNS, Table
 from fifc.table.values import NUMBER_BLANKS

@@ -19,8 +19,9 @@ from fifc.compiler.listing import templates
 from fifc.compiler.sql import DIALECTS, result_prefix
 from fifc.compiler.sql_numbers import number
 from fifc.errors import FifcError, require
-from fifc.model import Model, train_with
+from fifc.model import Model
 from fifc.options import Options
+from fifc.pipeline import train_with
 from fifc.table.cells import spell
 from fifc.table.schema import Column, Schema, fold
 from fifc.table.source import Table, open_table
@@ -50,7 +51,7 @@ def train(frame: DataFrame, labels: str | None = None, **options: Any) -> Model:
     def survey_frame(_: Table, options: Options, __: Any, ___: Any, least: int) -> Survey:
         return _survey(frame, options, least)
 
-    return train_with(_head(frame), labels, options, read=survey_frame)
+    return Model(*train_with(_head(frame), labels, options, read=survey_frame))
 
 
 def score(model: Model, frame: DataFrame, scorer: str | ModuleType = "cython") -> DataFrame:

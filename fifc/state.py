@@ -11,9 +11,9 @@ from fifc.arrays import Floats, Ints
 from fifc.cutoff import Rule
 from fifc.detectors import DETECTORS
 from fifc.errors import FifcError, require
+from fifc.feedback.labels import Labels, fingerprints
 from fifc.forest.baked import Forest
 from fifc.guards import Guards, set_guards
-from fifc.labels import Labels, fingerprints
 from fifc.program import Form, Program
 from fifc.table.schema import Schema
 from fifc.training import Learner, Lesson, Memory, Training

@@ -7,7 +7,7 @@ from fifc.cli.terminal import remark
 from fifc.detectors.recommend import expect, pair_columns
 from fifc.model import load
 from fifc.options import Reading
-from fifc.table.output import writing_csv
+from fifc.table.files.output import writing_csv
 from fifc.table.source import open_table
 
 

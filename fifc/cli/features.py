@@ -6,11 +6,11 @@ import polars as pl
 from fifc.cli.options import model_option, reading_options
 from fifc.cli.terminal import remark
 from fifc.errors import FifcError
+from fifc.logs.features import features, read_window
+from fifc.logs.formats import NAMES, open_log
+from fifc.logs.requests import Reader
 from fifc.options import Reading
-from fifc.table.features import features, read_window
-from fifc.table.logs import NAMES, open_log
-from fifc.table.output import writing_csv
-from fifc.table.requests import Reader
+from fifc.table.files.output import writing_csv
 from fifc.wording import counted
 
 _ROWS_AT_ONCE = 50_000

@@ -7,9 +7,9 @@ from fifc import scan
 from fifc.cli.options import model_option, reading_options
 from fifc.cli.status import show_cutoff, show_labels
 from fifc.cli.terminal import remark, show
-from fifc.editing import SharedModel
 from fifc.errors import require
-from fifc.labels import VERDICTS, Labels
+from fifc.feedback.editing import SharedModel
+from fifc.feedback.labels import VERDICTS, Labels
 from fifc.options import Reading
 from fifc.table.condition import matching
 from fifc.table.source import open_table

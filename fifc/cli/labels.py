@@ -8,11 +8,11 @@ import numpy as np
 from fifc.cli.options import model_option
 from fifc.cli.status import show_cutoff, show_labels
 from fifc.cli.terminal import show
-from fifc.editing import SharedModel
 from fifc.errors import require
-from fifc.labels import VERDICTS, Labels
+from fifc.feedback.editing import SharedModel
+from fifc.feedback.labels import VERDICTS, Labels
 from fifc.table.condition import matching
-from fifc.table.output import writing_csv
+from fifc.table.files.output import writing_csv
 from fifc.table.schema import Column
 from fifc.table.source import Table, open_table
 from fifc.wording import counted

@@ -12,7 +12,7 @@ from fifc.measure.evaluation import read_truth
 from fifc.measure.report import report
 from fifc.model import load
 from fifc.options import Reading
-from fifc.table.output import refuse_overwriting
+from fifc.table.files.output import refuse_overwriting
 from fifc.table.source import open_table
 
 

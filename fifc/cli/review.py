@@ -12,10 +12,10 @@ from fifc.cli.keyboard import keys
 from fifc.cli.options import model_option, reading_options
 from fifc.cli.status import show_cutoff, show_labels
 from fifc.cli.terminal import remark, safe, show, show_table, width
-from fifc.editing import SharedModel
+from fifc.feedback.editing import SharedModel
+from fifc.feedback.review import Question, Review
 from fifc.model import Model
 from fifc.options import Reading
-from fifc.review import Question, Review
 from fifc.table.source import open_table
 from fifc.wording import counted, shortened, spell, spell_usual
 
@@ -81,7 +81,18 @@ def _answers() -> Iterator[Iterator[str]]:
         yield _lines()
         return
     with keys() as pressed:
-        yield filter(None, map(_meaning, pressed))
+        yield _keyed(pressed)
+
+
+def _keyed(pressed: Iterator[str]) -> Iterator[str]:
+    """A key is an answer, unless it is the rest of an answer that is being typed in full."""
+    typed = ""
+    for key in pressed:
+        typed = typed[-10:] + key.lower()
+        if typed.endswith(("ano", "und")):
+            yield "undo"  # their n has been taken for normal
+        elif not typed.endswith(("anoma", "norma")) and (answer := _meaning(key)):
+            yield answer
 
 
 def _lines() -> Iterator[str]:

@@ -11,7 +11,7 @@ from fifc.cli.terminal import remark
 from fifc.model import load
 from fifc.options import Reading
 from fifc.scan import Scored
-from fifc.table.output import writing_csv
+from fifc.table.files.output import writing_csv
 from fifc.table.source import open_table
 from fifc.wording import counted
 

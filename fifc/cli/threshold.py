@@ -6,8 +6,8 @@ from fifc.cli.options import model_option, reading_options, share
 from fifc.cli.status import show_cutoff, show_labels
 from fifc.cli.terminal import remark, show
 from fifc.cutoff import Kind, Rule
-from fifc.editing import SharedModel
 from fifc.errors import require
+from fifc.feedback.editing import SharedModel
 from fifc.model import Model
 from fifc.options import Reading
 from fifc.reference import read_reference

@@ -8,11 +8,11 @@ from fifc.arrays import Floats, Ints
 from fifc.cutoff import Rule
 from fifc.detectors import DETECTORS
 from fifc.errors import FifcError, require
-from fifc.labels import Labels
+from fifc.feedback.labels import Labels
+from fifc.feedback.retraining import carry_options
 from fifc.measure.evaluation import Evaluation
 from fifc.measure.metrics import Confusion, Curve
 from fifc.options import Options
-from fifc.retraining import carry_options
 from fifc.state import State, Tutor
 from fifc.table.rows import Rows, stack
 from fifc.table.source import Table

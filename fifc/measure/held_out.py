@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from fifc.errors import require
-from fifc.labels import fingerprints
+from fifc.feedback.labels import fingerprints
 from fifc.model import Model
 from fifc.state import Tutor
 from fifc.table.rows import Rows

@@ -26,7 +26,7 @@ def open_table(data: Any, reading: Reading = _GUESS_ALL, expected: Sequence[Colu
     if isinstance(data, Table):
         return data
     if isinstance(data, str | os.PathLike):
-        from fifc.table.formats import open_file
+        from fifc.table.files.formats import open_file
 
         return open_file(os.fspath(data), reading, expected)
     names, columns = _split(data)

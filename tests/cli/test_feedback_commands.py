@@ -77,6 +77,15 @@ def test_one_key_is_enough_on_a_terminal():
     assert (review.returncode, [verdict for _, verdict in labels()]) == (0, ["normal"] * 2)
 
 
+def test_answers_typed_in_full_on_a_terminal_count_once():
+    keyboard, terminal = pty.openpty()
+    with start("review", "data.csv", stdin=terminal) as review:
+        wait_for_question(review)
+        os.write(keyboard, b"anomaly\nnormal\nnormal\nundo\nquit\n")
+        review.communicate(timeout=60)
+    assert [verdict for _, verdict in labels()] == ["anomaly", "normal"]
+
+
 def test_answers_survive_a_kill():
     with start("review", "data.csv") as review:
         wait_for_question(review)

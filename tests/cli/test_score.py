@@ -11,7 +11,7 @@ from support import FIFC, run, write_csv
 
 import fifc
 from fifc.cli import progress
-from fifc.table import delimited
+from fifc.table.files import delimited
 from fifc.table.source import open_table
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from fifc.errors import require
-from fifc.table.logs import NAMES, NUMBERS, Log
+from fifc.logs.formats import NAMES, NUMBERS, Log
 from fifc.wording import counted, shortened
 
 _EXAMPLES = 5

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from fifc import FifcError, limits
 from fifc.options import Options, Reading
-from fifc.table import delimited
+from fifc.table.files import delimited
 from fifc.table.schema import Column
 from fifc.table.source import open_table
 from fifc.table.survey import survey

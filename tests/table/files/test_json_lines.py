@@ -6,7 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import fifc
-from fifc.table import json_lines
+from fifc.table.files import json_lines
 from fifc.table.schema import Column
 from fifc.table.source import open_table
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from fifc import scan
 from fifc.arrays import Bools, Floats, Ints
-from fifc.editing import SharedModel
 from fifc.errors import require
 from fifc.explain import Explanation, explain
-from fifc.labels import Labels
+from fifc.feedback.editing import SharedModel
+from fifc.feedback.labels import Labels
 from fifc.state import State
 from fifc.table.rows import Rows
 from fifc.table.schema import Schema

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support import run
 
 import fifc
-from fifc.table import features, logs
+from fifc.logs import features, formats
 
 NOON = 1_741_003_200  # Monday 2025-03-03, 12:00 UTC
 ZEEK_FIELDS = [
@@ -154,7 +154,7 @@ def test_blocks_shares_gzip_and_several_files_change_nothing(here, monkeypatch):
     whole = run("features", "whole.log", *options).stdout
     (here / "new.log").write_bytes("\r\n".join(lines[100:]).encode("utf-8-sig"))
     (here / "old.gz").write_bytes(gzip.compress("\n".join(lines[99::-1]).encode()))
-    monkeypatch.setattr(logs, "_BLOCK", 9_000)
+    monkeypatch.setattr(formats, "_BLOCK", 9_000)
     monkeypatch.setattr(features, "_SHARE_BYTES", 8_000)
     assert run("features", "new.log", "old.gz", *options).stdout == whole
 

@@ -15,7 +15,7 @@ from fifc import limits
 from fifc.errors import require
 from fifc.options import Reading
 from fifc.table.cells import Cells, objects
-from fifc.table.streams import Source
+from fifc.table.files.streams import Source
 from fifc.table.table import Part, Table, batch_rows
 
 _BLOCK = 2_000_000

@@ -17,9 +17,9 @@ import polars as pl
 from fifc.errors import FifcError, require
 from fifc.options import Reading
 from fifc.table.cells import as_strings
-from fifc.table.formats import open_source
+from fifc.table.files.formats import open_source
+from fifc.table.files.streams import Source
 from fifc.table.kinds import guess, settle_marks
-from fifc.table.streams import Source
 from fifc.table.table import Table
 
 # Each field, and what tables and Zeek call it; an earlier name wins.

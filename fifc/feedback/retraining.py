@@ -5,7 +5,7 @@ from typing import Any
 
 from fifc.cutoff import Rule
 from fifc.errors import FifcError, require
-from fifc.labels import Labels
+from fifc.feedback.labels import Labels
 from fifc.options import Options, Reading
 from fifc.state import State
 from fifc.table.schema import Schema, fold

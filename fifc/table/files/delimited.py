@@ -16,9 +16,9 @@ from fifc import limits
 from fifc.arrays import Ints
 from fifc.errors import FifcError, require
 from fifc.options import Reading
-from fifc.table.layout import HEAD_ROWS, Layout, Record, find_layout
+from fifc.table.files.layout import HEAD_ROWS, Layout, Record, find_layout
+from fifc.table.files.streams import Source
 from fifc.table.schema import Column
-from fifc.table.streams import Source
 from fifc.table.table import Part, Table
 
 _SEPARATORS = "\t;|,"

@@ -15,7 +15,7 @@ from typing import IO
 import polars as pl
 
 from fifc.errors import FifcError, require
-from fifc.table.requests import Reader
+from fifc.logs.requests import Reader
 
 SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 _A_MONDAY = 4 * 86_400

@@ -1,0 +1,1 @@
+"""Labels: keeping them, asking for them, and carrying them to a new model."""
