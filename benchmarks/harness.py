@@ -39,12 +39,17 @@ def seconds(call: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def best_seconds(calls: Mapping[str, Callable[[], object]], runs: int = 5) -> dict[str, float]:
-    """Each call's best time. They take turns, so that a busy spell falls on all alike."""
+def best_seconds(
+    calls: Mapping[str, Callable[[], object]], runs: int = 5, repeats: int = 1
+) -> dict[str, float]:
+    """Each call's best time. They take turns, so that a busy spell falls on all alike.
+
+    With `repeats` in a turn, none gains from the caches that the one before it has warmed.
+    """
     best = dict.fromkeys(calls, math.inf)
     for _ in range(runs):
         for name, call in calls.items():
-            best[name] = min(best[name], seconds(call))
+            best[name] = min(best[name], *(seconds(call) for _ in range(repeats)))
     return best
 
 

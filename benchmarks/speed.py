@@ -119,7 +119,7 @@ def measure(matrix: np.ndarray, anomalous: np.ndarray, folder: Path) -> tuple[di
     for index, peer in enumerate(peers):
         calls[f"{peer.name}:{index}"] = partial(peer.score, rows.astype(peer.dtype))
     batch = dict.fromkeys((peer.name for peer in peers), np.inf)
-    for name, seconds in harness.best_seconds(calls, runs=7).items():
+    for name, seconds in harness.best_seconds(calls, runs=4, repeats=3).items():
         name = name.partition(":")[0]
         batch[name] = min(batch.get(name, np.inf), seconds / len(rows) * 1e9)
     fastest_peer, one_thread = min(batch[peer.name] for peer in peers), batch[scorer.PATHS[-1]]
