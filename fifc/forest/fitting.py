@@ -40,12 +40,16 @@ class Exercise:
         return value, trees.sum_up(into_leaves(self.leaves, by_row / unit, len(weights)))
 
 
+def trust(labels: int) -> float:
+    """From 0 towards 1, for parts that reach further than the first few labels can justify."""
+    return labels / (labels + _FEW_LABELS)
+
+
 def train_network(exercise: Exercise, labels: int) -> tuple[Floats, Evaluator]:
     """The evaluator's node weights, and the evaluator, with its output layer trained."""
     classic, unit = exercise.ground.classic, exercise.ground.unit
     evaluator, activations, spread = exercise.ground.network
-    # The network reaches far from the labelled rows, which the first few labels cannot justify.
-    gain = NETWORK_FREEDOM * labels / (labels + _FEW_LABELS) * unit / spread
+    gain = NETWORK_FREEDOM * trust(labels) * unit / spread
 
     def loss(x: Floats) -> tuple[float, Floats]:
         weights, slopes = node_weights(classic, activations, gain * x)

@@ -17,7 +17,7 @@ from fifc.training import Lesson
 DENSITY_SHARE = 1.0  # against the classic weights, once these have raised only false alarms
 GUIDED_SHARE = 0.45  # of the random trees and of their nodes; scoring slows down by as much
 _NETWORK_SHARE = 0.65  # of the evaluator's change; the correction's view is worth the rest
-_GUIDED_VOTE = 6.0  # standard deviations of the path weight, when all guided trees agree
+_GUIDED_VOTE = 7.0  # standard deviations of the path weight, when all guided trees agree
 _PARTNERS = 128  # unlabelled rows in the pairs
 # Past this many labels, forcing each one's verdict would mostly learn the mistakes among them.
 _MOST_HONOURED = 2_000
@@ -48,7 +48,8 @@ def teach(ground: Ground, lesson: Lesson) -> tuple[Forest, Evaluator]:
     if count and anomalies:
         guided, votes = grow_guided(lesson.matrix, anomalous, others, count, most_nodes, rng)
         leaves = np.column_stack([leaves, len(weights) + walk.leaves(guided, lesson.matrix)])
-        weights = np.append(weights, -_GUIDED_VOTE * unit * votes / len(guided))
+        vote = _GUIDED_VOTE * unit * fitting.trust(anomalies)
+        weights = np.append(weights, -vote * votes / len(guided))
         trees = join([trees, guided])
     weights, y = _honoured(trees, weights, leaves, lesson, others, unit)
     return _bake(ground, trees, _in_range(ground, weights, y), leaves, anomalous), evaluator
