@@ -21,7 +21,7 @@ from coniferest.pineforest import PineForest
 from sklearn.ensemble import ExtraTreesClassifier
 
 import fifc
-from fifc.forest import fitting, teach
+from fifc.forest.learning import fitting, teach
 from fifc.measure.metrics import pr_auc
 
 ROUND = 5

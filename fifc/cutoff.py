@@ -63,10 +63,14 @@ def by_share(scores: Floats, share: float) -> float:
 
 
 def honouring(cutoff: float, scores: Floats, anomalous: Bools) -> float:
-    """Move `cutoff` the least that gives as many labelled rows their verdicts as can have them."""
+    """Move `cutoff` the least that gives as many labelled rows their verdicts as can have them.
+
+    It never rises past a labelled anomaly: most labels are false alarms, and would outvote them.
+    """
     edges, found, false_alarms = _sweep(scores, anomalous)
-    right = found - false_alarms
-    best, here = np.flatnonzero(right == right.max()), np.searchsorted(edges, cutoff, "right") - 1
+    here = np.searchsorted(edges, cutoff, "right") - 1
+    right = np.where(found >= found[here], found - false_alarms, -np.inf)
+    best = np.flatnonzero(right == right.max())
     gap = best[np.argmin(np.maximum(edges[best] - cutoff, cutoff - edges[best + 1]))]
     if gap == here:
         return cutoff

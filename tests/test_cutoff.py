@@ -22,9 +22,10 @@ def test_a_share_flags_as_many_as_fit_and_ties_never_break_the_budget(scored, sh
 
 
 @given(SCORED, st.sampled_from(EVERY_CUTOFF))
-def test_the_cutoff_moves_the_least_that_gives_the_most_verdicts(scored, start):
+def test_the_cutoff_moves_the_least_that_gives_the_most_verdicts_and_keeps_anomalies(scored, start):
     scores, anomalous = scored
     right = np.array([((scores > each) == anomalous).sum() for each in EVERY_CUTOFF])
+    right[scores[anomalous & (scores > start)].min(initial=np.inf) < EVERY_CUTOFF] = -1
     moved = cutoff.honouring(start, scores, anomalous)
     assert ((scores > moved) == anomalous).sum() == right.max()
     least = abs(EVERY_CUTOFF[right == right.max()] - start).min()

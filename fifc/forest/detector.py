@@ -1,9 +1,9 @@
 """The forest as a detector: grow the random trees once, and weigh their nodes for each lesson."""
 
 from fifc.forest.baked import Forest
-from fifc.forest.ground import Ground
 from fifc.forest.grow import grow
-from fifc.forest.teach import reuse, teach
+from fifc.forest.learning.ground import Ground
+from fifc.forest.learning.teach import reuse, teach
 from fifc.program import Form
 from fifc.training import Detector, Fit, Learner, Lesson, Training
 

@@ -2,8 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fifc.forest import features, walk
+from fifc.forest import walk
 from fifc.forest.grow import grow
+from fifc.forest.learning import features
 from fifc.forest.trees import Trees
 
 STUMP = Trees(

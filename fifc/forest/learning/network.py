@@ -7,7 +7,8 @@ import numpy as np
 
 from fifc.arrays import Floats, Ints
 from fifc.errors import require
-from fifc.forest import features, walk
+from fifc.forest import walk
+from fifc.forest.learning import features
 from fifc.forest.trees import Trees
 from fifc.training import Memory
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fifc.forest.descent import minimise
-from fifc.forest.pairs import Pairs
+from fifc.forest.learning.descent import minimise
+from fifc.forest.learning.pairs import Pairs
 
 
 def test_the_loss_on_paper():

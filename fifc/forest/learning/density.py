@@ -3,7 +3,7 @@
 import numpy as np
 
 from fifc.arrays import Floats, Ints
-from fifc.forest.features import normal_scores
+from fifc.forest.learning.features import normal_scores
 
 _NEIGHBOURS = 5
 _CANDIDATES = 2_048

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from fifc.arrays import Bools, Floats, Ints
-from fifc.forest import fitting, walk
+from fifc.forest import walk
 from fifc.forest.baked import LEAF_SPAN, UNIT, Forest
-from fifc.forest.ground import Ground
-from fifc.forest.guided import grow_guided
-from fifc.forest.network import Evaluator, node_weights
-from fifc.forest.pairs import Pairs
+from fifc.forest.learning import fitting
+from fifc.forest.learning.ground import Ground
+from fifc.forest.learning.guided import grow_guided
+from fifc.forest.learning.network import Evaluator, node_weights
+from fifc.forest.learning.pairs import Pairs
 from fifc.forest.trees import Trees, join
 from fifc.training import Lesson
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fifc.arrays import Bools, Floats, Ints
-from fifc.forest.density import into_leaves
-from fifc.forest.descent import minimise
-from fifc.forest.ground import Ground
-from fifc.forest.network import Evaluator, node_weights
-from fifc.forest.pairs import Pairs
+from fifc.forest.learning.density import into_leaves
+from fifc.forest.learning.descent import minimise
+from fifc.forest.learning.ground import Ground
+from fifc.forest.learning.network import Evaluator, node_weights
+from fifc.forest.learning.pairs import Pairs
 from fifc.forest.trees import Trees
 
 # In standard deviations of the path weight: how far each part is expected to move a row,

@@ -7,9 +7,10 @@ from typing import cast
 import numpy as np
 
 from fifc.arrays import Floats, Ints
-from fifc.forest import density, network, walk
+from fifc.forest import walk
 from fifc.forest.baked import Forest, classic_weights
-from fifc.forest.network import Evaluator
+from fifc.forest.learning import density, network
+from fifc.forest.learning.network import Evaluator
 from fifc.training import Training
 
 _POOL_ROWS = 8_192

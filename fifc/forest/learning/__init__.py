@@ -1,0 +1,1 @@
+"""From labels to node weights. docs/learning.md gives the method."""
