@@ -17,7 +17,7 @@ import fifc
 from fifc.compiler import export
 from fifc.compiler.answers import baked_answers
 
-WEIGHT = r"(?<=return )-?\d+(?=, \d+ +# leaf)"
+WEIGHT = r"(?<=return )-?\d+(?= +# leaf)"
 THRESHOLD = r"(?:(?<= < )|(?<= >= ))-?[\d.e+-]+(?=: +# )"
 
 
@@ -46,9 +46,11 @@ def test_one_thousandth_in_any_leaf_is_noticed(data):
 
 @settings(max_examples=15)
 @given(st.data(), st.sampled_from([-math.inf, math.inf]))
-def test_the_last_bit_of_any_threshold_is_noticed(data, way):
+def test_the_last_bit_of_a_threshold_is_noticed(data, way):
     text = python_source(numbers())
-    hit = data.draw(st.sampled_from(list(re.finditer(THRESHOLD, text))))
+    # Guided trees have neighbouring leaves of one weight, where such a change alters no score.
+    random_trees = text[: text.index(f"def tree_{numbers().program.form.random_trees}(")]
+    hit = data.draw(st.sampled_from(list(re.finditer(THRESHOLD, random_trees))))
     with pytest.raises(AssertionError, match="fails its self-check"):
         check_python(changed(text, hit, math.nextafter(float(hit[0]), way)))
 
@@ -59,7 +61,7 @@ def test_the_last_bit_of_any_threshold_is_noticed(data, way):
         (r"if not (row\.\w+) >= ", r"if \1 < "),
         (r"\nTHRESHOLD = .*", "\nTHRESHOLD = 0.99"),
         (r"\*\* \(-y / ", "** (-y / 1"),
-        (r"tree_0\(row\)\[0\] \+ ", ""),
+        (r"tree_0\(row\) \+ ", ""),
         (r'"red": [\d.]+', '"red": 2.0'),
     ],
 )

@@ -110,7 +110,7 @@ def test_the_trees_name_columns_categories_and_what_feedback_did():
     text = text_of(mixed())
     assert re.search(r'row\.colour .*: +# .*colour is "red".*; \d+ rows, v 1\.000', text)
     assert re.search(r"else: +# \d+ rows?, v [\d.]+ -> [\d.]+ \(\d+ labelled normal\)", text)
-    assert re.search(r"return (\d+)(\d{3}), (\d+) +# leaf 0\.\3: path [\d.]+ -> \1\.\2\n", text)
+    assert re.search(r"return (\d+)(\d{3}) +# leaf 0\.\d+: path [\d.]+ -> \1\.\2\n", text)
 
 
 def test_labels_change_weights_and_comments_but_no_random_trees_structure():
