@@ -12,7 +12,7 @@ from fifc.forest.trees import Trees, join
 Chooser = Callable[[Nodes, np.random.Generator], Splits]
 
 # Trees grow in groups of about this many rows. Each group has its own seed, whatever the threads.
-_GROUP_ROWS = 1 << 17
+_GROUP_ROWS = 1 << 18
 
 
 def grow(
