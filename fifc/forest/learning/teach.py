@@ -53,7 +53,7 @@ def teach(ground: Ground, lesson: Lesson) -> tuple[Forest, Evaluator]:
         weights = np.append(weights, -vote * votes / len(guided))
         trees = join([trees, guided])
     weights, y = _honoured(trees, weights, leaves, lesson, others, unit)
-    return _bake(ground, trees, _in_range(ground, weights, y), leaves, anomalous), evaluator
+    return _bake(ground, trees, _in_range(ground, trees, weights, y), leaves, anomalous), evaluator
 
 
 def reuse(ground: Ground, lesson: Lesson) -> tuple[Forest, Evaluator]:
@@ -99,10 +99,15 @@ def _honoured(
     return weights, np.append(y, y_labelled)
 
 
-def _in_range(ground: Ground, weights: Floats, y: Floats) -> Floats:
-    """The same ranking, with the usual row's score as it was and no row near the top score."""
+def _in_range(ground: Ground, trees: Trees, weights: Floats, y: Floats) -> Floats:
+    """The same ranking, with the usual row's score as it was and no row near the top score.
+
+    Leaves are brought within their span too, since cutting one short would undo a verdict.
+    """
     usual, middle = np.median(ground.path_weights(ground.classic)), np.median(y)
-    shrink = min(1.0, 0.75 * usual / max(middle - y.min(), 1e-9))
+    path = _path(trees, weights)
+    span = (np.maximum.reduceat(path, trees.roots) - np.minimum.reduceat(path, trees.roots)).max()
+    shrink = min(1.0, 0.75 * usual / max(middle - y.min(), 1e-9), 0.8 * LEAF_SPAN / max(span, 1))
     weights, roots = shrink * weights, ground.plain.trees.roots
     weights[roots] += (usual - shrink * middle) / len(roots)
     return weights

@@ -129,6 +129,14 @@ def test_500_labels_get_their_verdicts_even_if_they_follow_no_pattern(columns, s
         assert 0.005 <= model.is_anomaly(matrix[500:]).mean() <= 0.02
 
 
+def test_labels_get_their_verdicts_on_sparse_rows_that_few_leaves_tell_apart():
+    rng = np.random.default_rng(0)
+    matrix = rng.lognormal(0, 2, (3_000, 60)) * (rng.random((3_000, 60)) < 0.15)
+    model = fifc.train(matrix)
+    model.teach(matrix[:500], rng.random(500) < 0.4)
+    assert not len(model.unheeded())
+
+
 def test_many_labels_are_learned_from_within_the_same_budget_of_nodes():
     matrix, anomalous = corner(0, 6_000)
     model = fifc.train(matrix, anomalous ^ (np.arange(6_000) % 50 == 0))
