@@ -84,3 +84,9 @@ def test_a_rule_that_cannot_apply_leaves_the_model_alone(rule):
     with pytest.raises(fifc.FifcError):
         model.set_rule(rule)
     assert model.origin == before
+
+
+@pytest.mark.parametrize("rule", [("sharpe", 0.1), ("share", 1.5), ("value", np.nan)])
+def test_a_rule_that_makes_no_sense_is_refused(rule):
+    with pytest.raises(fifc.FifcError):
+        fifc.Rule(*rule)

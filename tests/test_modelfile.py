@@ -152,3 +152,13 @@ def test_save_leaves_other_files_alone(rows, here):
     with pytest.raises(fifc.FifcError, match="not a fifc model"):
         fifc.train(rows, trees=3).save("data.csv")
     assert Path("data.csv").read_text() == "a\n1\n"
+
+
+def test_saving_through_a_link_replaces_the_file_and_keeps_the_link(rows, here):
+    fifc.train(rows, trees=3).save("real.fifc")
+    Path("link.fifc").symlink_to("real.fifc")
+    model = fifc.load("link.fifc")
+    model.teach(pick(rows, 0), [1])
+    model.save("link.fifc")
+    assert Path("link.fifc").is_symlink()
+    assert len(fifc.load("real.fifc").labels) == 1
