@@ -20,9 +20,9 @@ def are_few(z: Floats) -> bool:
     return bool(len(z) < max(2 * varying(z) + 1, varying(z) ** 1.5))
 
 
-def rows_to_fit(z: Floats, seed: int) -> Floats:
+def rows_to_fit(z: Floats, seed: int, enough: int = 0) -> Floats:
     """Of few rows, half are kept back. The cut-off then falls among those, as new rows will."""
-    halved = are_few(z) and len(z) >= 20
+    halved = (are_few(z) or len(z) < enough) and len(z) >= 20
     return np.random.default_rng(seed).permutation(z)[::2] if halved else z
 
 

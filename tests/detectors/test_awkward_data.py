@@ -187,3 +187,10 @@ def test_on_curved_data_the_autoencoder_clearly_beats_pca(shape):
 def test_pca_refuses_to_rebuild_everything():
     with pytest.raises(fifc.FifcError, match="choose fewer"):
         fifc.train(related(50), detector="pca", components=4)
+
+
+@pytest.mark.parametrize("trained", [100, 300])
+def test_an_autoencoder_of_a_small_table_does_not_flag_fresh_rows(trained):
+    rows = np.random.default_rng(0).normal(size=(trained + 2_000, 5))
+    model = fifc.train(rows[:trained], detector="autoencoder")
+    assert model.is_anomaly(rows[trained:]).mean() < 0.08
