@@ -24,7 +24,7 @@ from fifc.table.table import Table
 
 # Each field, and what tables and Zeek call it; an earlier name wins.
 NAMES = {
-    "time": ("time", "timestamp", "ts", "datetime", "date"),
+    "time": ("time", "timestamp", "ts", "datetime", "time_iso8601", "time_local", "date"),
     "client": ("client", "client_ip", "id_orig_h", "remote_addr", "src_ip", "source_ip", "ip"),
     "domain": ("domain", "host", "hostname", "server_name"),
     "method": ("method", "request_method", "http_method"),
@@ -35,6 +35,8 @@ NAMES = {
     "user_agent": ("user_agent", "agent", "http_user_agent"),
     "server": ("id_resp_h",),
 }
+# nginx speaks as the server: its bytes_sent are the response's.
+_NGINX_SIZES = {"sent": ("request_length",), "received": ("body_bytes_sent",)}
 NUMBERS = ("time", "sent", "received", "status")
 
 _BLOCK = 4_000_000
@@ -93,6 +95,10 @@ def open_log(path: str, reading: Reading, named: Mapping[str, str], *, timed: bo
         fields = {"time", "client", "domain", "method", "path", "received", "status"}
     else:
         return _table_log(open_source(source, reading, ()), size, named, timed)
+    require(
+        not named or head.str.starts_with(_ZEEK_FIELDS).any(),
+        f"{source.title} is {form}, whose fields have no names; leave out --column",
+    )
     return Log(source.title, form, size, frozenset(fields), lambda: map(parse, _lines(source)), [])
 
 
@@ -210,11 +216,14 @@ def _table_log(table: Table, size: int, named: Mapping[str, str], timed: bool) -
 
 
 def _match_names(names: Sequence[str], named: Mapping[str, str], title: str) -> dict[str, str]:
-    """The column that holds each field."""
+    """The column that holds each field. One that is `named` is not guessed to be another too."""
     plain = {_plain(name): name for name in reversed(names)}
+    usual = NAMES | (_NGINX_SIZES if _plain("body_bytes_sent") in plain else {})
+    taken = set(map(_plain, named.values()))
     found = {}
-    for field, usual in NAMES.items():
-        spellings = map(_plain, [named[field]] if field in named else usual)
+    for field in NAMES:
+        guesses = [each for each in map(_plain, usual[field]) if each not in taken]
+        spellings = [_plain(named[field])] if field in named else guesses
         if name := next((plain[each] for each in spellings if each in plain), None):
             found[field] = name
         elif field in named:

@@ -236,6 +236,21 @@ def test_a_tables_own_names_can_be_given():
     assert row["bytes_sent_mean"] == "1.5"
 
 
+def test_a_named_column_is_not_also_guessed():
+    named = ("--column", "bytes_received=bytes_sent")
+    (row,), _ = summed(["client,bytes_sent", "a,1", "a,2"], "--by", "client", *named)
+    assert row["bytes_received_mean"] == "1.5"
+    assert "bytes_sent_mean" not in row
+
+
+def test_what_nginx_sent_is_what_the_client_received():
+    request = {"time_local": "03/Mar/2025:12:05:17 +0000", "remote_addr": "192.0.2.1"}
+    sizes = {"bytes_sent": 900, "body_bytes_sent": 700, "request_length": 90}
+    (row,), _ = summed([json.dumps(request | sizes)] * 2, "--by", "client", "--window", "1h")
+    assert (row["bytes_sent_max"], row["bytes_received_max"]) == ("90", "700")
+    assert row["window"] == "2025-03-03T12:00:00Z"
+
+
 @pytest.mark.parametrize(
     "text, options, status, message",
     [
@@ -247,6 +262,7 @@ def test_a_tables_own_names_can_be_given():
         ("client,path\na,/\n", ["--window", "soon"], 2, "such as 30s"),
         ("client,path\na,/\n", ["--window", "0h"], 2, "such as 30s"),
         ("client,path\na,/\n", ["-o", "a.log"], 1, "would overwrite"),
+        (combined(requests(1)[0]), ["--column", "client=user"], 1, "leave out --column"),
         (combined(requests(1)[0]), ["--by", "domain"], 1, "use --by client"),
         (combined(requests(1)[0]) + "\nx\ny", [], 1, "2 of 3 lines cannot be used"),
     ],
