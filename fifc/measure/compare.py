@@ -90,7 +90,7 @@ def compare(table: Table, label: str, options: Options) -> Comparison:
         except FifcError as error:
             unsuited[name] = str(error)
     require(trials, f"no detector suits this data: {next(iter(unsuited.values()), '')}")
-    trials.sort(key=lambda trial: -trial.evaluation.curve.pr_auc)
+    trials.sort(key=lambda each: (-each.evaluation.curve.pr_auc, -each.evaluation.confusion.f1))
     return Comparison(tuple(trials), unsuited, len(fitted), len(tuning), found.notes + left_out)
 
 

@@ -18,7 +18,7 @@ from fifc.state import require_sample
 from fifc.table.rows import Rows
 from fifc.table.schema import Column, fold
 from fifc.table.source import Table
-from fifc.wording import counted, spell
+from fifc.wording import counted, percent, spell
 
 # Of a false alarm, for the alert rate and for all the columns together.
 RISK = 0.001
@@ -195,7 +195,8 @@ def _median(values: Floats, column: Column) -> str:
         return "blank"
     if column.kind == "category":
         return spell(column.categories[0])
-    return f"median {spell(float(np.quantile(values, 0.5, method='lower')), column.kind)}"
+    name = "median word score" if column.kind == "text" else "median"
+    return f"{name} {spell(float(np.quantile(values, 0.5, method='lower')), column.kind)}"
 
 
 def _category_shift(column: Column, places: Floats, risk: float) -> tuple[float, float, str, str]:
@@ -206,5 +207,5 @@ def _category_shift(column: Column, places: Floats, risk: float) -> tuple[float,
     shift, bound = chance.category_shift(before, after, risk)
     shares = np.array([old / old.sum(), new / new.sum()])[:, :-1]
     most = int(abs(shares[0] - shares[1]).argmax())
-    was, now = (f"{spell(column.categories[most])} {share:.0%}" for share in shares[:, most])
+    was, now = (f"{spell(column.categories[most])} {percent(each)}" for each in shares[:, most])
     return shift, bound, was, now

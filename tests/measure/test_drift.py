@@ -164,3 +164,9 @@ def test_hourly_windows_are_drift_to_a_model_of_two_day_windows(shared_data, her
     for window in ("2d", "1h"):
         run("features", log, "--by", "client", "--window", window, "-o", f"{window}.csv")
     assert "requests" in causes(found(fifc.train("2d.csv"), "1h.csv"))
+
+
+def test_the_share_of_a_rare_category_is_not_rounded_to_nothing():
+    rows = {"size": np.arange(3_000) % 7, "shop": [f"s{each % 300}" for each in range(3_000)]}
+    columns = found(fifc.train(rows, keep="shop"), rows).columns
+    assert next(each for each in columns if each.name == "shop").was.endswith(" 0.333%")
