@@ -23,7 +23,6 @@ _STEPS = 2_500
 _BATCH = 64
 _RATE = 0.02
 _NOISE = 0.2
-_TOO_MANY_TO_MEMORISE = 600  # rows
 _BENT = (True, False, True, False)
 
 
@@ -32,7 +31,8 @@ def _fit(rows: Floats, training: Training) -> Layers:
     # The network is happiest with values near 1, whatever unit the columns share.
     unit = float(np.sqrt(np.mean(inputs.scaled(rows) ** 2))) or 1.0
     inputs = replace(inputs, spread=inputs.spread * unit)
-    z = rows_to_fit(inputs.scaled(rows), training.options.seed, _TOO_MANY_TO_MEMORISE)
+    enough = 600 + 20 * len(inputs)  # the network learns fewer rows partly by heart
+    z = rows_to_fit(inputs.scaled(rows), training.options.seed, enough)
     middle = training.options.components or enough_components(z, principal_axes(z)[0]) + 1
     hidden = min(max(32, 2 * middle), 128)
     widths = (len(inputs), hidden, middle, hidden, len(inputs))

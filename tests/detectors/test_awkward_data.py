@@ -189,8 +189,8 @@ def test_pca_refuses_to_rebuild_everything():
         fifc.train(related(50), detector="pca", components=4)
 
 
-@pytest.mark.parametrize("trained", [100, 300])
-def test_an_autoencoder_of_a_small_table_does_not_flag_fresh_rows(trained):
-    rows = np.random.default_rng(0).normal(size=(trained + 2_000, 5))
+@pytest.mark.parametrize("trained, columns", [(100, 5), (300, 5), (700, 30)])
+def test_an_autoencoder_of_a_small_table_does_not_flag_fresh_rows(trained, columns):
+    rows = np.random.default_rng(0).normal(size=(trained + 2_000, columns))
     model = fifc.train(rows[:trained], detector="autoencoder")
     assert model.is_anomaly(rows[trained:]).mean() < 0.08
