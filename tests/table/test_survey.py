@@ -42,6 +42,7 @@ def column(data, **options):
         ("created_at", 1.7e12 + RNG.integers(10**9, size=200), "timestamp"),
         ("label", [0, 1] * 100, "label"),
         ("is_fraud", [True, False] * 100, "label"),
+        ("fault", [0, 1] * 100, "label"),
         ("Class", ["sick", "negative"] * 100, "label"),
         ("state", ["normal", "anomaly"] * 100, "label"),
         ("spare", [None, "?"] * 100, "always blank"),
