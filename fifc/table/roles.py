@@ -20,7 +20,8 @@ _ID = "an id"
 _LABEL_NAME = re.compile(
     r"(?:(?:is|true|attack|anomaly|class) )?"
     r"(?:labels?|class|target|y|verdict|(?:ground )?truth|anomaly|anomalous|outlier|fraud|attack"
-    r"|malicious|spam|abnormal|fraudulent|faulty?|normal|inlier|gt)(?: (?:label|flag|type|cat|true))?"
+    r"|malicious|spam|abnormal|fraudulent|faulty?|normal|inlier|gt)"
+    r"(?: (?:label|flag|type|cat|true))?"
 )
 _LABEL_WORDS = {*NAMED_VERDICTS, "abnormal", "benign", "malicious", "attack", "ham", "spam"}
 _THINGS = (
