@@ -90,6 +90,15 @@ def main() -> None:
     parser.add_argument("--times", type=int, default=10, help="the larger file's size; 0 for none")
     options = parser.parse_args()
 
+    ours, bare = (
+        min(run(Path(), *arguments).seconds for _ in range(15))
+        for arguments in (("-m", "fifc", "--help"), ("-c", "import click"))
+    )
+    print_table(
+        "Start-up, ms",
+        ("`fifc --help`", "`import click`", "Ratio", "Target"),
+        [(f"{ours * 1e3:.0f}", f"{bare * 1e3:.0f}", f"{ours / bare:.2f}x", "within 2x")],
+    )
     small = measure(options.rows, options.runs, with_peer=True)
     print_table(
         f"A CSV file of {options.rows:,} x {COLUMNS}, whole process",
