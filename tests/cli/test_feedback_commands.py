@@ -67,23 +67,25 @@ def test_an_unknown_piped_answer_stops_before_later_ones_go_astray():
     assert len(labels()) == 1
 
 
-def test_one_key_is_enough_on_a_terminal():
+def verdicts_after_typing(*bursts):
+    """Review on a terminal, typing each burst of keys when a question shows."""
     keyboard, terminal = pty.openpty()
     with start("review", "data.csv", stdin=terminal) as review:
-        for keys in (b"\x1b[An", b"nq"):  # an arrow key means nothing; typing ahead counts
+        for keys in bursts:
             wait_for_question(review)
             os.write(keyboard, keys)
         review.communicate(timeout=60)
-    assert (review.returncode, [verdict for _, verdict in labels()]) == (0, ["normal"] * 2)
+    assert review.returncode == 0
+    return [verdict for _, verdict in labels()]
+
+
+def test_one_key_is_enough_on_a_terminal():
+    # An arrow key means nothing, and typing ahead counts.
+    assert verdicts_after_typing(b"\x1b[An", b"nq") == ["normal"] * 2
 
 
 def test_answers_typed_in_full_on_a_terminal_count_once():
-    keyboard, terminal = pty.openpty()
-    with start("review", "data.csv", stdin=terminal) as review:
-        wait_for_question(review)
-        os.write(keyboard, b"anomaly\nnormal\nnormal\nundo\nquit\n")
-        review.communicate(timeout=60)
-    assert [verdict for _, verdict in labels()] == ["anomaly", "normal"]
+    assert verdicts_after_typing(b"anomaly\nnormal\nnormal\nundo\nquit\n") == ["anomaly", "normal"]
 
 
 def test_answers_survive_a_kill():
@@ -191,12 +193,7 @@ def test_best_f1_is_measured_on_a_labelled_file():
 
 
 def test_keys_typed_just_before_the_end_of_input_count():
-    keyboard, terminal = pty.openpty()
-    with start("review", "data.csv", stdin=terminal) as review:
-        wait_for_question(review)
-        os.write(keyboard, b"an\x04")
-        review.communicate(timeout=60)
-    assert [verdict for _, verdict in labels()] == ["anomaly", "normal"]
+    assert verdicts_after_typing(b"an\x04") == ["anomaly", "normal"]
 
 
 def test_piped_answers_may_come_from_a_windows_editor():
