@@ -17,6 +17,7 @@ test: .venv/installed-test
 lint: .venv/installed-test .venv/installed-spark .venv/installed-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports
 	$(BIN)/mypy
 
 bench: .venv/installed-bench .venv/installed-spark

@@ -28,26 +28,26 @@ ROWS, NEIGHBOUR_ROWS = 100_000, 3_000
 SEARCHES = ("kd_tree", "ball_tree", "brute")
 
 
-def largest(scaler, z, form, anomalous):
+def largest(scaler, z, baked, anomalous):
     scaler = scaler().fit(z)
     return [lambda rows: abs(scaler.transform(rows)).max(axis=1)]
 
 
-def gaussian(z, form, anomalous):
+def gaussian(z, baked, anomalous):
     return [GaussianMixture(covariance_type="diag").fit(z).score_samples]
 
 
-def mahalanobis(z, form, anomalous):
+def mahalanobis(z, baked, anomalous):
     return [EmpiricalCovariance().fit(z).mahalanobis, GaussianMixture().fit(z).score_samples]
 
 
-def knn(z, form, anomalous):
-    peers = (NearestNeighbors(n_neighbors=form.count, algorithm=each) for each in SEARCHES)
+def knn(z, baked, anomalous):
+    peers = (NearestNeighbors(n_neighbors=baked.count, algorithm=each) for each in SEARCHES)
     return [peer.fit(z).kneighbors for peer in peers]
 
 
-def lof(z, form, anomalous):
-    peers = (LocalOutlierFactor(form.count, algorithm=each, novelty=True) for each in SEARCHES)
+def lof(z, baked, anomalous):
+    peers = (LocalOutlierFactor(baked.count, algorithm=each, novelty=True) for each in SEARCHES)
     return [peer.fit(z).score_samples for peer in peers]
 
 
@@ -57,19 +57,19 @@ def squared_error(rebuild, rows):
     return np.einsum("rc,rc->r", errors, errors)
 
 
-def pca(z, form, anomalous):
-    peer = PCA(form.layers[0].bias.size).fit(z)
+def pca(z, baked, anomalous):
+    peer = PCA(baked.layers[0].bias.size).fit(z)
     return [partial(squared_error, lambda rows: peer.inverse_transform(peer.transform(rows)))]
 
 
-def autoencoder(z, form, anomalous):
+def autoencoder(z, baked, anomalous):
     """A network of the same shape. Only its speed counts here, so it is barely trained."""
-    widths = [layer.bias.size for layer in form.layers[:-1]]
+    widths = [layer.bias.size for layer in baked.layers[:-1]]
     peer = MLPRegressor(hidden_layer_sizes=widths, max_iter=1).fit(z, z)
     return [partial(squared_error, peer.predict)]
 
 
-def bayes(z, form, anomalous):
+def bayes(z, baked, anomalous):
     return [MultinomialNB().fit(z, anomalous).predict_joint_log_proba]
 
 
@@ -96,12 +96,15 @@ def measure(detector, name, matrix, anomalous, folder, path):
     names = [f"x{column}" for column in range(matrix.shape[1])]
     model = fifc.train(matrix[train], labels, detector=detector, number=names, keep=names)
     model.export("cython", folder / name / detector, "scorer", include_rows=True)
-    scorer, form = harness.import_built(folder / name / detector, "scorer"), model.program.form
+    scorer, baked = (
+        harness.import_built(folder / name / detector, "scorer"),
+        model._state.program.scorer,
+    )
 
     rows = harness.draw(matrix[test], NEIGHBOUR_ROWS if detector in ("knn", "lof") else ROWS)
     np.testing.assert_allclose(scorer.score_batch(rows[:500]), model.score(rows[:500]), rtol=1e-9)
-    scaled = form.inputs.scaled(rows)
-    peers = PEERS[detector](form.inputs.scaled(matrix[train]), form, labels)
+    scaled = baked.inputs.scaled(rows)
+    peers = PEERS[detector](baked.inputs.scaled(matrix[train]), baked, labels)
     calls = {index: partial(peer, scaled) for index, peer in enumerate(peers)}
     times = harness.best_seconds(calls | {"fifc": partial(scorer.score_batch, rows, path=path)}, 3)
     return 1e9 * times.pop("fifc") / len(rows), 1e9 * min(times.values()) / len(rows)

@@ -31,7 +31,7 @@ def sources(options):
 
 
 def is_alarm(model, rows):
-    return drift(model, open_table(rows))[0].drifted
+    return drift(model._state, open_table(rows))[0].drifted
 
 
 def false_alarms(frame, detector, seeds, label=None):

@@ -113,7 +113,7 @@ def main() -> None:
         large = measure(options.rows * options.times, 1, with_peer=False)
         print_table(
             f"{options.times} times the rows",
-            ("Job", "fifc", f"Time (target {options.times}x)", "Memory (target 1.5x)"),
+            ("Job", "fifc", f"Time (target {options.times}x)", "EvaluatorWeights (target 1.5x)"),
             (
                 (
                     job,

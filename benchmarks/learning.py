@@ -22,7 +22,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 
 import fifc
 from fifc.forest.learning import fitting, teach
-from fifc.measure.metrics import pr_auc
+from fifc.scoring.metrics import pr_auc
 
 ROUND = 5
 CHECKED_AT = (5, 20, 50, 100, 200)

@@ -35,7 +35,7 @@ def training():
 def threads():
     matrix = np.random.default_rng(0).normal(size=(20_000, 20))
     train = partial(fifc.train, matrix, trees=1_000, sample_size=4_096)
-    same = train(jobs=1).origin.model_id == train(jobs=2).origin.model_id
+    same = train(jobs=1)._state.origin.model_id == train(jobs=2)._state.origin.model_id
     steps = {
         "Growing the trees": partial(grow, matrix, 1_000, 4_096, None, 0),
         "All of `fifc.train`": train,

@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING, Any
 from fifc.errors import FifcError
 
 if TYPE_CHECKING:
-    from fifc.cutoff import Rule
-    from fifc.importing import from_sklearn
-    from fifc.model import Model, load, train
+    from fifc.model.api import Model, load, train
+    from fifc.model.importing import from_sklearn
+    from fifc.scoring.cutoff import Rule
 
 __version__ = "0.1.0"
 __all__ = ["FifcError", "Model", "Rule", "from_sklearn", "load", "train"]
 
 # Imported on first use, so that `fifc --help` does not wait for numpy.
 _HOMES = {
-    "Model": "model",
-    "Rule": "cutoff",
-    "from_sklearn": "importing",
-    "load": "model",
-    "train": "model",
+    "Model": "model.api",
+    "Rule": "scoring.cutoff",
+    "from_sklearn": "model.importing",
+    "load": "model.api",
+    "train": "model.api",
 }
 
 

@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fifc.arrays import Floats, Ints
 from fifc.errors import require
-from fifc.importing import fixed_rule, let_labels_move_cutoff
-from fifc.model import train
+from fifc.model.api import editor_of, train
+from fifc.model.importing import fixed_rule, let_labels_move_cutoff
 
 _SIGNS = {-1: "anomaly", 1: "normal"}
 
@@ -58,7 +58,7 @@ class FeedbackIsolationForest(OutlierMixin, BaseEstimator):  # type: ignore[misc
             seed=check_random_state(self.random_state).randint(2**31 - 1),
         )
         if share == "auto":
-            self.model_.set_rule(fixed_rule(self.model_.program.form, 0.5))
+            self.model_.set_rule(fixed_rule(editor_of(self.model_).state.program.scorer, 0.5))
             let_labels_move_cutoff(self.model_)
         return self
 

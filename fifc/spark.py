@@ -16,18 +16,19 @@ from typing import Any
 from fifc import limits
 from fifc.compiler import formulas
 from fifc.compiler.listing import templates
-from fifc.compiler.sql import DIALECTS, result_prefix
 from fifc.compiler.sql_numbers import number
+from fifc.compiler.targets.sql import DIALECTS, result_prefix
 from fifc.errors import FifcError, require
-from fifc.model import Model
+from fifc.model.api import Model, editor_of
+from fifc.model.editor import Editor
+from fifc.model.training import train_with
 from fifc.options import Options
-from fifc.pipeline import train_with
-from fifc.table.cells import spell
-from fifc.table.schema import Column, Schema, fold
+from fifc.table.infer.profile import Profile, profile, rows_to_sample
+from fifc.table.infer.statistics import categories
+from fifc.table.parse.cells import spell
+from fifc.table.parse.values import NUMBER_BLANKS
+from fifc.table.schema import Column, Schema, normalise
 from fifc.table.source import Table, open_table
-from fifc.table.survey import Survey, rows_to_sample, survey
-from fifc.table.tally import categories
-from fifc.table.values import NUMBER_BLANKS
 from fifc.table.verdicts import read_verdicts
 
 try:
@@ -48,10 +49,10 @@ def train(frame: DataFrame, labels: str | None = None, **options: Any) -> Model:
     require(isinstance(labels, str | None), "with Spark, labels must be the name of a column")
     frame = frame.toDF(*_head(frame).names)
 
-    def survey_frame(_: Table, options: Options, __: Any, ___: Any, least: int) -> Survey:
-        return _survey(frame, options, least)
+    def profile_frame(_: Table, options: Options, __: Any, ___: Any, least: int) -> Profile:
+        return _profile(frame, options, least)
 
-    return Model(*train_with(_head(frame), labels, options, read=survey_frame))
+    return Model(Editor(*train_with(_head(frame), labels, options, read=profile_frame)))
 
 
 def score(model: Model, frame: DataFrame, scorer: str | ModuleType = "cython") -> DataFrame:
@@ -61,7 +62,7 @@ def score(model: Model, frame: DataFrame, scorer: str | ModuleType = "cython") -
     that was exported earlier. If the executors' system is not the driver's, "python" runs anywhere.
     """
     function = _shipped(*_scorer_file(model, scorer))
-    cells = _Cells(frame, model.program.schema.inputs)
+    cells = _Cells(frame, editor_of(model).state.program.schema.inputs)
     on_executors = arrow_udf(function, "double")  # type: ignore[call-overload]
     scores = on_executors(*map(sql.expr, cells.values.values()))
     if cells.strays:
@@ -75,7 +76,7 @@ def score(model: Model, frame: DataFrame, scorer: str | ModuleType = "cython") -
 
 def _scorer_file(model: Model, scorer: str | ModuleType) -> tuple[str, bytes]:
     """The file's name and content."""
-    model_id = model.origin.model_id
+    model_id = editor_of(model).state.origin.model_id
     if isinstance(scorer, ModuleType):
         require(
             getattr(scorer, "MODEL_ID", None) == model_id,
@@ -123,7 +124,7 @@ class _Cells:
     """SQL for each column's typed `values`, and for its `strays`: cells that should be numbers."""
 
     def __init__(self, frame: DataFrame, columns: Sequence[Column]) -> None:
-        read: Any = templates().get_template("sql_spark.j2").module
+        read: Any = templates().get_template("sql/spark.sql.j2").module
         head, self.values, self.strays = _head(frame), dict[str, str](), dict[str, str]()
         types = dict(zip(head.names, frame.dtypes, strict=True))
         for column in columns:
@@ -152,13 +153,13 @@ def _collect(frame: DataFrame, options: Options) -> Table:
     return open_table(frame.toArrow(), options.reading)
 
 
-def _survey(frame: DataFrame, options: Options, least_rows: int) -> Survey:
+def _profile(frame: DataFrame, options: Options, least_rows: int) -> Profile:
     """The sample settles how to read each column, and Spark counts over all the rows."""
     rows, wanted = frame.count(), rows_to_sample(len(frame.columns), options, least_rows)
     sample = _collect(frame.sample(min(wanted / max(rows, 1), 1.0), options.seed), options)
     label = (options.label,) if options.label else ()
     unlabelled = replace(options, label=None, anomaly=(), ignore=options.ignore + label)
-    found = survey(sample, unlabelled, sample_rows=least_rows)
+    found = profile(sample, unlabelled, sample_rows=least_rows)
     schema, data_hash = _summarised(frame, found.schema, rows)
     found = replace(found, schema=schema, data_hash=data_hash)
     if not options.label:
@@ -169,7 +170,7 @@ def _survey(frame: DataFrame, options: Options, least_rows: int) -> Survey:
     if not total:
         return found
     ignoring = replace(options, ignore=tuple(found.left_out))
-    taught = survey(_collect(some, options), ignoring, earlier=schema)
+    taught = profile(_collect(some, options), ignoring, earlier=schema)
     note = f"Learning from {len(taught.labelled):,} of the {total:,} labels, drawn evenly by class."
     notes = found.notes + [note] * (len(taught.labelled) < total)
     return replace(found, labelled=taught.labelled, anomalous=taught.anomalous, notes=notes)
@@ -240,7 +241,7 @@ def _count_categories(frame: DataFrame, schema: Schema, cells: _Cells) -> dict[s
         counts[index][spell(row[index]) or ""] += row[len(columns)]
     changes = {}
     for column, seen in zip(columns, counts, strict=True):
-        blanks = [text for text in seen if fold(text) in ("", *column.blank_words)]
+        blanks = [text for text in seen if normalise(text) in ("", *column.blank_words)]
         changes[column.name] = {"blanks": sum(map(seen.pop, blanks))}
         # The sample's spellings lead, so that nothing hangs on the order in which tasks finish.
         order = {text: seen[text] for text in (*column.categories, *sorted(seen))}

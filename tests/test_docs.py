@@ -71,7 +71,7 @@ def test_the_demo_clears_the_minority_and_keeps_the_intruders(clone):
 def test_the_example_source_is_what_its_model_exports():
     folder = ROOT / "generated" / "example"
     model = fifc.load(folder / "model.fifc")
-    for name, text in source(model.program, model.origin, "cython").items():
+    for name, text in source(model._state.program, model._state.origin, "cython").items():
         assert (folder / name).read_bytes() == text.encode(), "run `make example`"
     listing = " ".join((folder / "scorer.pyx").read_text().split())
     for line in blocks("README.md", "cython")[0].splitlines():

@@ -76,7 +76,9 @@ def test_text_for_a_number_is_invalid_and_a_missing_column_an_error():
 
 def test_scorers_that_were_exported_earlier_are_shipped_as_they_are():
     for each in (numbers(), mixed()):  # Both modules are called scorer.
-        table = pa.table({name: each.training.sample.values(name)[:50] for name in each.features})
+        table = pa.table(
+            {name: each._state.training.sample.values(name)[:50] for name in each.features}
+        )
         scored = fifc.spark.score(each, frame_of(table), scorer_of(each, "cython")).toArrow()
         np.testing.assert_allclose(scored["score"], each.score(table), rtol=0, atol=1e-12)
     with pytest.raises(FifcError, match="not a scorer of this model"):
@@ -101,15 +103,15 @@ def test_training_counts_every_row_but_collects_only_a_sample(monkeypatch):
     assert sum(map(len, collected)) < 53_000
 
     def counted(model):
-        columns = model.program.schema.columns
+        columns = model._state.program.schema.columns
         return [
             replace(each, usual=(0, 0), categories=[*map(str.lower, each.categories)])
             for each in columns
         ]
 
     assert counted(trained) == counted(local)
-    assert trained.program.schema.training_rows == 120_000
-    assert trained.training.left_out == local.training.left_out
+    assert trained._state.program.schema.training_rows == 120_000
+    assert trained._state.training.left_out == local._state.training.left_out
     assert trained.labels.context.values("id") == local.labels.context.values("id")
     assert (trained.labels.anomalous == local.labels.anomalous).all()
     assert trained.taught(local.labels.rows).all()

@@ -8,22 +8,31 @@ import click
 from fifc import FifcError, __version__
 from fifc.cli.progress import showing_progress
 
-COMMANDS = {
-    "train": "Learn from a table, and show its oddest rows.",
-    "score": "Give each row a score, a verdict and a reason.",
-    "review": "Judge the oddest rows one by one; the model learns as you go.",
-    "label": "Label rows by number or by condition.",
-    "labels": "List or remove labels.",
-    "export": "Compile the model to source code.",
-    "evaluate": "Measure a model against labels, or compare the detectors.",
-    "threshold": "Show or choose the cut-off.",
-    "drift": "Check whether new data still looks like the training data.",
-    "report": "Draw scores, alerts, feedback and drift on one HTML page.",
-    "expect": "Give the value expected for each user and item.",
-    "recommend": "Show a user's top items.",
-    "features": "Turn an access or proxy log into a table to train on.",
-    "info": "Describe a model.",
+GROUPS = {
+    "The main job": {
+        "train": "Learn from a table, and show its oddest rows.",
+        "review": "Judge the oddest rows one by one; the model learns as you go.",
+        "export": "Compile the model to source code.",
+        "score": "Give each row a score, a verdict and a reason.",
+    },
+    "Teaching": {
+        "label": "Label rows by number or by condition.",
+        "labels": "List or remove labels.",
+        "threshold": "Show or choose the cut-off.",
+    },
+    "Checking a model": {
+        "info": "Describe a model.",
+        "evaluate": "Measure a model against labels, or compare the detectors.",
+        "drift": "Check whether new data still looks like the training data.",
+        "report": "Draw scores, alerts, feedback and drift on one HTML page.",
+    },
+    "Logs and ratings": {
+        "features": "Turn an access or proxy log into a table to train on.",
+        "expect": "Give the value expected for each user and item.",
+        "recommend": "Show a user's top items.",
+    },
 }
+COMMANDS = [name for group in GROUPS.values() for name in group]
 
 
 class Commands(click.Group):
@@ -34,8 +43,10 @@ class Commands(click.Group):
         return import_module(f"fifc.cli.{cmd_name}").command if cmd_name in COMMANDS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+        width = max(map(len, COMMANDS))
+        for title, commands in GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), job) for name, job in commands.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -46,7 +57,7 @@ class Commands(click.Group):
         except MemoryError as error:
             raise click.ClickException("there is not enough memory for this") from error
         except (FifcError, OSError) as error:
-            from fifc.cli.terminal import safe
+            from fifc.wording import safe
 
             raise click.ClickException(safe(str(error))) from error
 

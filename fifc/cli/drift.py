@@ -9,9 +9,9 @@ from fifc.cli.options import model_option, reading_options
 from fifc.cli.status import MOST_COLUMNS_SHOWN
 from fifc.cli.terminal import remark, show, show_table
 from fifc.measure.drift import ColumnDrift, Drift, Rate, drift
-from fifc.model import load
+from fifc.model import modelfile
 from fifc.options import Reading
-from fifc.scan import describe_invalid
+from fifc.scoring.scan import describe_invalid
 from fifc.table.source import open_table
 from fifc.wording import counted, percent, shortened, spell_usual
 
@@ -37,7 +37,7 @@ def command(data: str, model_path: str, as_json: bool, drift_status: int, readin
     Example:
       fifc drift today.csv || echo "look at the model"
     """
-    model = load(model_path)
+    model = modelfile.read(model_path)
     table = open_table(data, reading, model.program.schema.inputs)
     found, scores = drift(model, table)
     for note in table.notes:

@@ -6,12 +6,11 @@ from typing import Any
 
 import click
 
-from fifc import modelfile
 from fifc.cli.options import model_option, reading_options
 from fifc.cli.terminal import remark, show, show_table
 from fifc.measure.compare import Comparison, compare, inherited_options
 from fifc.measure.evaluation import Evaluation, evaluate, read_truth
-from fifc.model import load
+from fifc.model import modelfile
 from fifc.options import Options, Reading
 from fifc.table.source import open_table
 from fifc.wording import counted
@@ -67,7 +66,7 @@ def command(
         options = options.updated(given | {"anomaly": anomaly or options.anomaly})
         _show_comparison(compare(table, label, options), as_json)
         return
-    model = load(model_path)
+    model = modelfile.read(model_path)
     table = open_table(data, reading, model.program.schema.inputs)
     evaluation, invalid = evaluate(model, table, read_truth(model, table, label, anomaly))
     for note in table.notes:

@@ -4,8 +4,8 @@ import click
 
 from fifc.cli.options import model_option, reading_options
 from fifc.cli.terminal import remark
-from fifc.detectors.recommend import expect, pair_columns
-from fifc.model import load
+from fifc.detectors.recommenders.recommend import expect, pair_columns
+from fifc.model import modelfile
 from fifc.options import Reading
 from fifc.table.files.output import writing_csv
 from fifc.table.source import open_table
@@ -25,7 +25,7 @@ def command(data: str, model_path: str, output: str | None, reading: Reading) ->
     Example:
       fifc expect pairs.csv -o expected.csv
     """
-    program = load(model_path).program
+    program = modelfile.read(model_path).program
     pair = pair_columns(program)
     table = open_table(data, reading, pair)
     table.check(pair)

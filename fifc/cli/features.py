@@ -6,9 +6,9 @@ import polars as pl
 from fifc.cli.options import model_option, reading_options
 from fifc.cli.terminal import remark
 from fifc.errors import FifcError
-from fifc.logs.features import features, read_window
-from fifc.logs.formats import NAMES, open_log
-from fifc.logs.requests import Reader
+from fifc.events.features import features, read_window
+from fifc.events.logs.formats import NAMES, open_log
+from fifc.events.logs.requests import Reader
 from fifc.options import Reading
 from fifc.table.files.output import writing_csv
 from fifc.wording import counted

@@ -3,14 +3,14 @@
 import click
 import numpy as np
 
-from fifc import scan
 from fifc.cli.options import model_option, reading_options
 from fifc.cli.status import show_cutoff, show_labels
 from fifc.cli.terminal import remark, show
 from fifc.errors import require
-from fifc.feedback.editing import SharedModel
-from fifc.feedback.labels import VERDICTS, Labels
+from fifc.labels.store import VERDICTS, Labels
+from fifc.model.shared import SharedModel
 from fifc.options import Reading
+from fifc.scoring import scan
 from fifc.table.condition import matching
 from fifc.table.source import open_table
 from fifc.wording import counted
@@ -41,7 +41,8 @@ def command(
     """
     if bool(numbers) == (where is not None):
         raise click.UsageError("Give either --row or --where.")
-    with SharedModel(model_path).edit() as model:
+    with SharedModel(model_path).edit() as editor:
+        model = editor.state
         inputs = model.program.schema.inputs
         table = open_table(data, reading, inputs)
         if where is None:
@@ -52,12 +53,11 @@ def command(
             positions = matching(table, where, model.program.schema)
             require(len(positions), f"no row of {data} meets the condition, so none was labelled")
         anomalous = np.full(len(positions), verdict == "anomaly")
-        before = len(model.labels)
-        model.add_labels(Labels.of(scan.fetch(table, model.program, positions), anomalous, inputs))
+        editor.add_labels(Labels.of(scan.fetch(table, model.program, positions), anomalous, inputs))
     for note in table.notes:
         remark(note)
-    replaced = before + len(positions) - len(model.labels)
-    in_place = f", in place of {counted(replaced, 'earlier label')}" * bool(replaced)
+    replaced = len(model.labels) + len(positions) - len(editor.state.labels)
+    in_place = f", in place of {counted(replaced, 'earlier label')}" if replaced else ""
     show(f"Labelled {counted(len(positions), 'row')} {verdict}{in_place}.")
-    show_labels(model)
-    show_cutoff(model)
+    show_labels(editor.state)
+    show_cutoff(editor.state)

@@ -9,8 +9,8 @@ from fifc.cli.options import model_option
 from fifc.cli.status import show_cutoff, show_labels
 from fifc.cli.terminal import show
 from fifc.errors import require
-from fifc.feedback.editing import SharedModel
-from fifc.feedback.labels import VERDICTS, Labels
+from fifc.labels.store import VERDICTS, Labels
+from fifc.model.shared import SharedModel
 from fifc.table.condition import matching
 from fifc.table.files.output import writing_csv
 from fifc.table.schema import Column
@@ -36,22 +36,22 @@ def command(
     """
     shared = SharedModel(model_path)
     if not remove and remove_where is None:
-        model = shared.model
+        model = shared.state
         listed = _as_table(model.labels, model.program.schema.inputs)
         with writing_csv(listed.names) as writer:
             for batch in listed.pick(model.unheeded()) if unheeded else listed.batches():
                 writer.write(list(batch.cells.values()))
         return
-    with shared.edit() as model:
+    with shared.edit() as editor:
         positions = [number - 1 for number in remove]
         if remove_where is not None:
-            matched = matching(_as_table(model.labels), remove_where)
+            matched = matching(_as_table(editor.state.labels), remove_where)
             require(len(matched), "no label meets the condition, so none was removed")
             positions += matched.tolist()
-        model.forget(positions)
+        editor.forget(positions)
     show(f"Removed {counted(len(set(positions)), 'label')}.")
-    show_labels(model)
-    show_cutoff(model)
+    show_labels(editor.state)
+    show_cutoff(editor.state)
 
 
 def _as_table(labels: Labels, as_written: Sequence[Column] = ()) -> Table:

@@ -5,31 +5,35 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import click
-
 from fifc.table import watcher
 
 _PATIENCE = 0.5
-_ERASE = "\r\x1b[K"
 
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
     """The line goes away whenever a pass over the data ends, so other output finds it gone."""
-    started, is_shown = time.monotonic(), False
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.live import Live
+
+    started = time.monotonic()
+    line = Live(
+        console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
+    )
 
     def watch(share: float) -> None:
-        nonlocal is_shown
-        if share < 1 and time.monotonic() - started > _PATIENCE:
-            click.echo(f"{_ERASE}Reading the data: {share:.0%}", err=True, nl=False)
-            is_shown = True
-        elif is_shown:
-            click.echo(_ERASE, err=True, nl=False)
-            is_shown = False
+        if share >= 1:
+            line.stop()
+        elif time.monotonic() - started > _PATIENCE:
+            line.start()
+            line.update(f"Reading the data: {share:.0%}", refresh=True)
 
-    token = watcher.set(watch if sys.stderr.isatty() else None)
+    token = watcher.set(watch)
     try:
         yield
     finally:
-        watch(1)
+        line.stop()
         watcher.reset(token)

@@ -4,8 +4,8 @@ import click
 
 from fifc.cli.options import model_option
 from fifc.cli.terminal import show_table
-from fifc.detectors.recommend import pair_columns
-from fifc.model import load
+from fifc.detectors.recommenders.recommend import pair_columns
+from fifc.model.api import editor_of, load
 
 
 @click.command()
@@ -22,4 +22,4 @@ def command(user: str, model_path: str, top: int) -> None:
     """
     model = load(model_path)
     items = [(item, f"{expected:.4g}") for item, expected in model.recommend(user, top)]
-    show_table((pair_columns(model.program)[1].name, "expected"), items)
+    show_table((pair_columns(editor_of(model).state.program)[1].name, "expected"), items)

@@ -7,11 +7,11 @@ import click
 from fifc.cli.options import model_option, reading_options
 from fifc.cli.terminal import remark
 from fifc.errors import require
-from fifc.files import replacing
 from fifc.measure.evaluation import read_truth
 from fifc.measure.report import report
-from fifc.model import load
+from fifc.model import modelfile
 from fifc.options import Reading
+from fifc.table.files.atomic import replacing
 from fifc.table.files.output import refuse_overwriting
 from fifc.table.source import open_table
 
@@ -47,7 +47,7 @@ def command(
     require(
         is_page or output == "-", f"cannot write {output}: the report is a page, so name it .html"
     )
-    model = load(model_path)
+    model = modelfile.read(model_path)
     table = open_table(data, reading, model.program.schema.inputs)
     if not label and model.training.options.label and table.matches(model.training.options.label):
         label = model.training.options.label

@@ -11,13 +11,13 @@ import click
 from fifc.cli.keyboard import keys
 from fifc.cli.options import model_option, reading_options
 from fifc.cli.status import show_cutoff, show_labels
-from fifc.cli.terminal import remark, safe, show, show_table, width
-from fifc.feedback.editing import SharedModel
-from fifc.feedback.review import Question, Review
-from fifc.model import Model
+from fifc.cli.terminal import console, remark, show, show_table
+from fifc.model.shared import SharedModel
+from fifc.model.state import State
 from fifc.options import Reading
+from fifc.review.loop import Question, Review
 from fifc.table.source import open_table
-from fifc.wording import counted, shortened, spell, spell_usual
+from fifc.wording import counted, safe, shortened, spell, spell_usual
 
 ANSWERS = ("anomaly", "normal", "skip", "undo", "quit")
 PROMPT = "[a]nomaly  [n]ormal  [s]kip  [u]ndo  [q]uit > "
@@ -41,7 +41,7 @@ def command(data: str, model_path: str, reading: Reading) -> None:
     if data == "-":
         raise click.UsageError("The answers come from standard input, so DATA must be a file.")
     shared = SharedModel(model_path)
-    table = open_table(data, reading, shared.model.program.schema.inputs)
+    table = open_table(data, reading, shared.state.program.schema.inputs)
     review = Review(shared, table)
     for note in table.notes:
         remark(note)
@@ -50,13 +50,13 @@ def command(data: str, model_path: str, reading: Reading) -> None:
     with _answers() as answers:
         _converse(review, answers)
     show()
-    show_labels(shared.model)
-    show_cutoff(shared.model)
+    show_labels(shared.state)
+    show_cutoff(shared.state)
 
 
 def _converse(review: Review, answers: Iterator[str]) -> None:
     while question := review.ask():
-        _show_question(question, review.shared.model)
+        _show_question(question, review.shared.state)
         click.echo(PROMPT, nl=False, err=True)
         answer = next(answers, "quit")
         remark(answer)
@@ -106,7 +106,7 @@ def _lines() -> Iterator[str]:
             raise click.ClickException(f"{line!r} is not one of {', '.join(ANSWERS)}")
 
 
-def _show_question(question: Question, model: Model) -> None:
+def _show_question(question: Question, model: State) -> None:
     explanation, row = question.explanation, question.row
     schema = model.program.schema
     kinds = {column.name: column.kind for column in (*schema.operands, *schema.columns)}
@@ -146,7 +146,7 @@ def _show_cells(title: str, cells: list[str], most_lines: int) -> int:
     text = "  ".join(safe(cell).replace(" ", "\N{NO-BREAK SPACE}") for cell in cells)
     lines = textwrap.wrap(
         text,
-        width(sys.stdout),
+        console().width,
         initial_indent=f"{title + ':':9}",
         subsequent_indent=" " * 9,
         break_on_hyphens=False,

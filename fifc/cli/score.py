@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import click
 import numpy as np
 
-from fifc import scored
 from fifc.cli.options import model_option, reading_options
 from fifc.cli.terminal import remark
-from fifc.model import load
+from fifc.model import modelfile
 from fifc.options import Reading
-from fifc.scan import Scored
+from fifc.scoring import results
+from fifc.scoring.scan import Scored
 from fifc.table.files.output import writing_csv
 from fifc.table.source import open_table
 from fifc.wording import counted
@@ -34,10 +34,10 @@ def command(
     Example:
       fifc score new.csv --explain -o scored.csv
     """
-    program = load(model_path).program
+    program = modelfile.read(model_path).program
     table = open_table(data, reading, program.schema.inputs)
     table.check(program.schema.inputs)
-    counts, problems = np.zeros(len(scored.VERDICTS), dtype=np.int64), list[str]()
+    counts, problems = np.zeros(len(results.VERDICTS), dtype=np.int64), list[str]()
 
     def parts() -> Iterator[Scored]:
         for batch in table.batches():
@@ -48,9 +48,9 @@ def command(
                 problems.append(f"{batch.where(index)}: {problem}")
             yield part
 
-    with writing_csv(scored.header(table), output, spare=(data, model_path)) as writer:
-        for part in scored.highest(parts(), top) if top else parts():
-            scored.write(writer, part, explain & ((part.verdicts == 1) | bool(top)))
+    with writing_csv(results.header(table), output, spare=(data, model_path)) as writer:
+        for part in results.highest(parts(), top) if top else parts():
+            results.write(writer, part, explain & ((part.verdicts == 1) | bool(top)))
 
     for note in table.notes:
         remark(note)

@@ -4,14 +4,15 @@ import numpy as np
 
 from fifc.cli.terminal import remark, show, show_table
 from fifc.detectors import DETECTORS
-from fifc.model import Model
-from fifc.wording import counted, describe_column, shortened
+from fifc.model.state import State
+from fifc.scoring.phrases import describe_column
+from fifc.wording import counted, shortened
 
 MOST_COLUMNS_SHOWN = 60
 MOST_LABELS_NAMED = 50
 
 
-def show_columns(model: Model, *, whole: bool = False) -> None:
+def show_columns(model: State, *, whole: bool = False) -> None:
     """Of a very wide table, only the first number columns are listed, unless `whole`."""
     schema = model.program.schema
     listed = [
@@ -29,16 +30,16 @@ def show_columns(model: Model, *, whole: bool = False) -> None:
         show(f"and {counted(unlisted, 'more number column')}, which `fifc info` lists")
 
 
-def show_cutoff(model: Model) -> None:
-    show(f"Cut-off: {model.threshold:.6g} ({model.state.rule}).")
+def show_cutoff(model: State) -> None:
+    show(f"Cut-off: {model.threshold:.6g} ({model.rule}).")
     alerts = model.sample_scores > model.threshold
     if len(alerts):
-        sampled = "sampled " * (len(alerts) < model.program.schema.training_rows)
+        sampled = "sampled " if len(alerts) < model.program.schema.training_rows else ""
         rows = counted(len(alerts), f"{sampled}training row")
         show(f"Alerts: {alerts.sum():,} of {rows} ({alerts.mean():.2%}).")
 
 
-def show_labels(model: Model) -> None:
+def show_labels(model: State) -> None:
     anomalies = int(model.labels.anomalous.sum())
     total = len(model.labels)
     show(f"Labels: {total:,} ({total - anomalies:,} normal, {anomalies:,} anomaly).")
@@ -52,6 +53,6 @@ def show_labels(model: Model) -> None:
         numbers = ", ".join(np.char.mod("%d", unheeded[:MOST_LABELS_NAMED] + 1))
         remark(
             f"The verdict differs from the label for {counted(len(unheeded), 'labelled row')}: "
-            f"number {numbers}{', ...' * (len(unheeded) > MOST_LABELS_NAMED)}. "
+            f"number {numbers}{', ...' if len(unheeded) > MOST_LABELS_NAMED else ''}. "
             "See `fifc labels --unheeded`."
         )

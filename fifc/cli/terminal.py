@@ -1,51 +1,46 @@
 """Printing. Whatever came from a user's file is shown as text, and never acts on the terminal."""
 
-import shutil
 import sys
-import textwrap
 from collections.abc import Iterable, Sequence
-from typing import TextIO
 
-import click
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
 
-from fifc.wording import safe as safe
+from fifc.wording import safe
 
 _UNLIMITED = 100_000
 
 
+def console(*, stderr: bool = False) -> Console:
+    """Lines are fitted to a terminal, and left whole for a file or a pipe."""
+    is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
+    return Console(
+        stderr=stderr, force_terminal=is_terminal, width=None if is_terminal else _UNLIMITED
+    )
+
+
 def show(line: str = "") -> None:
-    """A result, on standard output."""
-    click.echo(_fitted(line, sys.stdout))
+    """Print a result, on standard output."""
+    console().print(Text(safe(line)))
 
 
 def remark(line: str = "") -> None:
-    """Anything but a result, on standard error."""
-    click.echo(_fitted(line, sys.stderr), err=True)
-
-
-def _fitted(line: str, stream: TextIO) -> str:
-    return textwrap.fill(safe(line), width(stream), break_on_hyphens=False)
-
-
-def width(stream: TextIO) -> int:
-    """Lines are fitted to a terminal, and left whole for a file or a pipe."""
-    return shutil.get_terminal_size().columns if stream.isatty() else _UNLIMITED
+    """Print anything but a result, on standard error."""
+    console(stderr=True).print(Text(safe(line)))
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Aligned columns, of which the last wraps."""
-    from rich.cells import cell_len, set_cell_size
-    from rich.console import Console
-    from rich.text import Text
-
-    lines = [[safe(str(cell)) for cell in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)][:-1]
-    indent, console = sum(widths) + 2 * len(widths), Console()
-    room = max(width(sys.stdout) - indent, 20)
-    for number, (*cells, last) in enumerate(lines):
-        start = "".join(
-            set_cell_size(cell, size + 2) for cell, size in zip(cells, widths, strict=True)
-        )
-        parts = [part.plain for part in Text(last).wrap(console, room)]
-        line = start + ("\n" + " " * indent).join(part.rstrip() for part in parts)
-        click.secho(line.rstrip(), bold=number == 0)
+    """Print aligned columns, of which the last wraps."""
+    *first, last = (Text(safe(name)) for name in header)
+    columns = [
+        *(Column(name, no_wrap=True) for name in first),
+        Column(last, overflow="fold", min_width=min(20, len(last))),
+    ]
+    table, output = Table(*columns, box=None, pad_edge=False), console()
+    for row in rows:
+        table.add_row(*(Text(safe(str(cell))) for cell in row))
+    with output.capture() as drawn:
+        output.print(table, crop=False)
+    # Rich pads each line to the table's width, which is noise in a file.
+    output.file.writelines(f"{line.rstrip()}\n" for line in drawn.get().splitlines())

@@ -5,12 +5,12 @@ import click
 from fifc.cli.options import model_option, reading_options, share
 from fifc.cli.status import show_cutoff, show_labels
 from fifc.cli.terminal import remark, show
-from fifc.cutoff import Kind, Rule
 from fifc.errors import require
-from fifc.feedback.editing import SharedModel
-from fifc.model import Model
+from fifc.model.calibration import read_calibration_rows
+from fifc.model.shared import SharedModel
+from fifc.model.state import State
 from fifc.options import Reading
-from fifc.reference import read_reference
+from fifc.scoring.cutoff import Kind, Rule
 from fifc.table.source import open_table
 from fifc.wording import counted
 
@@ -62,18 +62,18 @@ def command(
     ):
         raise click.UsageError("This rule takes DATA and --label together.")
     if rule:
-        with shared.edit() as model:
+        with shared.edit() as editor:
             if data:
-                table = open_table(data, reading, model.program.schema.inputs)
-                reference, notes = read_reference(model, table, label, anomaly)
-                rule = Rule(rule.kind, rule.level, reference)
+                table = open_table(data, reading, editor.state.program.schema.inputs)
+                calibration_rows, notes = read_calibration_rows(editor.state, table, label, anomaly)
+                rule = Rule(rule.kind, rule.level, calibration_rows)
                 for note in (*table.notes, *notes):
                     remark(note)
-            model.set_rule(rule)
-    show_cutoff(shared.model)
-    _show_reference(shared.model)
-    if len(shared.model.labels):
-        show_labels(shared.model)
+            editor.set_rule(rule)
+    show_cutoff(shared.state)
+    _show_flagged(shared.state)
+    if len(shared.state.labels):
+        show_labels(shared.state)
 
 
 def _chosen_rule(choice: dict[str, float | None]) -> Rule | None:
@@ -104,9 +104,9 @@ def _chosen_rule(choice: dict[str, float | None]) -> Rule | None:
     return rules[0] if rules else None
 
 
-def _show_reference(model: Model) -> None:
-    rule = model.state.rule
-    judged = rule.reference or (model.labels if rule.kind in _ON_LABELS else None)
+def _show_flagged(model: State) -> None:
+    rule = model.rule
+    judged = rule.calibration_rows or (model.labels if rule.kind in _ON_LABELS else None)
     if judged:
         alerts = model.program.score_rows(judged.rows) > model.threshold
         for noun, which in (("anomalous", judged.anomalous), ("other", ~judged.anomalous)):

@@ -4,24 +4,26 @@ from dataclasses import asdict
 from typing import Any
 
 import click
-import numpy as np
 
-from fifc import modelfile, scan
-from fifc.arrays import Floats
 from fifc.cli.options import model_option, reading_options, share
 from fifc.cli.status import show_columns, show_cutoff, show_labels
 from fifc.cli.terminal import remark, show, show_table
 from fifc.detectors import DETECTORS
 from fifc.errors import FifcError
-from fifc.explain import explain
-from fifc.model import Model, load, train
+from fifc.measure.diff import AlertChanges
+from fifc.model import modelfile
+from fifc.model.editor import Editor
+from fifc.model.state import State
+from fifc.model.training import train_with
 from fifc.options import LEARNERS, NODE_FEATURES, SCALES, Reading
-from fifc.program import Program
-from fifc.table.source import Batch, Table, open_table
-from fifc.wording import counted, describe, shortened, spell
+from fifc.scoring import scan
+from fifc.scoring.phrases import describe
+from fifc.scoring.program import Program
+from fifc.scoring.reasons import explain
+from fifc.table.source import Table, open_table
+from fifc.wording import counted, shortened, spell
 
 ODDEST_SHOWN = 10
-CHANGES_SHOWN = 5
 
 
 @click.command()
@@ -68,10 +70,13 @@ def command(data: str, model_path: str, fresh: bool, reading: Reading, **options
     table = open_table(data, reading)
     with modelfile.locked(model_path):
         earlier = None if fresh else _earlier_model(model_path)
-        model = _retrain(earlier, table, given) if earlier else train(table, **given)
-        backup = model.save(model_path, fresh=fresh)
+        editor = (
+            _retrain(earlier, table, given) if earlier else Editor(*train_with(table, None, given))
+        )
+        backup = editor.save(model_path, fresh=fresh)
 
-    for note in model.notes:
+    model = editor.state
+    for note in editor.notes:
         remark(note)
     show_columns(model)
     _show_alerts(table, model.program, earlier.program if earlier else None)
@@ -85,24 +90,26 @@ def command(data: str, model_path: str, fresh: bool, reading: Reading, **options
     remark(f"Saved {model_path}, trained on {counted(model.program.schema.training_rows, 'row')}.")
 
 
-def _earlier_model(path: str) -> Model | None:
+def _earlier_model(path: str) -> State | None:
     try:
-        return load(path) if modelfile.exists(path) else None
+        return modelfile.read(path) if modelfile.exists(path) else None
     except FifcError as error:
         raise FifcError(f"{error}. With --fresh, it is kept as a backup and replaced") from error
 
 
-def _retrain(earlier: Model, table: Table, given: dict[str, Any]) -> Model:
+def _retrain(earlier: State, table: Table, given: dict[str, Any]) -> Editor:
     try:
-        return earlier.retrain(table, **given)
+        return Editor(earlier).retrain(table, None, given)
     except FifcError as error:
-        kept = " (The existing model's options apply; --fresh starts over.)"
-        raise FifcError(f"{error}" + kept * ("--fresh" not in str(error))) from error
+        if "--fresh" in str(error):
+            raise
+        hint = "The existing model's options apply; --fresh starts over."
+        raise FifcError(f"{error} ({hint})") from error
 
 
 def _show_alerts(table: Table, new: Program, old: Program | None) -> None:
     """One pass, which keeps only the rows to show."""
-    oddest, changes = scan.Leaders(ODDEST_SHOWN), _Changes(old, new) if old else None
+    oddest, changes = scan.Leaders(ODDEST_SHOWN), AlertChanges(old, new) if old else None
     typed = ((batch, batch.rows(new.schema.inputs)) for batch in table.batches())
     for batch, rows in table.ahead(typed):
         oddest.offer(batch, scores := new.score_rows(rows))
@@ -111,7 +118,7 @@ def _show_alerts(table: Table, new: Program, old: Program | None) -> None:
     show()
     _show_rows("The oddest rows:", new, oddest)
     if changes:
-        changes.show()
+        _show_changes(changes)
 
 
 def _show_rows(title: str, program: Program, leaders: scan.Leaders) -> None:
@@ -136,40 +143,21 @@ def _show_rows(title: str, program: Program, leaders: scan.Leaders) -> None:
     show_table(("row", *keys, "score", "why"), zip(*columns, strict=True))
 
 
-class _Changes:
-    """Which alerts came and went between two models, on the same rows."""
-
-    def __init__(self, old: Program, new: Program) -> None:
-        self.old, self.new, self.obstacle = old, new, ""
-        self.came, self.went = scan.Leaders(CHANGES_SHOWN), scan.Leaders(CHANGES_SHOWN)
-        self.counts = np.zeros(3, dtype=np.int64)
-
-    def add(self, batch: Batch, scores: Floats) -> None:
-        try:
-            old_scores = scan.Scored.of(self.old, batch).scores
-        except FifcError as error:
-            self.obstacle = str(error)
-            return
-        was, now = old_scores > self.old.threshold, scores > self.new.threshold
-        self.came.offer(batch, np.where(now & ~was, scores, np.nan))
-        self.went.offer(batch, np.where(was & ~now, old_scores, np.nan))
-        self.counts += np.sum([now & ~was, was & ~now, was & now], axis=1)
-
-    def show(self) -> None:
-        show()
-        if self.obstacle:
-            remark(f"The earlier model cannot score this data for comparison: {self.obstacle}")
-            return
-        came, went, stayed = self.counts.tolist()
-        show(
-            f"Against the earlier model on these rows, {counted(came, 'alert')} came, "
-            f"{went:,} went and {stayed:,} stayed."
-        )
-        _show_rows("Came:", self.new, self.came)
-        _show_rows("Went, as the earlier model saw them:", self.old, self.went)
+def _show_changes(changes: AlertChanges) -> None:
+    show()
+    if changes.obstacle:
+        remark(f"The earlier model cannot score this data for comparison: {changes.obstacle}")
+        return
+    came, went, stayed = changes.counts.tolist()
+    show(
+        f"Against the earlier model on these rows, {counted(came, 'alert')} came, "
+        f"{went:,} went and {stayed:,} stayed."
+    )
+    _show_rows("Came:", changes.new, changes.came)
+    _show_rows("Went, as the earlier model saw them:", changes.old, changes.went)
 
 
-def _remark_on_model(model: Model, earlier: Model | None) -> None:
+def _remark_on_model(model: State, earlier: State | None) -> None:
     if earlier:
         labels = counted(len(earlier.labels), "label")
         kept = (
@@ -178,7 +166,7 @@ def _remark_on_model(model: Model, earlier: Model | None) -> None:
             else f"options and {labels}"
         )
         remark(f"Kept the earlier model's {kept}; --fresh starts over.")
-        if earlier.state.memory and not model.training.inherited:
+        if earlier.evaluator_weights and not model.training.inherited:
             remark(
                 "Its evaluator was for other columns or options, so the labels taught a new one."
             )

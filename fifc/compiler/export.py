@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fifc.compiler import build
-from fifc.compiler.listing import MARK, Listing
+from fifc.compiler.listing import MARK, RenderContext
 from fifc.compiler.targets import TARGETS
 from fifc.errors import FifcError, require
 from fifc.forest.baked import Forest
-from fifc.program import Origin, Program
+from fifc.scoring.program import Origin, Program
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,9 @@ def source(
     for option, value in sorted(given.items()):
         require(option in chosen.options, f"--{option} does not go with --target {target}")
         command += f" --{option} {shlex.quote(value)}"
-    listing = Listing(program, origin, chosen.language, name, command, {**chosen.options, **given})
+    listing = RenderContext(
+        program, origin, chosen.language, name, command, {**chosen.options, **given}
+    )
     context = {"target": target, **chosen.context(listing)}
     texts = {file: listing.render(template, **context) for file, template in chosen.files.items()}
     return {file.format(name=name, **context): text for file, text in texts.items() if text}
@@ -93,8 +95,8 @@ def _check_request(
     )
     chosen = TARGETS[target]
     chosen.check_name(name)
-    if isinstance(program.form, Forest):
-        nodes = len(program.form.path)
+    if isinstance(program.scorer, Forest):
+        nodes = len(program.scorer.path)
         require(
             nodes <= chosen.most_nodes,
             f"the forest has {nodes:,} nodes, past the limit of {chosen.most_nodes:,} for "
@@ -102,7 +104,7 @@ def _check_request(
         )
         return
     require(
-        Listing.has_template(f"form_{type(program.form).__name__.lower()}.j2"),
+        RenderContext.has_template(f"python/form_{type(program.scorer).__name__.lower()}.py.j2"),
         f"a {origin.detector} model cannot be exported; use it through fifc score or the library",
     )
     require(
@@ -118,7 +120,7 @@ def _check_request(
 
 
 def _holds_rows(program: Program) -> bool:
-    return bool(getattr(program.form, "holds_rows", False))
+    return bool(getattr(program.scorer, "holds_rows", False))
 
 
 def _is_ours(path: Path) -> bool:

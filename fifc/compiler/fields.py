@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from fifc.compiler.language import Language, comment
-from fifc.program import Program
+from fifc.scoring.program import Program
 from fifc.table.schema import Column
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from fifc import limits
 from fifc.compiler.sql_numbers import number as sql_number
 from fifc.errors import require
-from fifc.table.formula import CLOCKS, END_SECOND, FIRST_SECOND, Expression, parse
+from fifc.table.expressions.formula import CLOCKS, END_SECOND, FIRST_SECOND, Expression, parse
 
 _PLAIN = {"+": "({0} + {1})", "-": "({0} - {1})", "*": "({0} * {1})", "negate": "(-{0})"}
 _CLOCKS = {

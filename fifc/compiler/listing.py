@@ -7,13 +7,13 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 import fifc
-from fifc import guards
 from fifc.compiler.fields import Field, fields_of
 from fifc.compiler.language import Language, comment
 from fifc.compiler.nodes import Leaf, Split, nest, steps
 from fifc.forest.baked import Forest
 from fifc.forest.changes import largest_changes
-from fifc.program import Origin, Program
+from fifc.scoring import guards
+from fifc.scoring.program import Origin, Program
 
 if TYPE_CHECKING:
     import jinja2
@@ -24,7 +24,7 @@ _HEADER_WIDTH = 96
 
 
 @dataclass(frozen=True)
-class Listing:
+class RenderContext:
     program: Program
     origin: Origin
     language: Language
@@ -49,12 +49,12 @@ class Listing:
 
     @cached_property
     def trees(self) -> list[Leaf | Split]:
-        form = self.program.form
-        return nest(form, self.fields, self.language) if isinstance(form, Forest) else []
+        scorer = self.program.scorer
+        return nest(scorer, self.fields, self.language) if isinstance(scorer, Forest) else []
 
     @property
     def form_name(self) -> str:
-        return type(self.program.form).__name__.lower()
+        return type(self.program.scorer).__name__.lower()
 
     @property
     def banner(self) -> str:
@@ -64,7 +64,7 @@ class Listing:
     @cached_property
     def header(self) -> list[str]:
         """Comment lines that tell an auditor what she needs, the banner first."""
-        text = self.render("header.j2", largest_changes=largest_changes)
+        text = self.render("common/header.txt.j2", largest_changes=largest_changes)
         lines = []
         for line in map(comment, text.splitlines()):
             hanging = " " * (len(line) - len(line.lstrip()) + 4)
@@ -89,7 +89,7 @@ class Listing:
             .render(
                 listing=self,
                 program=self.program,
-                form=self.program.form,
+                scorer=self.program.scorer,
                 origin=self.origin,
                 name=self.name,
                 fields=self.fields,

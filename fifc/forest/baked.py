@@ -1,4 +1,4 @@
-"""A forest with its weights fixed as whole numbers: the form that every target prints."""
+"""A forest with its weights fixed as whole numbers: the scorer that every target prints."""
 
 import math
 from dataclasses import dataclass
@@ -13,6 +13,9 @@ from fifc.arrays import Floats, Ints
 from fifc.errors import require
 from fifc.forest import walk
 from fifc.forest.trees import Trees, expected_depth
+from fifc.options import Options
+from fifc.scoring.program import Scorer
+from fifc.table.schema import Schema
 
 # Weights are whole thousandths, so that sums are exact in any order and any language.
 UNIT = 1_000
@@ -28,7 +31,7 @@ def classic_weights(trees: Trees) -> Floats:
 
 
 @dataclass(frozen=True)
-class Forest:
+class Forest(Scorer):
     """`path` is the sum of v from the root down to each node, in thousandths.
 
     A row's path weight y is the sum of `path` over its leaves, and at least 1: 0 is kept for rows
@@ -44,6 +47,7 @@ class Forest:
     anomalies: Ints
 
     top_score: ClassVar[float] = 1.0
+    is_exact: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         require(
@@ -97,7 +101,7 @@ class Forest:
         return np.array(powers)
 
     @cached_property
-    def node_blame(self) -> Ints:
+    def node_attribution(self) -> Ints:
         """How much the step into each node lowers the path weight that a row can expect."""
         rows = np.where(self.trees.is_leaf, np.maximum(self.trees.rows, 1), 0)
         expected = self.trees.sum_up(rows * self.path) // self.trees.sum_up(rows)
@@ -119,18 +123,34 @@ class Forest:
         scores: Floats = low[y % 2**bits] * middle[(y >> bits) % 2**bits] * high[y >> 2 * bits]
         return scores
 
-    def blame(self, matrix: Floats) -> Floats:
-        """(rows, columns): `node_blame` along each row's paths, by the column that was split."""
-        blame, step = np.zeros(matrix.shape), self.node_blame.astype(float)
+    def attribution(self, matrix: Floats) -> Floats:
+        """(rows, columns): `node_attribution` along each path, by the column that was split."""
+        attribution, step = np.zeros(matrix.shape), self.node_attribution.astype(float)
         parent, column = self.trees.parent, np.maximum(self.trees.column[self.trees.parent], 0)
         for rows, nodes in self.walker.leaves(matrix):
-            cells = blame[rows].reshape(-1)
+            cells = attribution[rows].reshape(-1)
             first_cell = np.arange(len(nodes))[:, None] * matrix.shape[1]
             for _ in self.trees.levels[1:]:
                 blamed = first_cell + column.take(nodes)
                 np.add.at(cells, blamed.ravel(), step.take(nodes).ravel())
                 nodes = parent.take(nodes)
-        return blame
+        return attribution
+
+    def leaves(self, matrix: Floats) -> list[list[str]]:
+        names: list[list[str]] = self.trees.names[walk.leaves(self.trees, matrix)].tolist()
+        return names
+
+    def summary(self, options: Options) -> list[str]:
+        return [
+            f"Trees: {self.random_trees:,} random, of {self.sample_size:,} rows each, and "
+            f"{len(self.trees) - self.random_trees:,} guided by labels. "
+            f"Learner: {options.learner}. Node features: {options.node_features}."
+        ]
+
+    def changes(self, schema: Schema, most: int = 10) -> list[str]:
+        from fifc.forest.changes import largest_changes
+
+        return largest_changes(self, schema, most)
 
     def alert_below(self, threshold: float) -> int:
         """The whole-number cut-off: a score is above `threshold` when y is less than this."""

@@ -2,28 +2,28 @@
 
 from fifc.forest.baked import Forest
 from fifc.forest.grow import grow
-from fifc.forest.learning.ground import Ground
+from fifc.forest.learning.cache import LearnerCache
 from fifc.forest.learning.teach import reuse, teach
-from fifc.program import Form
-from fifc.training import Detector, Fit, Learner, Lesson, Training
+from fifc.scoring.detector import Detector, Fit, LabelledData, Learner, Training
+from fifc.scoring.program import Scorer
 
 
-def prepare(training: Training, saved: Form | None, jobs: int) -> Learner:
+def prepare(training: Training, saved: Scorer | None, jobs: int) -> Learner:
     options = training.options
     if isinstance(saved, Forest):
         trees, size = saved.trees.first(saved.random_trees), saved.sample_size
     else:
         size = min(options.sample_size, len(training.matrix))
         trees = grow(training.matrix, options.trees, size, options.depth, options.seed, jobs)
-    ground = Ground(Forest.classic(trees, size), training)
+    cache = LearnerCache(Forest.classic(trees, size), training)
 
-    def learn(lesson: Lesson) -> Fit:
+    def learn(labelled: LabelledData) -> Fit:
         if training.inherited and not options.tune:
-            forest, evaluator = reuse(ground, lesson)
-        elif len(lesson.anomalous):
-            forest, evaluator = teach(ground, lesson)
+            forest, evaluator = reuse(cache, labelled)
+        elif len(labelled.anomalous):
+            forest, evaluator = teach(cache, labelled)
         else:
-            return Fit(ground.plain)
+            return Fit(cache.plain)
         return Fit(forest, dict(vars(evaluator)))
 
     return learn

@@ -25,10 +25,6 @@ _MOST_WORDS = 1 << 21
 _SEARCH_COLUMNS = 32
 _EVERY_ROW = ~np.uint64(0)
 
-# glibc hands freed memory back to the system beyond twice the largest array freed so far, and
-# fetching it again for every block doubles the time. Freeing this untouched array raises that bar.
-np.empty(16 << 20, np.uint8)
-
 
 @dataclass(frozen=True)
 class _Search:

@@ -5,20 +5,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fifc.arrays import Floats, Ints
-from fifc.cutoff import Rule
 from fifc.detectors import DETECTORS
 from fifc.errors import FifcError, require
-from fifc.feedback.labels import Labels
-from fifc.feedback.retraining import carry_options
+from fifc.labels.store import Labels
 from fifc.measure.evaluation import Evaluation
-from fifc.measure.metrics import Confusion, Curve
+from fifc.model.retraining import carry_options
+from fifc.model.state import State
+from fifc.model.trainer import Trainer
 from fifc.options import Options
-from fifc.state import State, Tutor
+from fifc.scoring.cutoff import Rule
+from fifc.scoring.detector import Training
+from fifc.scoring.metrics import Confusion, Curve
+from fifc.table.infer.profile import profile
 from fifc.table.rows import Rows, stack
 from fifc.table.source import Table
-from fifc.table.survey import survey
 from fifc.table.verdicts import column_verdicts
-from fifc.training import Training
 
 # Larger parts are sampled evenly, which keeps the share of anomalies.
 MOST_ROWS = 50_000
@@ -57,7 +58,9 @@ def inherited_options(earlier: State, table: Table, label: str) -> Options | Non
 
 def compare(table: Table, label: str, options: Options) -> Comparison:
     verdicts = column_verdicts(table, label, options.anomaly)
-    found = survey(table, replace(options, label=None, anomaly=(), ignore=(*options.ignore, label)))
+    found = profile(
+        table, replace(options, label=None, anomaly=(), ignore=(*options.ignore, label))
+    )
     left_out = [
         f"Left out column {name!r}: {why}."
         for name, why in found.left_out.items()
@@ -74,15 +77,15 @@ def compare(table: Table, label: str, options: Options) -> Comparison:
         known = ~np.isnan(verdicts)
         return Labels.of(rows.take(known), verdicts[known] == 1, inputs)
 
-    lesson = labels(fitted, verdicts[parts[0]])
-    rule = Rule("f1", reference=labels(tuning, verdicts[parts[1]]))
+    labelled = labels(fitted, verdicts[parts[0]])
+    rule = Rule("f1", calibration_rows=labels(tuning, verdicts[parts[1]]))
     truth = verdicts[parts[2]] == 1
     trials, unsuited = [], {}
     for name in _contenders(options):
         try:
-            tutor = Tutor(Training(replace(options, detector=name), found.schema, fitted))
-            for taught in (True,) if name == "bayes" else (False, True):
-                program = tutor.teach(lesson if taught else Labels.none(inputs), rule).program
+            trainer = Trainer(Training(replace(options, detector=name), found.schema, fitted))
+            for taught in (True,) if DETECTORS[name].needs_labels else (False, True):
+                program = trainer.teach(labelled if taught else Labels.none(inputs), rule).program
                 scores, threshold = program.score_rows(judged), program.threshold
                 confusion = Confusion.of(truth, scores > threshold)
                 evaluation = Evaluation(Curve.of(truth, scores), confusion)
@@ -97,9 +100,10 @@ def compare(table: Table, label: str, options: Options) -> Comparison:
 def _contenders(options: Options) -> list[str]:
     """The detectors that read such columns."""
     if options.text:
-        return ["bayes"]
-    of_ratings = ("collaborative", "content")
-    return [name for name in DETECTORS if (name in of_ratings) == bool(options.user)]
+        return [name for name, each in DETECTORS.items() if "text" in each.roles]
+    return [
+        name for name, each in DETECTORS.items() if ("user" in each.roles) == bool(options.user)
+    ]
 
 
 def _split(verdicts: Floats, most: tuple[int, ...], seed: int) -> list[Ints]:
@@ -114,7 +118,7 @@ def _split(verdicts: Floats, most: tuple[int, ...], seed: int) -> list[Ints]:
     unlabelled = random.permutation(np.flatnonzero(np.isnan(verdicts)))
     parts = []
     for part, rows in enumerate(most):
-        groups = [each[part::_PARTS] for each in classes] + [unlabelled] * (part == 0)
+        groups = [each[part::_PARTS] for each in classes] + ([unlabelled] if part == 0 else [])
         share = rows / sum(map(len, groups))
         kept = [group[: max(round(share * len(group)), 1)] for group in groups]
         parts.append(np.sort(np.concatenate(kept)))

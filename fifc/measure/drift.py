@@ -12,11 +12,10 @@ from fifc.arrays import Bools, Floats
 from fifc.errors import FifcError, require
 from fifc.measure import chance
 from fifc.measure.held_out import alerts_when_held_out
-from fifc.model import Model
-from fifc.scan import score_table
-from fifc.state import require_sample
+from fifc.model.state import State
+from fifc.scoring.scan import score_table
 from fifc.table.rows import Rows
-from fifc.table.schema import Column, fold
+from fifc.table.schema import Column, normalise
 from fifc.table.source import Table
 from fifc.wording import counted, percent, spell
 
@@ -84,11 +83,11 @@ class Drift:
         return bool(self.causes)
 
 
-class Tally:
+class DriftStats:
     """Counts over all the rows, and an even sample of them for the shifts."""
 
-    def __init__(self, model: Model) -> None:
-        require_sample(model.training)
+    def __init__(self, model: State) -> None:
+        model.training.require_sample()
         self._model, self._columns = model, model.program.schema.columns
         width = len(self._columns)
         self._rows = 0
@@ -104,12 +103,12 @@ class Tally:
         self._blanks += np.isnan(matrix).sum(axis=0)
         for index, column in enumerate(self._columns):
             if column.kind == "category":
-                new = np.flatnonzero(matrix[:, index] == column.places[-1])
+                new = np.flatnonzero(matrix[:, index] == column.codes[-1])
                 self._new[index] += len(new)
                 names = self._new_names[index]
                 if len(names) < _NEW_NAMES:
                     for text in rows.texts[column.name].take(new).values:
-                        names.setdefault(fold(text), text)
+                        names.setdefault(normalise(text), text)
         tickets = np.append(self._tickets, self._random.random(len(rows)))
         kept, held = np.sort(tickets.argsort()[: self._size]), len(self._tickets)
         parts = self._sample[kept[kept < held]], matrix[kept[kept >= held] - held]
@@ -171,11 +170,11 @@ class Tally:
         return ColumnDrift(column.name, shift, shifted, was, now, blanks, unseen, names)
 
 
-def drift(model: Model, table: Table) -> tuple[Drift, Floats]:
+def drift(model: State, table: Table) -> tuple[Drift, Floats]:
     """The findings, and the score of every row."""
-    tally = Tally(model)
-    scores = score_table(table, model.program, tally.add)
-    return tally.drift(scores), scores
+    stats = DriftStats(model)
+    scores = score_table(table, model.program, stats.add)
+    return stats.drift(scores), scores
 
 
 def _rate(
@@ -199,9 +198,9 @@ def _median(values: Floats, column: Column) -> str:
     return f"{name} {spell(float(np.quantile(values, 0.5, method='lower')), column.kind)}"
 
 
-def _category_shift(column: Column, places: Floats, risk: float) -> tuple[float, float, str, str]:
+def _category_shift(column: Column, codes: Floats, risk: float) -> tuple[float, float, str, str]:
     old = np.array([*column.counts, 0])
-    new = np.bincount(np.searchsorted(column.places, places), minlength=len(old))
+    new = np.bincount(np.searchsorted(column.codes, codes), minlength=len(old))
     common = int((old >= COMMON).sum())
     before, after = (np.append(counts[:common], counts[common:].sum()) for counts in (old, new))
     shift, bound = chance.category_shift(before, after, risk)

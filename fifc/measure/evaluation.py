@@ -7,9 +7,9 @@ import numpy as np
 
 from fifc.arrays import Floats
 from fifc.errors import require
-from fifc.measure.metrics import Confusion, Curve
-from fifc.model import Model
-from fifc.scan import describe_invalid, score_table
+from fifc.model.state import State
+from fifc.scoring.metrics import Confusion, Curve
+from fifc.scoring.scan import describe_invalid, score_table
 from fifc.table.rows import Rows
 from fifc.table.source import Table
 from fifc.wording import counted
@@ -47,7 +47,7 @@ class Evaluation:
 class Examiner:
     """Notes which of the rows going by the model was taught, so as not to judge it on those."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: State) -> None:
         self._model, self._taught = model, [np.zeros(0, bool)]
 
     def add(self, rows: Rows) -> None:
@@ -76,7 +76,7 @@ class Examiner:
         return Evaluation(curve, confusion, taught, int((~known).sum()), int((~valid).sum()))
 
 
-def read_truth(model: Model, table: Table, label: str, anomaly: Sequence[str]) -> Floats:
+def read_truth(model: State, table: Table, label: str, anomaly: Sequence[str]) -> Floats:
     """1, 0 or NaN for each row, from a column that the model cannot see."""
     require(
         table.find(label) not in map(table.find, model.features),
@@ -86,7 +86,7 @@ def read_truth(model: Model, table: Table, label: str, anomaly: Sequence[str]) -
     return model.read_labels(table, label, anomaly)
 
 
-def evaluate(model: Model, table: Table, verdicts: Floats) -> tuple[Evaluation, str | None]:
+def evaluate(model: State, table: Table, verdicts: Floats) -> tuple[Evaluation, str | None]:
     """The findings, and a description of the invalid rows if there are any."""
     examiner = Examiner(model)
     scores = score_table(table, model.program, examiner.add)

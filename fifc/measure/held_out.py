@@ -10,17 +10,17 @@ from dataclasses import replace
 import numpy as np
 
 from fifc.errors import require
-from fifc.feedback.labels import fingerprints
-from fifc.model import Model
-from fifc.state import Tutor
+from fifc.labels.store import fingerprints
+from fifc.model.state import State
+from fifc.model.trainer import Trainer
+from fifc.table.infer.statistics import categories
 from fifc.table.rows import Rows
 from fifc.table.schema import Column
-from fifc.table.tally import categories
 
 FOLDS = 4
 
 
-def alerts_when_held_out(model: Model) -> int:
+def alerts_when_held_out(model: State) -> int:
     """How many sample rows are alerts to a model of the other rows with the same cut-off rule."""
     require(len(model.training.sample) >= FOLDS, "there are too few rows to hold some out")
     training, labels, alerts = model.training, model.labels, 0
@@ -35,7 +35,7 @@ def alerts_when_held_out(model: Model) -> int:
             training, schema=replace(schema, columns=columns), sample=sample.take(~is_held)
         )
         known = labels.take(~np.isin(label_keys, np.setdiff1d(keys[is_held], keys[~is_held])))
-        program = Tutor(rest).teach(known, model.state.rule).program
+        program = Trainer(rest).teach(known, model.rule).program
         alerts += int((program.score_rows(held) > program.threshold).sum())
     return alerts
 
@@ -44,7 +44,7 @@ def _without(column: Column, held: Rows) -> Column:
     """The column as if training had not counted the categories of `held`."""
     if column.kind != "category":
         return column
-    name_at = dict(zip(column.places, column.categories, strict=False))
+    name_at = dict(zip(column.codes, column.categories, strict=False))
     counts = Counter(dict(zip(column.categories, column.counts, strict=True)))
-    counts.subtract(name_at[place] for place in column.encode(held).tolist() if place in name_at)
+    counts.subtract(name_at[code] for code in column.encode(held).tolist() if code in name_at)
     return replace(column, **categories(+counts)) if +counts else column

@@ -98,8 +98,8 @@ def among_numbers(axes: Axes, column: Column, training: Floats, alerts: Floats) 
 @_picture(2.5, 1.35, left=0.38, right=0.98, top=0.98, bottom=0.02)
 def among_categories(axes: Axes, column: Column, alerts: Floats) -> None:
     """The commonest category and those of the alerts, with their shares in training."""
-    indices = np.searchsorted(column.places, alerts[~np.isnan(alerts)])
-    hits = np.bincount(indices, minlength=len(column.places))
+    indices = np.searchsorted(column.codes, alerts[~np.isnan(alerts)])
+    hits = np.bincount(indices, minlength=len(column.codes))
     wanted = [0, *np.argsort(-hits, kind="stable")[: np.count_nonzero(hits)]]
     shown = sorted(list(dict.fromkeys([*wanted, *range(len(column.categories))]))[:_BARS])
     names: Sequence[str] = (*column.categories, "(new)")

@@ -7,17 +7,16 @@ from importlib.util import find_spec
 import jinja2
 import numpy as np
 
-from fifc import __version__, scan, wording
+from fifc import __version__, wording
 from fifc.arrays import Bools, Floats, Ints
 from fifc.errors import FifcError, require
-from fifc.explain import Explanation, explain
-from fifc.forest.baked import Forest
-from fifc.forest.changes import largest_changes
-from fifc.measure.drift import Tally
+from fifc.measure.drift import DriftStats
 from fifc.measure.evaluation import Examiner
-from fifc.model import Model
-from fifc.program import Program
-from fifc.state import Tutor
+from fifc.model.state import State
+from fifc.model.trainer import Trainer
+from fifc.scoring import phrases, scan
+from fifc.scoring.program import Program
+from fifc.scoring.reasons import Explanation, explain
 from fifc.table.schema import Column
 from fifc.table.source import Table
 
@@ -43,15 +42,15 @@ class _Panel:
     blank: int
 
 
-def report(model: Model, table: Table, title: str, verdicts: Floats | None, top: int) -> str:
+def report(model: State, table: Table, title: str, verdicts: Floats | None, top: int) -> str:
     """The page. `verdicts` has 1, 0 or NaN for every row, if the table has labels."""
     require(find_spec("matplotlib"), "the report needs matplotlib: pip install matplotlib")
     from fifc.measure import plots
 
-    program, form = model.program, model.program.form
+    program, scorer = model.program, model.program.scorer
     # A forest that was imported without data has nothing to drift from.
-    tally, examiner = Tally(model) if len(model.training.sample) else None, Examiner(model)
-    scores = scan.score_table(table, program, examiner.add, *([tally.add] if tally else []))
+    stats, examiner = DriftStats(model) if len(model.training.sample) else None, Examiner(model)
+    scores = scan.score_table(table, program, examiner.add, *([stats.add] if stats else []))
     require(len(scores), "the data has no rows")
     invalid = scan.describe_invalid(table, program, scores)
     require(not np.isnan(scores).all(), f"no row can be scored: {invalid}")
@@ -72,10 +71,11 @@ def report(model: Model, table: Table, title: str, verdicts: Floats | None, top:
         lstrip_blocks=True,
     )
     environment.filters |= {"counted": wording.counted, "percent": wording.percent}
-    return environment.get_template("report.html.j2").render(
+    return environment.get_template("pages/report.html.j2").render(
         title=title,
         version=__version__,
         wording=wording,
+        phrases=phrases,
         plots=plots,
         model=model,
         origin=model.origin,
@@ -83,27 +83,29 @@ def report(model: Model, table: Table, title: str, verdicts: Floats | None, top:
         rows=len(scores),
         valid=int((~np.isnan(scores)).sum()),
         alerts=alerts,
-        guarded=int((scores == form.top_score).sum()),
+        guarded=int((scores == scorer.top_score).sum()),
         histogram=plots.score_histogram(
-            scores[scores < form.top_score], training[training < form.top_score], model.threshold
+            scores[scores < scorer.top_score],
+            training[training < scorer.top_score],
+            model.threshold,
         ),
         top_rows=shown,
         panels=_panels(model, shown),
-        changes=largest_changes(form, program.schema, 5) if isinstance(form, Forest) else [],
+        changes=scorer.changes(program.schema, 5),
         effect=_effect_of_labels(model, table, scores > model.threshold),
-        drift=tally and tally.drift(scores),
+        drift=stats and stats.drift(scores),
         evaluation=evaluation,
         unmeasured=unmeasured,
     )
 
 
-def _effect_of_labels(model: Model, table: Table, alerts: Bools) -> dict[str, int] | None:
+def _effect_of_labels(model: State, table: Table, alerts: Bools) -> dict[str, int] | None:
     """None if there are no labels, or if the detector or the cut-off cannot do without them."""
     if not len(model.labels):
         return None
     try:
-        tutor = Tutor(model.training, model.program.form)
-        untaught = tutor.teach(model.labels.take(slice(0)), model.state.rule).program
+        trainer = Trainer(model.training, model.program.scorer)
+        untaught = trainer.teach(model.labels.take(slice(0)), model.rule).program
     except FifcError:
         return None
     before = scan.score_table(table, untaught) > untaught.threshold
@@ -122,7 +124,7 @@ def _top_rows(program: Program, table: Table, positions: Ints) -> list[TopRow]:
     return list(map(TopRow, numbers, explain(program, rows), matrix, contexts))
 
 
-def _panels(model: Model, rows: list[TopRow]) -> list[_Panel]:
+def _panels(model: State, rows: list[TopRow]) -> list[_Panel]:
     """A picture for each column, those most often given as a reason first."""
     from fifc.measure import plots
 

@@ -13,13 +13,13 @@ import numpy as np
 
 from fifc import limits
 from fifc.arrays import Bools, Floats, Ints
-from fifc.table import formula
-from fifc.table.cells import objects
-from fifc.table.kinds import guess, settle_marks
-from fifc.table.schema import Column, Schema, fold
+from fifc.table.expressions import formula
+from fifc.table.expressions.tokens import QUOTED, QUOTES, Tokens, unquote
+from fifc.table.infer.kinds import guess, settle_marks
+from fifc.table.parse.cells import objects
+from fifc.table.parse.values import read_floats
+from fifc.table.schema import Column, Schema, normalise
 from fifc.table.table import Batch, Table
-from fifc.table.tokens import QUOTED, QUOTES, Tokens, unquote
-from fifc.table.values import read_floats
 
 Test = Callable[[Batch], Bools]
 
@@ -67,7 +67,8 @@ class _Parser:
             if not self.tokens.accept("("):
                 words = [self.word("a column")]
                 while (
-                    re.fullmatch(_WORD, after := self.tokens.peek()) and fold(after) not in _VERBS
+                    re.fullmatch(_WORD, after := self.tokens.peek())
+                    and normalise(after) not in _VERBS
                 ):
                     words.append(self.tokens.take())
                 return self.comparison(" ".join(words))
@@ -121,10 +122,10 @@ class _Parser:
             return lambda batch: _is_among(
                 self.numbers(column, batch), [side(batch) for side in sides]
             )
-        wanted = set(map(fold, values))
+        wanted = set(map(normalise, values))
         if "" in wanted:
             wanted |= set(column.blank_words)
-        return _by_text(column.name, lambda text: fold(text) in wanted)
+        return _by_text(column.name, lambda text: normalise(text) in wanted)
 
     def ordered(self, column: Column, verb: str) -> Test:
         if column.kind not in ("number", "time"):
@@ -157,7 +158,7 @@ class _Parser:
 
     def column(self, name: str) -> Column:
         for column in self.schema.columns:
-            if column.formula and fold(column.name) == fold(name):
+            if column.formula and normalise(column.name) == normalise(name):
                 return column
         return self._columns[self.table.find(name)]
 

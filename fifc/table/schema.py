@@ -11,7 +11,7 @@ import numpy as np
 
 from fifc.arrays import Floats
 from fifc.errors import require
-from fifc.table.formula import evaluate
+from fifc.table.expressions.formula import evaluate
 from fifc.table.rows import Rows
 
 WORD = r"\w\w+"
@@ -20,7 +20,7 @@ _CODE = re.compile(r"-?[0-9]+(\.0)?")
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
-def fold(text: str) -> str:
+def normalise(text: str) -> str:
     """Trim and lower ASCII only, because every target language does that much alike."""
     text = text.strip(string.whitespace)
     return text.lower() if text.isascii() else text.translate(_ASCII_LOWER)
@@ -41,24 +41,24 @@ def _as_booleans(known: dict[str, float]) -> dict[str, float]:
     }
 
 
-def _as_codes(place_of: dict[str, float]) -> dict[str, float]:
+def _as_codes(code_of: dict[str, float]) -> dict[str, float]:
     """Both "80" and "80.0", as frames write a whole number in a column with blanks."""
     return {
-        word[:-2] if code[1] else f"{word}.0": place
-        for word, place in place_of.items()
-        if (code := _CODE.fullmatch(word))
+        word[:-2] if whole[1] else f"{word}.0": code
+        for word, code in code_of.items()
+        if (whole := _CODE.fullmatch(word))
     }
 
 
-def places_by_rarity(counts: Sequence[int]) -> tuple[float, ...]:
+def codes_by_rarity(counts: Sequence[int]) -> tuple[float, ...]:
     """A number for each category (commonest first), and last, one for any new category.
 
     The place is ln(commonest count / count). A ramp from 0 to 1 is added, so that trees can
     still tell equally common categories apart.
     """
     rarity = np.log(counts[0] / np.array([*counts, 0.5]))
-    places = rarity + np.linspace(0, 1, len(rarity))
-    return tuple(round(place, len(str(len(counts))) + 1) for place in places.tolist())
+    codes = rarity + np.linspace(0, 1, len(rarity))
+    return tuple(round(code, len(str(len(counts))) + 1) for code in codes.tolist())
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Column:
 
     number    itself
     time      seconds since 1970, UTC; a time without a zone counts as UTC
-    category  its entry in `places`, whose last entry serves any new category
+    category  its entry in `codes`, whose last entry serves any new category
     text      the sum of `word_weights` over its words
     """
 
@@ -84,7 +84,7 @@ class Column:
     # Commonest first, and distinct after folding.
     categories: tuple[str, ...] = ()
     counts: tuple[int, ...] = ()
-    places: tuple[float, ...] = (0.0,)
+    codes: tuple[float, ...] = (0.0,)
     word_weights: dict[str, float] = field(default_factory=dict)
 
     # Folded words and numbers that mean blank here; empty text always does.
@@ -96,16 +96,16 @@ class Column:
     def __post_init__(self) -> None:
         require(
             self.kind != "category"
-            or len(self.categories) == len(self.counts) == len(self.places) - 1,
+            or len(self.categories) == len(self.counts) == len(self.codes) - 1,
             f"column {self.name!r} does not give each category a count and a place",
         )
         require(len(self.usual) in (0, 2), f"the usual range of column {self.name!r} is no range")
 
     @cached_property
-    def place_of(self) -> dict[str, float]:
+    def code_of(self) -> dict[str, float]:
         """The matrix value for each folded spelling that the column knows, blanks included."""
         blanks = dict.fromkeys(("", *self.blank_words), np.nan)
-        known = dict(zip(map(fold, self.categories), self.places, strict=False))
+        known = dict(zip(map(normalise, self.categories), self.codes, strict=False))
         # A label can add categories, with a count of 0. Those do not change what the column is.
         trained = {word for word, count in zip(known, self.counts, strict=False) if count}
         is_flag = any(trained <= set(pair) for pair in BOOLEANS)
@@ -123,9 +123,9 @@ class Column:
 
     def _encode_text(self, text: str) -> float:
         if self.kind == "category":
-            return self.place_of.get(fold(text), self.places[-1])
+            return self.code_of.get(normalise(text), self.codes[-1])
         weight = sum(self.word_weights.get(word, 0.0) for word in words(text))
-        return self.place_of.get(fold(text), weight)
+        return self.code_of.get(normalise(text), weight)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from fifc.errors import FifcError, require
 from fifc.options import Reading
-from fifc.table.cells import Cells, objects
+from fifc.table.parse.cells import Cells, objects
 from fifc.table.schema import Column
 from fifc.table.table import Batch, Part, Table, batch_rows, names_by_position
 

@@ -14,11 +14,11 @@ from fifc import limits
 from fifc.arrays import Bools, Ints
 from fifc.errors import FifcError, require
 from fifc.options import Reading
-from fifc.table import cells
-from fifc.table.cells import Cells
+from fifc.table.parse import cells
+from fifc.table.parse.cells import Cells
+from fifc.table.parse.values import DAY_NUMBERS, are_day_numbers, complaint, read_floats, read_texts
 from fifc.table.rows import Rows, Texts
-from fifc.table.schema import Column, fold
-from fifc.table.values import DAY_NUMBERS, are_day_numbers, complaint, read_floats, read_texts
+from fifc.table.schema import Column, normalise
 
 Item = TypeVar("Item")
 
@@ -100,12 +100,12 @@ class Table:
     def _folded(self) -> dict[str, list[str]]:
         alike: dict[str, list[str]] = {}
         for name in self.names:
-            alike.setdefault(fold(name), []).append(name)
+            alike.setdefault(normalise(name), []).append(name)
         return alike
 
     def matches(self, name: str) -> list[str]:
         """The column of that very name or, failing that, those that differ in case and spaces."""
-        return [name] if name in self._exact else self._folded.get(fold(name), [])
+        return [name] if name in self._exact else self._folded.get(normalise(name), [])
 
     def find(self, name: str) -> str:
         found = self.matches(name)
@@ -262,7 +262,7 @@ def overridden(column: Column, reading: Reading) -> Column:
     if reading.dates and column.kind == "time":
         column = replace(column, day_first=reading.dates == "day-first")
     if reading.blank:
-        words = [fold(cells.spell(word) or "") for word in reading.blank]
+        words = [normalise(cells.spell(word) or "") for word in reading.blank]
         numbers = read_floats(cells.objects(words), Column("", decimal=column.decimal))[0]
         is_number = np.isfinite(numbers) & (column.kind in ("number", "time"))
         words = [word for word, number in zip(words, is_number, strict=True) if not number]

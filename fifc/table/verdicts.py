@@ -8,11 +8,11 @@ import numpy as np
 
 from fifc.arrays import Floats
 from fifc.errors import FifcError, require
-from fifc.table.cells import as_texts, spell
+from fifc.table.parse.cells import as_texts, spell
+from fifc.table.parse.values import BLANKS
 from fifc.table.rows import Texts
-from fifc.table.schema import BOOLEANS, fold
+from fifc.table.schema import BOOLEANS, normalise
 from fifc.table.source import Batch, Table, as_cells
-from fifc.table.values import BLANKS
 
 NAMED_VERDICTS = {"normal": 0.0, "inlier": 0.0, "anomaly": 1.0, "anomalous": 1.0, "outlier": 1.0}
 _VERDICTS = NAMED_VERDICTS | {
@@ -49,8 +49,8 @@ def batch_verdicts(batch: Batch, label: str, anomaly: Sequence[str]) -> Floats:
     texts = batch.text([label])[label]
     require(
         anomaly
-        or not _NAMED_FOR_NORMAL.fullmatch(fold(label))
-        or all(fold(text) in NAMED_VERDICTS for text in texts.values),
+        or not _NAMED_FOR_NORMAL.fullmatch(normalise(label))
+        or all(normalise(text) in NAMED_VERDICTS for text in texts.values),
         f"in a column called {label!r}, 1 may well mean normal; "
         "say which value is the anomaly with --anomaly VALUE",
     )
@@ -71,4 +71,4 @@ def no_row_is(anomaly: Sequence[str]) -> str:
 
 def _plain(text: str) -> str:
     """Folded, with a whole number such as "+1.0" as "1"."""
-    return re.sub(r"^\+?(-?\d+)(?:[.,]0*)?$", r"\1", fold(text))
+    return re.sub(r"^\+?(-?\d+)(?:[.,]0*)?$", r"\1", normalise(text))

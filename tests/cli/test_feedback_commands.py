@@ -168,7 +168,7 @@ def test_training_again_keeps_the_labels_and_fresh_keeps_a_backup():
     result = run("train", "data.csv", "--seed", 5, "--alerts", "5%")
     assert "options, 1 label and evaluator" in result.stderr
     assert "Came:" in result.stdout
-    assert fifc.load("model.fifc").training.options.trees == 20
+    assert fifc.load("model.fifc")._state.training.options.trees == 20
     assert "model.fifc.1" in run("train", "data.csv", "--fresh").stderr
     assert (len(labels()), len(fifc.load("model.fifc.1").labels)) == (0, 1)
 

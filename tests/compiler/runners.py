@@ -70,7 +70,7 @@ def in_a_batch(target, path, model):
 
 
 def in_c(path, model):
-    return c_runner.runner(exported(model, "c"), model.program.schema.inputs, path)
+    return c_runner.runner(exported(model, "c"), model._state.program.schema.inputs, path)
 
 
 @cache
@@ -80,7 +80,7 @@ def in_java(model):
 
 def in_sql(dialect, model):
     folder = exported(model, "sql", dialect=dialect)
-    return engines.sql_scorer(dialect, folder, model.program.schema.inputs)
+    return engines.sql_scorer(dialect, folder, model._state.program.schema.inputs)
 
 
 RUNNERS = {

@@ -93,7 +93,10 @@ def test_two_models_link_into_one_cpp_program_and_never_allocate(here):
         "             return first_self_check() || second_self_check(); }\n"
     )
     output("g++", "-Wall", "-Wextra", "-Werror", "both.cpp", "first.o", "second.o", "-o", "both")
-    assert output("./both").split() == [mixed().origin.model_id, numbers().origin.model_id]
+    assert output("./both").split() == [
+        mixed()._state.origin.model_id,
+        numbers()._state.origin.model_id,
+    ]
 
 
 @pytest.mark.parametrize(

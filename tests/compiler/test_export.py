@@ -26,7 +26,7 @@ def test_the_command_lists_its_files_and_says_whose_categories_they_hold(here):
     result = run("export", "--target", "python", "--name", "alerts")
     assert result.stdout.split() == [str(Path("generated", "alerts.py"))]
     assert "category names of 'colour', 'port'" in result.stderr
-    assert mixed().origin.model_id == load(here / "generated", "alerts").MODEL_ID
+    assert mixed()._state.origin.model_id == load(here / "generated", "alerts").MODEL_ID
 
 
 @pytest.mark.parametrize("name", ["my-model", "2x", "", "../x", "class", "json", "setup", "a\n"])
@@ -107,8 +107,8 @@ def test_a_wheel_installs_alone_and_a_running_process_keeps_its_old_build(tmp_pa
     with subprocess.Popen([sys.executable, "-c", waiting], cwd=folder, **pipes) as running:
         running.stdout.readline()
         *_, wheel = numbers().export("cython", folder, wheel=True).files
-        assert running.communicate("\n")[0].strip() == mixed().origin.model_id
-    assert numbers().origin.model_id == load(folder).MODEL_ID
+        assert running.communicate("\n")[0].strip() == mixed()._state.origin.model_id
+    assert numbers()._state.origin.model_id == load(folder).MODEL_ID
 
     assert "-cp311-abi3-" in wheel.name
     with zipfile.ZipFile(wheel) as archive:
@@ -128,7 +128,7 @@ import fifc, pathlib
 from fifc.compiler.export import source
 model = fifc.load("model.fifc")
 for target in ("cython", "python"):
-    for file, text in source(model.program, model.origin, target).items():
+    for file, text in source(model._state.program, model._state.origin, target).items():
         pathlib.Path(file).write_bytes(text.encode())
 """
     elsewhere = os.environ | {"PYTHONHASHSEED": "7", "LC_ALL": "C", "TZ": "Asia/Tokyo"}

@@ -12,12 +12,13 @@ from compiler.c_runner import compile_c
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fifc.compiler import kernel, pieces, planes
 from fifc.compiler.export import source
+from fifc.compiler.kernel import pieces, planes
+from fifc.compiler.kernel import plan as kernel
 from fifc.forest.baked import LEAF_SPAN, Forest
 from fifc.forest.trees import Trees, join
-from fifc.guards import Guards
-from fifc.program import Origin, Program
+from fifc.scoring.guards import Guards
+from fifc.scoring.program import Origin, Program
 from fifc.table.schema import Column, Schema
 
 LARGEST = sys.float_info.max
@@ -106,7 +107,7 @@ def rows_for(program, count):
 
 
 def walked(program, rows):
-    trees = program.form.trees
+    trees = program.scorer.trees
     nodes = np.tile(trees.roots, (len(rows), 1))
     for _ in trees.levels:
         values = np.take_along_axis(rows, trees.column[nodes], axis=1)
@@ -114,13 +115,13 @@ def walked(program, rows):
             np.isnan(values), trees.blank_below[nodes], values < trees.threshold[nodes]
         )
         nodes = np.where(trees.is_leaf[nodes], nodes, trees.below[nodes] + ~lower)
-    weights = np.maximum(program.form.path[nodes].sum(axis=1), 1)
+    weights = np.maximum(program.scorer.path[nodes].sum(axis=1), 1)
     return np.where(program.guards.tripped(rows).any(axis=1), 0, weights)
 
 
 class Built:
     def __init__(self, program, folder):
-        self.program, self.rows = program, rows_for(program, 1_500)
+        self._state.program, self.rows = program, rows_for(program, 1_500)
         text = source(program, Origin("id", "forest", "", "", 0, 0, ""), "c")["scorer_kernel.h"]
         (folder / "scorer_kernel.h").write_text(text)
         (folder / "calls.c").write_text(CALLS)
@@ -140,13 +141,13 @@ class Built:
         return out[:-1]
 
     def check(self, rows):
-        expected = walked(self.program, rows)
+        expected = walked(self._state.program, rows)
         scores = [self.call("score", rows, path) for path in self.paths]
         for path in self.paths:
             np.testing.assert_array_equal(self.call("weigh", rows, path), expected)
             np.testing.assert_array_equal(scores[path], scores[0])
         np.testing.assert_allclose(
-            scores[0], 2 ** (-expected / self.program.form.scale), rtol=1e-14
+            scores[0], 2 ** (-expected / self._state.program.scorer.scale), rtol=1e-14
         )
 
 
@@ -188,12 +189,12 @@ def test_it_fits_a_small_thread_stack(built):
     finally:
         threading.stack_size(usual)
     thread.join()
-    assert found == walked(built.program, built.rows).tolist()
+    assert found == walked(built._state.program, built.rows).tolist()
 
 
 def test_blocks_keep_within_the_planes_and_leave_wide_tables_to_the_walk():
     programs = {name: make(np.random.default_rng(0)) for name, make in SHAPES.items()}
-    plans = {name: kernel.plan(each.form, each.guards) for name, each in programs.items()}
+    plans = {name: kernel.plan(each.scorer, each.guards) for name, each in programs.items()}
     assert min(plans.pop("wide").fewest_rows) > 512
     assert all(max(each.fewest_rows) <= 512 for each in plans.values())
     tables = plans["several passes"].tables

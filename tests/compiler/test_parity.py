@@ -19,10 +19,10 @@ def edges(program, column):
     """The values at which a column's answer can change, and those next to them."""
     if column.kind == "category":
         respelled = [f" {category.upper()}\t" for category in column.categories]
-        return [*column.categories, *respelled, *column.place_of, "never seen", "", None]
+        return [*column.categories, *respelled, *column.code_of, "never seen", "", None]
     cuts = [0.0, *column.blank_numbers]
     if column in program.schema.columns:
-        index, trees = program.schema.columns.index(column), program.form.trees
+        index, trees = program.schema.columns.index(column), program.scorer.trees
         cuts += [program.guards.low[index], program.guards.high[index]]
         cuts += np.unique(trees.threshold[trees.column == index]).tolist()
     with np.errstate(over="ignore"):
@@ -31,14 +31,14 @@ def edges(program, column):
 
 
 def usual_records(model, count):
-    sample = model.training.sample.take(slice(count))
-    names = [column.name for column in model.program.schema.inputs]
+    sample = model._state.training.sample.take(slice(count))
+    names = [column.name for column in model._state.program.schema.inputs]
     cells = zip(*map(sample.values, names), strict=True)
     return [dict(zip(names, row, strict=True)) for row in cells]
 
 
 def assert_same_answers(model, run, records):
-    program, rows = model.program, Rows(len(records))
+    program, rows = model._state.program, Rows(len(records))
     for column in program.schema.inputs:
         cells = [record[column.name] for record in records]
         if column.kind == "category":
@@ -56,15 +56,15 @@ def test_every_edge_of_every_column(kind, runner):
     usual = usual_records(model, 400)
     records = [
         chance.choice(usual) | {column.name: value}
-        for column in model.program.schema.inputs
-        for value in edges(model.program, column)
+        for column in model._state.program.schema.inputs
+        for value in edges(model._state.program, column)
     ]
     assert_same_answers(model, RUNNERS[runner](model), usual + records)
 
 
 def test_any_rows(kind, runner):
     model = MODELS[kind]()
-    run, program = RUNNERS[runner](model), model.program
+    run, program = RUNNERS[runner](model), model._state.program
     text = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=5)
     changes = [
         st.tuples(

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import fifc
 from fifc.compiler import export
-from fifc.compiler.answers import baked_answers
+from fifc.compiler.check_cases import check_cases
 
 WEIGHT = r"(?<=return )-?\d+(?= +# leaf)"
 THRESHOLD = r"(?:(?<= < )|(?<= >= ))-?[\d.e+-]+(?=: +# )"
@@ -49,7 +49,7 @@ def test_one_thousandth_in_any_leaf_is_noticed(data):
 def test_the_last_bit_of_a_threshold_is_noticed(data, way):
     text = python_source(numbers())
     # Guided trees have neighbouring leaves of one weight, where such a change alters no score.
-    random_trees = text[: text.index(f"def tree_{numbers().program.form.random_trees}(")]
+    random_trees = text[: text.index(f"def tree_{numbers()._state.program.scorer.random_trees}(")]
     hit = data.draw(st.sampled_from(list(re.finditer(THRESHOLD, random_trees))))
     with pytest.raises(AssertionError, match="fails its self-check"):
         check_python(changed(text, hit, math.nextafter(float(hit[0]), way)))
@@ -86,13 +86,13 @@ def test_the_folder_rebuilds_without_fifc_and_a_changed_if_else_is_noticed(tmp_p
 
 
 def test_a_vector_form_that_differs_in_one_leaf_is_not_exported(tmp_path, monkeypatch):
-    program, honest = numbers().program, export.source
-    forest = program.form
+    program, honest = numbers()._state.program, export.source
+    forest = program.scorer
     path = forest.path.copy()
-    made_up = numbers().explain([cells for cells, _ in baked_answers(program)])
+    made_up = numbers().explain([cells for cells, _ in check_cases(program)])
     reached = np.isin(forest.trees.names, [leaf for each in made_up for leaf in each["leaves"]])
     path[np.flatnonzero(forest.trees.is_leaf & ~reached)[-1]] += 1
-    other = replace(program, form=replace(forest, path=path))
+    other = replace(program, scorer=replace(forest, path=path))
 
     def with_another_kernel(program, *arguments, **options):
         kernel = honest(other, *arguments, **options)["scorer_batch.h"]

@@ -22,7 +22,7 @@ hostile = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=6).ma
 
 
 def text_of(model, target="cython"):
-    return next(iter(source(model.program, model.origin, target).values()))
+    return next(iter(source(model._state.program, model._state.origin, target).values()))
 
 
 @settings(max_examples=300)
@@ -58,7 +58,7 @@ def test_identifiers_are_distinct_to_the_compiler(names):
 @settings(max_examples=10)
 @given(hostile)
 def test_no_text_in_a_model_becomes_code(text):
-    program, origin = mixed().program, mixed().origin
+    program, origin = mixed()._state.program, mixed()._state.origin
     columns = [
         replace(
             column,
@@ -86,8 +86,8 @@ def test_no_text_in_a_model_becomes_code(text):
 def test_the_header_tells_an_auditor_what_she_needs():
     model = mixed()
     header = " ".join(text_of(model).split('\n"""')[0].replace("\n#", " ").split())
-    program, origin = model.program, model.origin
-    changes = largest_changes(program.form, program.schema)
+    program, origin = model._state.program, model._state.origin
+    changes = largest_changes(program.scorer, program.schema)
     assert changes
     for fact in (
         f"fifc {fifc.__version__}",
@@ -95,7 +95,7 @@ def test_the_header_tells_an_auditor_what_she_needs():
         origin.data_hash,
         f"{origin.labels_hash} (8 normal, 4 anomaly)",
         "fifc export --target cython --name scorer",
-        f"2 ^ (-y / {program.form.scale})",
+        f"2 ^ (-y / {program.scorer.scale})",
         f"above {model.threshold}",
         origin.cutoff_rule,
         '"class" (class_): a number',
@@ -125,7 +125,7 @@ def test_labels_change_weights_and_comments_but_no_random_trees_structure():
 def test_the_source_holds_no_training_row_or_context_cell():
     columns = mixed_columns() | {"note": [f"secret-{row}" for row in range(1_500)]}
     model = fifc.train(columns, [1, *[None] * 1_499], trees=5, ignore=("note",))
-    text = "".join(source(model.program, model.origin, "cython").values())
+    text = "".join(source(model._state.program, model._state.origin, "cython").values())
     printed = set(re.findall(r"\d+\.\d+", text))
     assert "secret" not in text
     assert len(printed & set(map(repr, columns["class"]))) <= 2  # the ends of its usual range

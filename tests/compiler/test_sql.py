@@ -73,7 +73,7 @@ def test_times_are_utc_whatever_the_session_zone(dialect, times, tmp_path):
 
 
 @settings(max_examples=300)
-@given(st.floats(allow_nan=False) | st.decimals(-1000, 1000, places=5).map(float))
+@given(st.floats(allow_nan=False) | st.decimals(-1000, 1000, codes=5).map(float))
 def test_sqlite_reads_every_number_exactly(value):
     assert sqlite3.connect(":memory:").execute(f"SELECT {number(value)}").fetchone() == (value,)
 
@@ -84,7 +84,7 @@ def test_large_models_fit_the_parsers(dialect, size, tmp_path):
     model, records = large(size)
     model.export("sql", tmp_path, dialect=dialect)
     scores, _ = zip(
-        *sql_scorer(dialect, tmp_path, model.program.schema.inputs)(records), strict=True
+        *sql_scorer(dialect, tmp_path, model._state.program.schema.inputs)(records), strict=True
     )
     np.testing.assert_allclose(scores, model.score(records), rtol=0, atol=1e-12)
 

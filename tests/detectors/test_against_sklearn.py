@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import fifc
-from fifc.cutoff import Rule
-from fifc.detectors import chi_square
+from fifc.detectors.linear import chi_square
+from fifc.scoring.cutoff import Rule
 
 pytest.importorskip("sklearn")
 from scipy.stats import chi2

@@ -6,8 +6,8 @@ from hypothesis.extra.numpy import arrays
 
 import fifc
 from fifc import limits
-from fifc.cutoff import Rule
-from fifc.measure.metrics import pr_auc
+from fifc.scoring.cutoff import Rule
+from fifc.scoring.metrics import pr_auc
 
 QUICK = ["zscore", "mad", "gaussian", "mahalanobis", "knn", "lof", "pca"]
 JOINT = ["mahalanobis", "knn", "lof", "pca", "autoencoder"]
@@ -26,11 +26,11 @@ def related(rows, seed=0):
 @given(arrays(float, st.tuples(st.integers(4, 30), st.just(3)), elements=st.floats()))
 def test_any_floats_get_a_score_that_does_not_depend_on_the_batch(detector, matrix):
     train = np.vstack([matrix[::2], [[0.5, 1.5, 2.5]]])
-    program = fifc.train(train, detector=detector, number=["x0", "x1", "x2"]).program
-    scores = program.form.scores(matrix)
+    program = fifc.train(train, detector=detector, number=["x0", "x1", "x2"])._state.program
+    scores = program.scorer.scores(matrix)
     assert ((scores >= 0) & (scores <= 1e300)).all()
-    assert scores.tolist() == [program.form.scores(row[None])[0] for row in matrix]
-    assert np.isfinite(program.form.blame(matrix)).all()
+    assert scores.tolist() == [program.scorer.scores(row[None])[0] for row in matrix]
+    assert np.isfinite(program.scorer.attribution(matrix)).all()
 
 
 @pytest.mark.parametrize("detector", ALL)
@@ -133,7 +133,7 @@ def test_a_row_is_not_its_own_neighbour_but_its_copies_are():
 def test_the_neighbour_table_is_bounded_and_its_cut_off_holds(monkeypatch):
     monkeypatch.setattr(limits, "NEIGHBOUR_ROWS", 500)
     model = fifc.train(related(3_000), detector="knn")
-    assert len(model.program.form.rows) == 500
+    assert len(model._state.program.scorer.rows) == 500
     assert model.is_anomaly(related(3_000, seed=1)).mean() == pytest.approx(0.01, abs=0.007)
 
 
@@ -151,9 +151,9 @@ def test_a_normal_label_refits_nothing_even_after_loading(tmp_path):
     rows = related(200)
     fifc.train(rows, detector="lof").save(tmp_path / "model.fifc")
     model = fifc.load(tmp_path / "model.fifc")
-    form = model.program.form
+    scorer = model._state.program.scorer
     model.teach(rows[:1], ["normal"])
-    assert model.program.form is form
+    assert model._state.program.scorer is scorer
 
 
 def helix(turn):

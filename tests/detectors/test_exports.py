@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import fifc
-from fifc.detectors.layers import Layers
+from fifc.detectors.linear.layers import Layers
 
 HOSTILE = 'a """ b\\\n%s'
 EXTREMES = [0.0, -0.0, 5e-324, 1e22, -1e300, np.inf, -np.inf, None]
@@ -99,7 +99,7 @@ def test_the_compiled_search_is_exact_where_floats_cannot_tell_rows_apart(tmp_pa
 def test_a_pooled_covariance_and_a_derived_column(tmp_path):
     rows = np.random.default_rng(0).lognormal(size=(60, 40))
     model = fifc.train(rows[:30], detector="mahalanobis", derive=["ratio = x0 / x1"])
-    assert isinstance(model.program.form, Layers) and model.program.form.has_gain
+    assert isinstance(model._state.program.scorer, Layers) and model._state.program.scorer.has_gain
     assert_same(exported(model, "python", tmp_path), model, rows.tolist())
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import fifc
-from fifc.measure.metrics import pr_auc, roc_auc
+from fifc.scoring.metrics import pr_auc, roc_auc
 
 pd = pytest.importorskip("pandas")
 
@@ -70,7 +70,7 @@ def test_spam(shared_data):
     spam, texts = np.array([line[0] == "spam" for line in lines]), [line[1] for line in lines]
     model = fifc.train({"text": texts[:3900]}, spam[:3900], detector="bayes", text="text")
     scores = model.score({"text": texts[3900:]})
-    assert len(model.program.schema.columns[0].word_weights) == 2_210
+    assert len(model._state.program.schema.columns[0].word_weights) == 2_210
     found = roc_auc(spam[3900:], scores), pr_auc(spam[3900:], scores)
     assert found == pytest.approx((0.992, 0.979), abs=5e-4)
 

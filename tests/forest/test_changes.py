@@ -11,7 +11,7 @@ from fifc.table.schema import Column, Schema
 
 SCHEMA = Schema((Column("a"), Column("b")))
 LETTERS = Column(
-    "letter", "category", categories=tuple("abcdefghij"), counts=(1,) * 10, places=tuple(range(11))
+    "letter", "category", categories=tuple("abcdefghij"), counts=(1,) * 10, codes=tuple(range(11))
 )
 
 

@@ -107,7 +107,7 @@ def test_the_seed_alone_decides_the_trees():
 def test_threads_do_not_change_the_model():
     matrix = np.random.default_rng(0).normal(size=(3000, 4))
     one, three = (fifc.train(matrix, trees=70, sample_size=2048, jobs=jobs) for jobs in (1, 3))
-    assert one.origin.model_id == three.origin.model_id
+    assert one._state.origin.model_id == three._state.origin.model_id
 
 
 def test_a_chooser_can_stop_a_node():

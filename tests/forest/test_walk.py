@@ -84,6 +84,6 @@ def test_blame_adds_each_step_to_the_column_that_was_split(count):
     for row, cells in zip(rows, expected, strict=False):
         for root in trees.roots:
             for node in path_by_hand(trees, root, row)[1:]:
-                cells[trees.column[trees.parent[node]]] += forest.node_blame[node]
-    assert forest.blame(rows[:count]).tolist() == expected.tolist()
+                cells[trees.column[trees.parent[node]]] += forest.node_attribution[node]
+    assert forest.attribution(rows[:count]).tolist() == expected.tolist()
     assert np.ptp(expected.sum(axis=1) + forest.path_weights(rows[:count])) == 0

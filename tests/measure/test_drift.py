@@ -32,7 +32,7 @@ def model():
 
 
 def found(model, rows):
-    return drift(model, open_table(rows))[0]
+    return drift(model._state, open_table(rows))[0]
 
 
 def causes(result):

@@ -79,7 +79,7 @@ def test_refusals(table, condition, message):
 
 def test_a_model_gives_its_derived_columns(table):
     model = fifc.train(table, derive=["each = 'bytes out' / requests"])
-    assert matching(table, "each > 5", model.program.schema).tolist() == [0]
+    assert matching(table, "each > 5", model._state.program.schema).tolist() == [0]
 
 
 def test_positions_count_through_every_batch():

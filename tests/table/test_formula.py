@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import fifc
 from fifc import FifcError
-from fifc.table.formula import evaluate, operands, parse, respell, split_definition
+from fifc.table.expressions.formula import evaluate, operands, parse, respell, split_definition
 
 
 def value(formula, **cells):

@@ -18,10 +18,10 @@ from support import write_csv
 import fifc
 from fifc import FifcError, limits
 from fifc.options import Options, Reading
+from fifc.table.infer.profile import profile
 from fifc.table.rows import stack
 from fifc.table.schema import Column
 from fifc.table.source import open_table
-from fifc.table.survey import survey
 
 COLUMNS = {
     "size": [0.1, -0.0, None, 1e300, 5e-324, 7.0],
@@ -66,7 +66,7 @@ def as_file(form, folder):
 )
 def test_every_container_gives_the_same_schema_and_rows(data, tmp_path):
     table = open_table(as_file(data, tmp_path) if isinstance(data, str) else data)
-    found, wanted = survey(table, Options()), survey(open_table(COLUMNS), Options())
+    found, wanted = profile(table, Options()), profile(open_table(COLUMNS), Options())
     assert found.schema == wanted.schema
     assert [column.kind for column in found.schema.columns] == 2 * ["number"] + 2 * ["category"]
     assert found.sample.values("size") == COLUMNS["size"]

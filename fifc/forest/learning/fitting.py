@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fifc.arrays import Bools, Floats, Ints
+from fifc.forest.learning.cache import LearnerCache
 from fifc.forest.learning.density import into_leaves
 from fifc.forest.learning.descent import minimise
-from fifc.forest.learning.ground import Ground
 from fifc.forest.learning.network import Evaluator, node_weights
 from fifc.forest.learning.pairs import Pairs
 from fifc.forest.trees import Trees
@@ -26,16 +26,16 @@ _HONOURING_FREEDOM = 30.0
 
 
 @dataclass(frozen=True)
-class Exercise:
+class PairObjective:
     """Pairs of rows to put in order, and the `leaves` (rows, random trees) that they reach."""
 
-    ground: Ground
+    cache: LearnerCache
     leaves: Ints
     pairs: Pairs
 
     def loss(self, weights: Floats, unit: float) -> tuple[float, Floats]:
         """The pair loss under these node `weights`, with margins in `unit`s, and its gradient."""
-        trees = self.ground.plain.trees
+        trees = self.cache.plain.trees
         value, by_row = self.pairs.loss(trees.sum_down(weights)[self.leaves].sum(axis=1) / unit)
         return value, trees.sum_up(into_leaves(self.leaves, by_row / unit, len(weights)))
 
@@ -45,31 +45,31 @@ def trust(labels: int) -> float:
     return labels / (labels + _FEW_LABELS)
 
 
-def train_network(exercise: Exercise, labels: int) -> tuple[Floats, Evaluator]:
+def train_network(objective: PairObjective, labels: int) -> tuple[Floats, Evaluator]:
     """The evaluator's node weights, and the evaluator, with its output layer trained."""
-    classic, unit = exercise.ground.classic, exercise.ground.unit
-    evaluator, activations, spread = exercise.ground.network
+    classic, unit = objective.cache.classic, objective.cache.unit
+    evaluator, activations, spread = objective.cache.network
     gain = NETWORK_FREEDOM * trust(labels) * unit / spread
 
     def loss(x: Floats) -> tuple[float, Floats]:
         weights, slopes = node_weights(classic, activations, gain * x)
-        value, by_node = exercise.loss(weights, unit)
+        value, by_node = objective.loss(weights, unit)
         return value, gain * ((by_node * slopes).astype(np.float32) @ activations).astype(float)
 
     output = gain * minimise(loss, len(evaluator.output), _STEPS)
     return node_weights(classic, activations, output)[0], replace(evaluator, output=output)
 
 
-def correct(exercise: Exercise, weights: Floats, density: Floats, unit: float) -> Floats:
+def correct(objective: PairObjective, weights: Floats, density: Floats, unit: float) -> Floats:
     """`weights` plus a number for each node, and more or less of the `density` weights.
 
     Nodes of a handful of rows may move most. Larger ones would carry a label to unlike rows, and
     smaller ones would keep it from the rest of its cluster.
     """
-    trees = exercise.ground.plain.trees
+    trees = objective.cache.plain.trees
     variance = trees.rows**2 / (trees.rows + 4.0) ** 3
     variance[trees.roots] = 0
-    along_a_path = trees.sum_down(variance)[exercise.ground.leaves[:256]].sum(axis=1).mean()
+    along_a_path = trees.sum_down(variance)[objective.cache.leaves[:256]].sum(axis=1).mean()
     freedom = CORRECTION_FREEDOM * unit * np.sqrt(variance / max(along_a_path, 1e-9))
     density = DENSITY_FREEDOM * density
 
@@ -78,7 +78,7 @@ def correct(exercise: Exercise, weights: Floats, density: Floats, unit: float) -
         return moved
 
     def loss(x: Floats) -> tuple[float, Floats]:
-        value, by_node = exercise.loss(corrected(x), unit)
+        value, by_node = objective.loss(corrected(x), unit)
         return value, np.append(by_node @ density, by_node * freedom)
 
     return corrected(minimise(loss, 1 + len(weights), _STEPS))

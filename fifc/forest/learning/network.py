@@ -10,7 +10,7 @@ from fifc.errors import require
 from fifc.forest import walk
 from fifc.forest.learning import features
 from fifc.forest.trees import Trees
-from fifc.training import Memory
+from fifc.scoring.detector import EvaluatorWeights
 
 # Single precision, since training reads all of them at every step.
 Activations = np.ndarray[Any, np.dtype[np.float32]]
@@ -56,11 +56,11 @@ class Evaluator:
         return cls(columns.astype(float), quantiles, hidden.reshape(-1, units), bias, zeros, zeros)
 
     @classmethod
-    def remembered(cls, memory: Memory, columns: int) -> "Evaluator":
+    def remembered(cls, evaluator_weights: EvaluatorWeights, columns: int) -> "Evaluator":
         """`memory` comes from a file, so nothing about it is taken on trust."""
         damaged = "the model's node evaluator is damaged; start over with --fresh"
-        require(set(memory) == {field.name for field in fields(cls)}, damaged)
-        own = cls(**memory)
+        require(set(evaluator_weights) == {field.name for field in fields(cls)}, damaged)
+        own = cls(**evaluator_weights)
         seen, units, weights = own.columns.size, own.bias.size, (own.bias, own.centre, own.output)
         require(
             own.columns.shape == own.quantiles.shape[:-1] == (seen,)

@@ -8,12 +8,12 @@ from fifc.arrays import Bools, Floats, Ints
 from fifc.forest import walk
 from fifc.forest.baked import LEAF_SPAN, UNIT, Forest
 from fifc.forest.learning import fitting
-from fifc.forest.learning.ground import Ground
+from fifc.forest.learning.cache import LearnerCache
 from fifc.forest.learning.guided import grow_guided
 from fifc.forest.learning.network import Evaluator, node_weights
 from fifc.forest.learning.pairs import Pairs
 from fifc.forest.trees import Trees, join
-from fifc.training import Lesson
+from fifc.scoring.detector import LabelledData
 
 DENSITY_SHARE = 1.0  # against the classic weights, once these have raised only false alarms
 GUIDED_SHARE = 0.45  # of the random trees and of their nodes; scoring slows down by as much
@@ -24,64 +24,71 @@ _PARTNERS = 128  # unlabelled rows in the pairs
 _MOST_HONOURED = 2_000
 
 
-def teach(ground: Ground, lesson: Lesson) -> tuple[Forest, Evaluator]:
+def teach(cache: LearnerCache, labelled: LabelledData) -> tuple[Forest, Evaluator]:
     """The evaluator's weights and, for the combined learner, all that is added to them."""
-    lesson, rng = _in_own_order(lesson), ground.rng("lesson")
-    trees, anomalous = ground.plain.trees, lesson.anomalous
-    unlabelled = _unlabelled(ground, lesson)
+    labelled, rng = _in_own_order(labelled), cache.rng("lesson")
+    trees, anomalous = cache.plain.trees, labelled.anomalous
+    unlabelled = _unlabelled(cache, labelled)
     partners = unlabelled[:_PARTNERS]
-    leaves = walk.leaves(trees, lesson.matrix)
+    leaves = walk.leaves(trees, labelled.matrix)
     pairs = Pairs.draw(anomalous, len(partners), rng)
-    exercise = fitting.Exercise(ground, np.concatenate([leaves, ground.leaves[partners]]), pairs)
-    weights, evaluator = fitting.train_network(exercise, len(anomalous))
-    if ground.training.options.learner == "network":
-        return _bake(ground, trees, weights, leaves, anomalous), evaluator
+    objective = fitting.PairObjective(
+        cache, np.concatenate([leaves, cache.leaves[partners]]), pairs
+    )
+    weights, evaluator = fitting.train_network(objective, len(anomalous))
+    if cache.training.options.learner == "network":
+        return _bake(cache, trees, weights, leaves, anomalous), evaluator
 
     anomalies, normals = anomalous.sum(), (~anomalous).sum()
-    density = DENSITY_SHARE * ground.density
+    density = DENSITY_SHARE * cache.density
     prior = density * normals / (normals + 2 * anomalies + 5)
-    unit = ground.spread(ground.classic + prior)
-    change = (weights - ground.classic) * _NETWORK_SHARE * unit / ground.unit
-    weights = fitting.correct(exercise, ground.classic + change + prior, density, unit)
+    unit = cache.spread(cache.classic + prior)
+    change = (weights - cache.classic) * _NETWORK_SHARE * unit / cache.unit
+    weights = fitting.correct(objective, cache.classic + change + prior, density, unit)
 
-    others = ground.pool[unlabelled]
+    others = cache.pool[unlabelled]
     count, most_nodes = int(GUIDED_SHARE * len(trees)), int(GUIDED_SHARE * len(weights))
     if count and anomalies:
-        guided, votes = grow_guided(lesson.matrix, anomalous, others, count, most_nodes, rng)
-        leaves = np.column_stack([leaves, len(weights) + walk.leaves(guided, lesson.matrix)])
+        guided, votes = grow_guided(labelled.matrix, anomalous, others, count, most_nodes, rng)
+        leaves = np.column_stack([leaves, len(weights) + walk.leaves(guided, labelled.matrix)])
         vote = _GUIDED_VOTE * unit * fitting.trust(anomalies)
         weights = np.append(weights, -vote * votes / len(guided))
         trees = join([trees, guided])
-    weights, y = _honoured(trees, weights, leaves, lesson, others, unit)
-    return _bake(ground, trees, _in_range(ground, trees, weights, y), leaves, anomalous), evaluator
+    weights, y = _honoured(trees, weights, leaves, labelled, others, unit)
+    return _bake(cache, trees, _in_range(cache, trees, weights, y), leaves, anomalous), evaluator
 
 
-def reuse(ground: Ground, lesson: Lesson) -> tuple[Forest, Evaluator]:
+def reuse(cache: LearnerCache, labelled: LabelledData) -> tuple[Forest, Evaluator]:
     """The inherited evaluator's weights as they are. Labels are only counted."""
-    trees, evaluator = ground.plain.trees, ground.evaluator
-    activations = evaluator.activations(trees, ground.pool)
-    weights, _ = node_weights(ground.classic, activations, evaluator.output)
-    leaves = walk.leaves(trees, lesson.matrix)
-    return _bake(ground, trees, weights, leaves, lesson.anomalous), evaluator
+    trees, evaluator = cache.plain.trees, cache.evaluator
+    activations = evaluator.activations(trees, cache.pool)
+    weights, _ = node_weights(cache.classic, activations, evaluator.output)
+    leaves = walk.leaves(trees, labelled.matrix)
+    return _bake(cache, trees, weights, leaves, labelled.anomalous), evaluator
 
 
-def _in_own_order(lesson: Lesson) -> Lesson:
+def _in_own_order(labelled: LabelledData) -> LabelledData:
     """So that the order in which rows were labelled makes no difference."""
-    keys = np.ascontiguousarray(np.column_stack([lesson.matrix, lesson.anomalous]))
+    keys = np.ascontiguousarray(np.column_stack([labelled.matrix, labelled.anomalous]))
     order = np.argsort(keys.view(f"V{keys[0].nbytes}").ravel())
-    matrix, anomalous = lesson.matrix[order], lesson.anomalous[order]
-    return replace(lesson, rows=lesson.rows.take(order), matrix=matrix, anomalous=anomalous)
+    matrix, anomalous = labelled.matrix[order], labelled.anomalous[order]
+    return replace(labelled, rows=labelled.rows.take(order), matrix=matrix, anomalous=anomalous)
 
 
-def _unlabelled(ground: Ground, lesson: Lesson) -> Ints:
+def _unlabelled(cache: LearnerCache, labelled: LabelledData) -> Ints:
     """The pool's rows with no label. If those are few, normal rows join them, and then the rest."""
-    odd, normal = lesson.sample_anomalous[ground.places], lesson.sample_normal[ground.places]
+    odd, normal = labelled.sample_anomalous[cache.places], labelled.sample_normal[cache.places]
     choices = [np.flatnonzero(~odd & ~normal), np.flatnonzero(~odd), np.arange(len(odd))]
     return next(rows for rows in choices if len(rows) > min(_PARTNERS, len(odd) // 4))
 
 
 def _honoured(
-    trees: Trees, weights: Floats, leaves: Ints, lesson: Lesson, unlabelled: Floats, unit: float
+    trees: Trees,
+    weights: Floats,
+    leaves: Ints,
+    labelled: LabelledData,
+    unlabelled: Floats,
+    unit: float,
 ) -> tuple[Floats, Floats]:
     """Weights that give labelled rows their verdicts, and all rows' path weights under them.
 
@@ -91,24 +98,24 @@ def _honoured(
     for turns_left in reversed(range(4 if len(leaves) <= _MOST_HONOURED else 1)):
         path = _path(trees, weights)
         y, y_labelled = walker.sums(unlabelled, path) / UNIT, path[leaves].sum(axis=1) / UNIT
-        above = (y_labelled - np.quantile(y, lesson.alert_share)) / unit
-        change = fitting.honour(trees, leaves, lesson.anomalous, above) if turns_left else None
+        above = (y_labelled - np.quantile(y, labelled.alert_share)) / unit
+        change = fitting.honour(trees, leaves, labelled.anomalous, above) if turns_left else None
         if change is None:
             break
         weights = weights + unit * change
     return weights, np.append(y, y_labelled)
 
 
-def _in_range(ground: Ground, trees: Trees, weights: Floats, y: Floats) -> Floats:
+def _in_range(cache: LearnerCache, trees: Trees, weights: Floats, y: Floats) -> Floats:
     """The same ranking, with the usual row's score as it was and no row near the top score.
 
     Leaves are brought within their span too, since cutting one short would undo a verdict.
     """
-    usual, middle = np.median(ground.path_weights(ground.classic)), np.median(y)
+    usual, middle = np.median(cache.path_weights(cache.classic)), np.median(y)
     path = _path(trees, weights)
     span = (np.maximum.reduceat(path, trees.roots) - np.minimum.reduceat(path, trees.roots)).max()
     shrink = min(1.0, 0.75 * usual / max(middle - y.min(), 1e-9), 0.8 * LEAF_SPAN / max(span, 1))
-    weights, roots = shrink * weights, ground.plain.trees.roots
+    weights, roots = shrink * weights, cache.plain.trees.roots
     weights[roots] += (usual - shrink * middle) / len(roots)
     return weights
 
@@ -117,11 +124,13 @@ def _path(trees: Trees, weights: Floats) -> Ints:
     return np.rint(UNIT * trees.sum_down(weights)).astype(np.int64)
 
 
-def _bake(ground: Ground, trees: Trees, weights: Floats, leaves: Ints, anomalous: Bools) -> Forest:
+def _bake(
+    cache: LearnerCache, trees: Trees, weights: Floats, leaves: Ints, anomalous: Bools
+) -> Forest:
     path = _path(trees, weights).clip(-LEAF_SPAN, LEAF_SPAN)
     path = np.maximum(path, np.maximum.reduceat(path, trees.roots)[trees.tree] - LEAF_SPAN)
     normals, anomalies = (
         trees.sum_up(np.bincount(leaves[which].ravel(), minlength=len(path)))
         for which in (~anomalous, anomalous)
     )
-    return replace(ground.plain, trees=trees, path=path, normals=normals, anomalies=anomalies)
+    return replace(cache.plain, trees=trees, path=path, normals=normals, anomalies=anomalies)

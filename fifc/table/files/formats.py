@@ -11,11 +11,11 @@ import polars as pl
 
 from fifc.errors import FifcError, require
 from fifc.options import Reading
-from fifc.table.cells import objects
 from fifc.table.files.delimited import open_delimited
 from fifc.table.files.json_lines import open_json_lines
 from fifc.table.files.layout import HEAD_ROWS, Record, find_layout
 from fifc.table.files.streams import Source
+from fifc.table.parse.cells import objects
 from fifc.table.schema import Column
 from fifc.table.table import Part, Table, batch_rows
 

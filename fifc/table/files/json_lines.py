@@ -14,8 +14,8 @@ import polars as pl
 from fifc import limits
 from fifc.errors import require
 from fifc.options import Reading
-from fifc.table.cells import Cells, objects
 from fifc.table.files.streams import Source
+from fifc.table.parse.cells import Cells, objects
 from fifc.table.table import Part, Table, batch_rows
 
 _BLOCK = 2_000_000

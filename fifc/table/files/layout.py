@@ -11,10 +11,10 @@ import numpy as np
 
 from fifc.errors import require
 from fifc.options import Reading
-from fifc.table.cells import Cells, spell
-from fifc.table.schema import Column, fold
+from fifc.table.parse.cells import Cells, spell
+from fifc.table.parse.values import means_blank
+from fifc.table.schema import Column, normalise
 from fifc.table.table import Part, names_by_position
-from fifc.table.values import means_blank
 
 # Rows that a guess about the layout looks at.
 HEAD_ROWS = 200
@@ -101,9 +101,9 @@ def _reach(row: Sequence[str]) -> int:
 
 def _most_like(rows: Sequence[Sequence[str]], expected: Sequence[Column]) -> int | None:
     """The first row that holds most of the names that the model knows."""
-    names = {fold(column.name) for column in expected}
+    names = {normalise(column.name) for column in expected}
     for index, row in enumerate(rows if names else ()):
-        if 2 * len(names.intersection(map(fold, row))) > len(names):
+        if 2 * len(names.intersection(map(normalise, row))) > len(names):
             return index
     return None
 

@@ -14,9 +14,9 @@ import numpy as np
 import polars as pl
 
 from fifc.errors import require
-from fifc.files import PathLike, replacing
-from fifc.table.cells import Cells, as_strings
-from fifc.table.spellings import number_pattern
+from fifc.table.files.atomic import PathLike, replacing
+from fifc.table.parse.cells import Cells, as_strings
+from fifc.table.parse.spellings import number_pattern
 from fifc.table.table import FORMULA
 
 _NUMBER = rf"[$€£¥]?(?:{number_pattern('.')}|{number_pattern(',')}) ?[%$€£¥]?"

@@ -8,8 +8,8 @@ from hypothesis.extra.numpy import arrays
 
 import fifc
 from fifc.forest.baked import Forest
-from fifc.measure.metrics import pr_auc
-from fifc.state import Tutor
+from fifc.model.trainer import Trainer
+from fifc.scoring.metrics import pr_auc
 
 
 def corner(seed, rows=2_000):
@@ -51,7 +51,7 @@ def test_wrong_labels_do_limited_harm():
 @pytest.mark.parametrize("kind", ["both", "statistics", "last-branch"])
 def test_the_network_alone_learns_from_each_kind_of_features(kind):
     model = review(fifc.train(corner(0)[0], learner="network", node_features=kind), *corner(0))
-    forest = model.program.form
+    forest = model._state.program.scorer
     assert quality(model) > 0.65
     assert len(forest.trees) == forest.random_trees
     assert (forest.path >= forest.path[forest.trees.parent]).all()
@@ -61,8 +61,8 @@ def test_the_evaluator_carries_to_a_regrown_forest(taught):
     plain, at_home = quality(fifc.train(corner(1)[0])), taught.retrain(corner(0)[0], tune=False)
     carried = taught.retrain(corner(1)[0], tune=False, seed=5)
     assert quality(carried) - plain > 0.85 * (quality(at_home) - plain) > 0.4
-    for name, weights in taught.state.memory.items():
-        assert np.array_equal(carried.state.memory[name], weights, equal_nan=True)
+    for name, weights in taught._state.evaluator_weights.items():
+        assert np.array_equal(carried._state.evaluator_weights[name], weights, equal_nan=True)
 
 
 def test_tuning_on_a_regrown_forest_honours_the_labels_again(taught):
@@ -83,13 +83,13 @@ def test_tuning_on_a_regrown_forest_honours_the_labels_again(taught):
     ],
 )
 def test_a_damaged_evaluator_is_refused(taught, damage):
-    training = replace(taught.training, inherited=taught.state.memory | damage)
+    training = replace(taught._state.training, inherited=taught._state.evaluator_weights | damage)
     with pytest.raises(fifc.FifcError, match="evaluator is damaged"):
-        Tutor(training).teach(taught.labels, taught.state.rule)
+        Trainer(training).teach(taught.labels, taught._state.rule)
 
 
 def test_labels_leave_the_random_trees_alone_and_add_few_others(taught):
-    plain, forest = fifc.train(corner(0)[0]).program.form, taught.program.form
+    plain, forest = fifc.train(corner(0)[0])._state.program.scorer, taught._state.program.scorer
     kept = forest.trees.first(forest.random_trees)
     assert np.array_equal(kept.column, plain.trees.column)
     assert np.array_equal(kept.threshold, plain.trees.threshold)
@@ -111,9 +111,9 @@ def test_the_order_of_labels_does_not_matter_and_none_gives_the_classic_forest()
     one.teach(matrix[:200], anomalous[:200])
     other.teach(matrix[100:200], anomalous[100:200])
     other.teach(matrix[99::-1], anomalous[99::-1])
-    assert np.array_equal(one.program.form.path, other.program.form.path)
+    assert np.array_equal(one._state.program.scorer.path, other._state.program.scorer.path)
     other.forget(range(200))
-    forest = other.program.form
+    forest = other._state.program.scorer
     assert np.array_equal(forest.path, Forest.classic(forest.trees, forest.sample_size).path)
 
 
@@ -140,7 +140,7 @@ def test_labels_get_their_verdicts_on_sparse_rows_that_few_leaves_tell_apart():
 def test_many_labels_are_learned_from_within_the_same_budget_of_nodes():
     matrix, anomalous = corner(0, 6_000)
     model = fifc.train(matrix, anomalous ^ (np.arange(6_000) % 50 == 0))
-    forest = model.program.form
+    forest = model._state.program.scorer
     assert quality(model) > 0.9
     assert len(forest.path) <= 1.45 * len(forest.trees.first(forest.random_trees).rows)
 
@@ -189,7 +189,7 @@ def test_a_wide_table_is_taught_from_columns_that_the_network_does_not_see():
     anomalous = np.arange(600) % 20 == 0
     matrix[anomalous, -20:] += 3
     model = fifc.train(matrix[:300], anomalous[:300])
-    assert len(model.state.memory["columns"]) < 400
+    assert len(model._state.evaluator_weights["columns"]) < 400
     assert pr_auc(anomalous[300:], model.score(matrix[300:])) > 0.9
 
 

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from fifc import FifcError, limits
 from fifc.options import Options, Reading
 from fifc.table.files import delimited
+from fifc.table.infer.profile import profile
 from fifc.table.schema import Column
 from fifc.table.source import open_table
-from fifc.table.survey import survey
 
 CLEAN = "city,heat,count\nMünchen,1.5,1200\nGenève,-2.25,7\nMünchen,30.5,\n"
 
@@ -51,7 +51,7 @@ def cells(table):
     ],
 )
 def test_a_file_as_saved_reads_like_the_clean_one(content, tmp_path):
-    found = survey(open_table(saved(tmp_path, content)), Options())
+    found = profile(open_table(saved(tmp_path, content)), Options())
     city, *_ = found.schema.columns
     assert [column.name for column in found.schema.columns] == ["city", "heat", "count"]
     assert (city.categories, city.counts) == (("München", "Genève"), (2, 1))
@@ -127,7 +127,7 @@ def test_headers(content, names, rows, tmp_path):
 )
 def test_a_message_names_the_cause(content, cause, tmp_path):
     with pytest.raises(FifcError, match=cause):
-        survey(open_table(saved(tmp_path, content)), Options())
+        profile(open_table(saved(tmp_path, content)), Options())
 
 
 def test_stray_quotes_swallow_no_rows(tmp_path):
@@ -156,7 +156,7 @@ def test_what_csv_writes_is_read_back_at_any_block_size(tmp_path_factory, rows, 
 @given(st.binary(max_size=60) | st.text('a1.,;"\r\n\t {}:-', max_size=60))
 def test_no_file_gives_any_other_error(tmp_path_factory, content):
     try:
-        found = survey(open_table(saved(tmp_path_factory.mktemp("any"), content)), Options())
+        found = profile(open_table(saved(tmp_path_factory.mktemp("any"), content)), Options())
     except FifcError:
         return
     assert found.schema.encode(found.sample).shape[0] == found.schema.training_rows
@@ -185,7 +185,7 @@ def test_csv_spectrum(shared_data):
 )
 def test_public_files(shared_data, name, options, rows, left_out, column, first, blanks):
     options = Options().updated(options)
-    found = survey(open_table(shared_data / f"tables/{name}.csv", options.reading), options)
+    found = profile(open_table(shared_data / f"tables/{name}.csv", options.reading), options)
     assert (found.schema.training_rows, set(found.left_out)) == (rows, left_out)
     assert found.sample.values(column)[0] == first
     assert {each.name: each.blanks for each in found.schema.columns}[column] == blanks

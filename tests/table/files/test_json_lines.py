@@ -53,7 +53,7 @@ def test_blocks_may_differ_in_keys_and_types(tmp_path, monkeypatch):
     path.write_text("".join(json.dumps(record) + "\n" for record in records))
     kinds = {type(batch.cells["a"]) for batch in open_table(path).batches()}
     assert kinds == {pl.Series, np.ndarray}
-    assert fifc.train(path, trees=5).origin == fifc.train(records, trees=5).origin
+    assert fifc.train(path, trees=5)._state.origin == fifc.train(records, trees=5)._state.origin
 
 
 def test_a_key_given_twice_counts_with_its_last_value(tmp_path):

@@ -1,0 +1,1 @@
+"""The tables of the batch kernel, which scores many rows at once without branches."""

@@ -1,0 +1,110 @@
+"""Trees and guards, cut into the small pieces that the batch kernel adds up."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fifc.arrays import Ints
+from fifc.forest.trees import Trees
+from fifc.scoring.guards import Guards
+
+# One AVX-512 permute looks up this many 16-bit weights.
+LEAVES = 64
+
+
+class Test(NamedTuple):
+    """A row goes above if its value is at least `threshold`, or is blank and `blank_above`."""
+
+    column: int
+    threshold: float
+    blank_above: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Fork:
+    test: Test
+    below: "Piece"
+    above: "Piece"
+    leaves: int
+
+
+Piece = Fork | int  # a leaf is its weight
+
+
+def fork(test: Test, below: Piece, above: Piece) -> Piece:
+    """A test that cannot change the weight is left out."""
+    if isinstance(below, int) and below == above:
+        return below
+    return Fork(test, below, above, leaves(below) + leaves(above))
+
+
+def leaves(piece: Piece) -> int:
+    return piece.leaves if isinstance(piece, Fork) else 1
+
+
+def tests(piece: Piece) -> Iterator[Test]:
+    if isinstance(piece, Fork):
+        yield piece.test
+        yield from tests(piece.below)
+        yield from tests(piece.above)
+
+
+def weights(piece: Piece) -> list[int]:
+    """Leaf by leaf, from the lowest side to the highest."""
+    return weights(piece.below) + weights(piece.above) if isinstance(piece, Fork) else [piece]
+
+
+def node_tests(trees: Trees, guards: Guards) -> list[Test]:
+    """Each node's test. Where a blank trips a guard, its way through the trees does not matter."""
+    blank_above = ~(trees.blank_below | guards.no_blank[trees.column] | trees.is_leaf)
+    return list(map(Test, trees.column.tolist(), trees.threshold.tolist(), blank_above.tolist()))
+
+
+def tree_pieces(trees: Trees, test_at: list[Test], weight_at: Ints) -> list[Fork]:
+    """Pieces of at most LEAVES leaves, whose weights add up to those of the trees.
+
+    A branch that does not fit becomes a piece of its own, which repeats the way down to it and
+    weighs 0 everywhere else. In its place stands a leaf that weighs 0.
+    """
+    pieces, below, weight = [], trees.below.tolist(), weight_at.tolist()
+
+    def cut_off(branch: Piece, way: list[tuple[Test, int]]) -> None:
+        for test, side in reversed(way):
+            branch = fork(test, 0, branch) if side else fork(test, branch, 0)
+        if isinstance(branch, Fork):
+            pieces.append(branch)
+
+    def rest_of(node: int, way: list[tuple[Test, int]]) -> Piece:
+        if below[node] < 0:
+            return int(weight[node])
+        ways = [[*way, (test_at[node], side)] for side in (0, 1)]
+        sides = [rest_of(below[node] + side, ways[side]) for side in (0, 1)]
+        if len(way) + leaves(sides[0]) + leaves(sides[1]) > LEAVES:
+            larger = int(leaves(sides[1]) > leaves(sides[0]))
+            cut_off(sides[larger], ways[larger])
+            sides[larger] = 0
+        return fork(test_at[node], *sides)
+
+    for root in trees.roots.tolist():
+        cut_off(rest_of(root, []), [])
+    return pieces
+
+
+def guard_pieces(guards: Guards) -> list[Fork]:
+    """Chains of tests, which weigh 1 for a row that trips a guard and otherwise 0."""
+    rules = []  # (test, whether it is the side above that trips)
+    for column in np.flatnonzero((guards.low > -np.inf) | guards.no_blank).tolist():
+        rules.append((Test(column, float(guards.low[column]), not guards.no_blank[column]), False))
+    for column in np.flatnonzero(guards.high < np.inf).tolist():
+        rules.append((Test(column, math.nextafter(guards.high[column], math.inf), False), True))
+    rules.sort()
+    pieces = []
+    for first in range(0, len(rules), LEAVES - 1):
+        chain: Piece = 0
+        for test, above_trips in rules[first : first + LEAVES - 1]:
+            chain = fork(test, chain, 1) if above_trips else fork(test, 1, chain)
+        pieces.append(chain)
+    return [piece for piece in pieces if isinstance(piece, Fork)]

@@ -1,0 +1,1 @@
+"""Detectors that compare a row with its nearest training rows."""

@@ -1,0 +1,1 @@
+"""The model that users hold: training it, changing it and saving it."""

@@ -1,0 +1,75 @@
+"""From data and options to a model's first state: read, carry over, learn."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fifc.detectors import DETECTORS
+from fifc.errors import FifcError, require
+from fifc.labels.store import Labels
+from fifc.model.retraining import carry_labels, carry_options, carry_rule, in_earlier_order
+from fifc.model.state import State
+from fifc.model.trainer import Trainer
+from fifc.options import Options, read_share
+from fifc.scoring.cutoff import Rule
+from fifc.scoring.detector import EvaluatorWeights, Training
+from fifc.table.infer.profile import Profile, profile
+from fifc.table.schema import Schema
+from fifc.table.source import Table, open_table
+
+
+def train_with(
+    data: Any,
+    labels: Any,
+    given: dict[str, Any],
+    earlier: State | None = None,
+    read: Callable[[Table, Options, Any, Schema | None, int], Profile] = profile,
+) -> tuple[State, Trainer, list[str]]:
+    """Train under the options `given`, and note what was guessed or passed over.
+
+    Spark has its own way to `read` the data.
+    """
+    jobs, alerts = given.pop("jobs", 1), given.pop("alerts", None)
+    item_features = given.pop("item_features", None)
+    require(
+        isinstance(jobs, int | np.integer) and jobs >= 1, "jobs must be a whole number from 1 up"
+    )
+    if isinstance(labels, str):
+        given["label"], labels = labels, None
+    options = Options().updated(given)
+    table = open_table(data, options.reading, earlier.program.schema.inputs if earlier else ())
+    rule = earlier.rule if earlier else Rule()
+    if earlier:
+        options = carry_options(earlier, table, given, labels)
+    if alerts is not None:
+        rule = Rule("labels", read_share(alerts))
+    if options.detector not in DETECTORS:
+        raise FifcError(f"no detector is called {options.detector!r}; try {', '.join(DETECTORS)}")
+    detector = DETECTORS[options.detector]
+    earlier_schema = earlier.training.schema if earlier else None
+    overrule = labels is not None or bool(given.get("label"))
+    # The model remembers its label column, and which value is the anomaly, through data without it.
+    has_labels = overrule or table.matches(options.label or "")
+    applicable = options if has_labels else replace(options, label=None)
+    found = read(table, applicable, labels, earlier_schema, detector.sample_rows)
+    require(len(found.sample) >= 2, "training needs at least 2 rows")
+
+    schema, inherited, notes = found.schema, EvaluatorWeights(), list[str]()
+    taught = Labels.none(schema.inputs)
+    if len(found.labelled):
+        taught = Labels.of(found.labelled, found.anomalous, schema.inputs)
+    if earlier:
+        schema, inherited = in_earlier_order(schema, options, earlier)
+        taught, notes = carry_labels(earlier, taught, schema, overrule=overrule)
+        rule = carry_rule(earlier, rule, options, schema)
+    training = Training(options, schema, found.sample, inherited, found.data_hash, found.left_out)
+    if detector.with_item_features:
+        training = detector.with_item_features(
+            training, item_features, earlier.training if earlier else None
+        )
+    else:
+        require(item_features is None, "item features are for --detector content")
+    trainer = Trainer(training, jobs=jobs)
+    return trainer.teach(taught, rule), trainer, [*found.notes, *notes]

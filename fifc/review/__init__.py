@@ -1,0 +1,1 @@
+"""Asking an analyst about rows, and learning from the answers."""

@@ -1,0 +1,1 @@
+"""The decision that a model makes: its program, guards, cut-off and reasons."""

@@ -1,0 +1,111 @@
+"""The rules that choose a cut-off. A row is an alert when its score is above it."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import Literal, get_args
+
+import numpy as np
+
+from fifc.arrays import Bools, Floats
+from fifc.errors import require
+from fifc.labels.store import Labels
+from fifc.scoring.metrics import Curve
+
+DEFAULT_SHARE = 0.01
+Kind = Literal[
+    "labels", "share", "false-alarms", "f1", "break-even", "value", "chi-square", "bayes"
+]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`level` is a share, a chi-square level or a score, as the kind needs.
+
+    `calibration_rows` are the rows to measure on, where the user gave some.
+    """
+
+    kind: Kind = "labels"
+    level: float = DEFAULT_SHARE
+    calibration_rows: Labels | None = None
+
+    def __post_init__(self) -> None:
+        require(self.kind in get_args(Kind), f"a rule is one of {', '.join(get_args(Kind))}")
+        is_number = isinstance(self.level, Real) and math.isfinite(self.level)
+        require(is_number, f"the cut-off must be a finite number, not {self.level!r}")
+        require(self.kind == "value" or 0 <= self.level <= 1, "a share must be from 0% to 100%")
+
+    @property
+    def alert_share(self) -> float:
+        """The share of alerts that a learner should aim at."""
+        return self.level if self.kind in ("labels", "share") else DEFAULT_SHARE
+
+    def __str__(self) -> str:
+        share = f"{100 * self.level:.4g}%"
+        rows = self.calibration_rows
+        given = None if rows is None else f"{len(rows):,} reference rows"
+        return {
+            "labels": f"the top {share} of unlabelled training rows, moved to honour the labels",
+            "share": f"at most {share} of {given or 'the training rows'}",
+            "false-alarms": f"at most {share} false alarms on {given or 'the labelled rows'}",
+            "f1": f"the best F1 on {given or 'the labelled rows'}",
+            "break-even": f"equal accuracy on both classes of {given or 'the labelled rows'}",
+            "value": "a fixed value",
+            "chi-square": f"the chi-square level of {share}",
+            "bayes": "Bayes' rule",
+        }[self.kind]
+
+
+def by_share(scores: Floats, share: float) -> float:
+    """Flag as many rows as fit in the share. Rows that tie at its edge all stay out."""
+    require(len(scores), "there are no rows to choose a cut-off from")
+    allowed = min(math.floor(share * len(scores) + 1e-9), len(scores) - 1)
+    first_left_out = -np.partition(-scores, allowed)[allowed]
+    return _just_above(first_left_out, scores[scores > first_left_out].min(initial=np.inf))
+
+
+def honouring(cutoff: float, scores: Floats, anomalous: Bools) -> float:
+    """Move `cutoff` the least that gives as many labelled rows their verdicts as can have them.
+
+    It never rises past a labelled anomaly: most labels are false alarms, and would outvote them.
+    """
+    edges, found, false_alarms = _sweep(scores, anomalous)
+    here = np.searchsorted(edges, cutoff, "right") - 1
+    right = np.where(found >= found[here], found - false_alarms, -np.inf)
+    best = np.flatnonzero(right == right.max())
+    gap = best[np.argmin(np.maximum(edges[best] - cutoff, cutoff - edges[best + 1]))]
+    if gap == here:
+        return cutoff
+    low, high = edges[gap], edges[gap + 1]
+    return _just_above(low, high) if gap > here else -_just_above(-high, -low)
+
+
+def by_best_f1(scores: Floats, anomalous: Bools) -> float:
+    edges, found, false_alarms = _sweep(scores, anomalous)
+    return _middle(edges, int(np.argmax(found / (found + false_alarms + anomalous.sum()))))
+
+
+def by_break_even(scores: Floats, anomalous: Bools) -> float:
+    edges, found, false_alarms = _sweep(scores, anomalous)
+    on_anomalies, on_normals = found / anomalous.sum(), 1 - false_alarms / (~anomalous).sum()
+    return _middle(edges, int(np.argmin(abs(on_anomalies - on_normals))))
+
+
+def _sweep(scores: Floats, anomalous: Bools) -> tuple[Floats, Floats, Floats]:
+    """The anomalies and the normal rows flagged by a cut-off between `edges[i]` and the next."""
+    curve = Curve.of(anomalous, scores)
+    edges = np.concatenate([[-np.inf], curve.scores[::-1], [np.inf]])
+    return edges, np.append(curve.found[::-1], 0.0), np.append(curve.false_alarms[::-1], 0.0)
+
+
+def _just_above(score: float, ceiling: float) -> float:
+    """Clear of `score`, so that a target that rounds differently still gives the same verdict."""
+    return float(min(score + max(1e-8 * abs(score), 1e-12), (score + ceiling) / 2))
+
+
+def _middle(edges: Floats, gap: int) -> float:
+    low, high = edges[gap], edges[gap + 1]
+    if gap == 0:
+        return -_just_above(-high, np.inf)
+    # A guarded row's score may be vast, and half way to it would flag nothing new.
+    return _just_above(low, high) if high > 1e100 else float((low + high) / 2)

@@ -1,0 +1,101 @@
+"""The one definition of a score. The library evaluates it, and the templates print it."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+import numpy as np
+
+from fifc.arrays import Floats
+from fifc.errors import require
+from fifc.options import Options
+from fifc.scoring.guards import Guards
+from fifc.table.rows import Rows
+from fifc.table.schema import Schema
+
+
+class Scorer(Protocol):
+    """A baked detector: a frozen dataclass of numbers, which checks itself when it is made.
+
+    A scorer inherits the methods below that have a body, and replaces those that it has a use for.
+    """
+
+    top_score: ClassVar[float]
+    # Whether a row's score has the same bits however the rows are cut into batches.
+    is_exact: ClassVar[bool] = False
+    # Whether its numbers include training rows, which an export would then give away.
+    holds_rows: ClassVar[bool] = False
+
+    def fits(self, columns: int) -> bool:
+        """Whether it can read a matrix of that many columns."""
+
+    def scores(self, matrix: Floats) -> Floats:
+        """(rows,), higher for odder rows, never NaN, and at most `top_score`."""
+
+    def attribution(self, matrix: Floats) -> Floats:
+        """(rows, columns): how much each cell adds to its row's oddness."""
+
+    def leaves(self, matrix: Floats) -> list[list[str]]:
+        """The names of the leaves that each row reaches."""
+        return [[] for _ in matrix]
+
+    def expectations(self, matrix: Floats) -> dict[int, Floats]:
+        """The values that it predicts for the rows, by the index of the predicted column."""
+        return {}
+
+    def clear_of_scores(self, threshold: float) -> float:
+        """A cut-off that gives the same verdicts, placed where no rounding can cross it."""
+        return threshold
+
+    def just_past_a_score(self, threshold: float) -> float:
+        """The user's own cut-off, moved only if some target could round a score past it."""
+        return threshold
+
+    def summary(self, options: Options) -> list[str]:
+        """Sentences on its size and settings."""
+        return []
+
+    def changes(self, schema: Schema, most: int = 10) -> list[str]:
+        """Sentences on what the labels changed."""
+        return []
+
+
+@dataclass(frozen=True)
+class Program:
+    """A row is an alert when its score is above `threshold`, which is below the top score."""
+
+    schema: Schema
+    guards: Guards
+    scorer: Scorer
+    threshold: float
+
+    def __post_init__(self) -> None:
+        columns = len(self.schema.columns)
+        require(
+            columns and self.guards.low.shape == (columns,) and self.scorer.fits(columns),
+            "the detector and the guards do not fit the columns",
+        )
+        require(
+            math.isfinite(self.threshold) and self.threshold < self.scorer.top_score,
+            f"the cut-off must be a number below the top score, {self.scorer.top_score:g}",
+        )
+
+    def scores(self, matrix: Floats) -> Floats:
+        guarded = self.guards.tripped(matrix).any(axis=1)
+        return np.where(guarded, self.scorer.top_score, self.scorer.scores(matrix))
+
+    def score_rows(self, rows: Rows) -> Floats:
+        return self.scores(self.schema.encode(rows))
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What an auditor is told of where a program came from."""
+
+    model_id: str
+    detector: str
+    data_hash: str
+    labels_hash: str
+    normal_labels: int
+    anomaly_labels: int
+    cutoff_rule: str

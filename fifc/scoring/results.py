@@ -1,0 +1,66 @@
+"""A table's own rows with a score, a verdict and a reason beside each, a batch at a time."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import polars as pl
+
+from fifc.arrays import Bools
+from fifc.scoring.phrases import describe
+from fifc.scoring.reasons import explain
+from fifc.scoring.scan import Leaders, Scored
+from fifc.table.files.output import Writer
+from fifc.table.parse.cells import as_strings, objects
+from fifc.table.parse.values import NUMBER_BLANKS
+from fifc.table.schema import normalise
+from fifc.table.table import SCORE_COLUMNS, Table
+
+VERDICTS = ("normal", "anomaly", "invalid")
+
+
+def write(writer: Writer, part: Scored, explained: Bools) -> None:
+    """Invalid and guarded rows always get a reason, and so do the `explained` ones."""
+    which = np.flatnonzero(explained | (part.scores == part.program.scorer.top_score))
+    found = explain(part.program, part.rows.take(which)) if len(which) else []
+    described = [describe(each["reasons"]) or None for each in found]
+    reasons = pl.repeat(None, len(part.batch), dtype=pl.String, eager=True)
+    if described:
+        reasons.scatter(which, as_strings(objects(described)))
+    if part.problems:
+        reasons.scatter(list(part.problems), pl.Series(part.problems.values()))
+    results = [pl.Series(part.scores, nan_to_null=True), pl.Series(VERDICTS)[part.verdicts]]
+    writer.write([*part.batch.cells.values(), *results, reasons], _harmless(part))
+
+
+def _harmless(part: Scored) -> set[int]:
+    """The verdicts, and columns in which each cell has just been read as a number or blank."""
+    table = part.batch.table
+    numbers = {
+        table.find(column.name)
+        for column in part.program.schema.inputs
+        if column.kind == "number" and set(column.blank_words) <= NUMBER_BLANKS
+    }
+    if part.problems or table.reading.blank:
+        numbers = set()
+    return {len(table.names) + 1, *(i for i, name in enumerate(table.names) if name in numbers)}
+
+
+def header(table: Table) -> list[str]:
+    """The results keep their names, so an input column called score becomes input_score."""
+    taken, names = {*SCORE_COLUMNS, *map(normalise, table.header)}, []
+    for name in table.header:
+        if normalise(name) in SCORE_COLUMNS:
+            while normalise(name) in taken:
+                name = f"input_{name.strip()}"
+            taken.add(normalise(name))
+        names.append(name)
+    return [*names, *SCORE_COLUMNS]
+
+
+def highest(parts: Iterable[Scored], count: int) -> Iterator[Scored]:
+    """The `count` highest scores of all the parts, highest first."""
+    leaders = Leaders(count)
+    for part in parts:
+        leaders.offer(part.batch, part.scores)
+    for batch in leaders.batches:
+        yield Scored.of(part.program, batch)

@@ -1,0 +1,85 @@
+"""Passes over a whole table that keep one score a row, and then look again at a few rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fifc.arrays import Floats, Ints
+from fifc.scoring.program import Program
+from fifc.table.rows import Rows, stack
+from fifc.table.table import Batch, Table, join
+from fifc.wording import counted
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A batch's scores. An invalid row has NaN for its score, and an entry in `problems`."""
+
+    program: Program
+    batch: Batch
+    rows: Rows
+    scores: Floats
+    problems: dict[int, str]
+
+    @classmethod
+    def of(cls, program: Program, batch: Batch) -> "Scored":
+        rows, problems = batch.typed(program.schema.inputs)
+        scores = program.score_rows(rows)
+        scores[list(problems)] = np.nan
+        return cls(program, batch, rows, scores, problems)
+
+    @property
+    def verdicts(self) -> Ints:
+        """0 for normal, 1 for an anomaly and 2 for invalid."""
+        return np.where(np.isnan(self.scores), 2, self.scores > self.program.threshold)
+
+
+def score_table(table: Table, program: Program, *watchers: Callable[[Rows], None]) -> Floats:
+    """(rows,), with NaN for a row that has a cell which cannot be read. Watchers see the rest."""
+    scores = [np.empty(0)]
+    for batch in table.batches():
+        part = Scored.of(program, batch)
+        scores.append(part.scores)
+        for watch in watchers:
+            watch(part.rows.take(~np.isnan(part.scores)) if part.problems else part.rows)
+    return np.concatenate(scores)
+
+
+def describe_invalid(table: Table, program: Program, scores: Floats) -> str | None:
+    """How many rows could not be scored, and why the first could not."""
+    if not len(invalid := np.flatnonzero(np.isnan(scores))):
+        return None
+    _, problems = next(table.pick(invalid[:1])).typed(program.schema.inputs)
+    return f"{counted(len(invalid), 'invalid row')}, first row {invalid[0] + 1}: {problems[0]}"
+
+
+def oddest(scores: Floats, count: int) -> Ints:
+    """The positions of the highest scores, highest first, and earlier rows first among equals."""
+    valid = scores[~np.isnan(scores)]
+    least = np.partition(valid, -count)[-count] if len(valid) > count else -np.inf
+    high = np.flatnonzero(scores >= least)
+    return high[np.argsort(-scores[high], kind="stable")[:count]]
+
+
+def fetch(table: Table, program: Program, positions: Ints) -> Rows:
+    """Those rows, in that order: the program's inputs, and the other cells as text."""
+    in_order, back = np.unique(positions, return_inverse=True)
+    parts = [batch.snapshot(program.schema.inputs) for batch in table.pick(in_order)]
+    return stack(parts).take(back)
+
+
+class Leaders:
+    """The `count` highest-scoring rows offered so far, highest first."""
+
+    def __init__(self, count: int) -> None:
+        self.count, self.scores = count, np.empty(0)
+        self.batches: list[Batch] = []  # one, or none as yet
+
+    def offer(self, batch: Batch, scores: Floats) -> None:
+        """A row with NaN for its score is passed over."""
+        bar = self.scores[-1] if len(self.scores) == self.count else -np.inf
+        if len(top := oddest(np.where(scores > bar, scores, np.nan), self.count)):
+            order = oddest(both := np.append(self.scores, scores[top]), self.count)
+            self.batches = [join([*self.batches, batch.take(top)]).take(order)]
+            self.scores = both[order]

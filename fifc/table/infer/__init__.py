@@ -1,0 +1,1 @@
+"""Deciding what each column holds, and whether it is a feature."""

@@ -1,0 +1,154 @@
+"""Guess from a sample what each column holds, and how it spells that."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from fifc.arrays import Floats
+from fifc.errors import require
+from fifc.options import Reading
+from fifc.table.parse.cells import Cells, as_floats, as_strings, as_texts, is_typed, objects
+from fifc.table.parse.values import BLANKS, are_day_numbers, means_blank, read_floats, read_texts
+from fifc.table.rows import Texts
+from fifc.table.schema import Column, normalise
+from fifc.table.table import overridden
+
+Kind = Literal["number", "time", "category", "text"]
+Mark = Literal[".", ","]
+
+# Up to this share of words among numbers are mistakes to report, and no sign of categories.
+_STRAY_SHARE = 0.05
+# Among many distinct numbers, so are a fifth of the cells, or a few words however often they come.
+_FEW_WORDS, _MANY_NUMBERS = 5, 20
+# Three digits after a mark may be a thousand, unless they follow a zero.
+_PROOFS: dict[Mark, str] = {
+    ".": r"^-?(?:\d*\.(?:\d{1,2}|\d{4,})|0\.\d+)$",
+    ",": r"^-?(?:\d*,(?:\d{1,2}|\d{4,})|0,\d+)$",
+}
+_MAYBE_NUMBER = re.compile(r"\d|\binf\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Guess:
+    """A column, its sample's `values`, and the decimal mark that these prove, if they do.
+
+    In an `ambiguous` column every cell fits either mark, but some with another value: "1,234".
+    """
+
+    column: Column
+    values: Floats | Texts
+    proves: Mark | None = None
+    ambiguous: str | None = None
+    is_settled: bool = False
+
+
+def guess(name: str, cells: Cells, reading: Reading, kind: Kind | None) -> Guess:
+    """A `kind` that is given is not questioned."""
+    number = overridden(Column(name), reading)
+    if kind in ("category", "text"):
+        return _as_words(name, cells, reading, kind)
+    if kind == "time":
+        return _as_times(name, cells, reading)
+    if as_floats(cells) is not None:
+        return Guess(number, read_floats(cells, number)[0])
+    if isinstance(cells, np.ndarray) and cells.dtype.kind == "M" and not kind:
+        return Guess(Column(name, "time"), np.empty(0))
+    if not kind and isinstance(cells, np.ndarray):  # plain words in memory need no polars
+        written = " ".join(text for text in as_texts(cells).values if not means_blank(text, number))
+        if written and not _MAYBE_NUMBER.search(written):
+            return _as_words(name, cells, reading, "category")
+    found, strays = _as_numbers(cells, number, reading)
+    if kind or _are_numbers(found, strays):
+        return found
+    if _are_times(cells):
+        return _as_times(name, cells, reading)
+    return _as_words(name, cells, reading, "category")
+
+
+def settle_marks(guesses: list[Guess], reading: Reading, *, final: bool) -> list[Column]:
+    """A column that does not prove its decimal mark takes that of the others."""
+    proven = {each.proves for each in guesses if each.proves}
+    columns = []
+    for each in guesses:
+        column = each.column
+        if column.kind == "number" and not (each.proves or each.is_settled or reading.decimal):
+            # A file that needs quotes around each comma uses it between thousands.
+            is_known = len(proven) == 1 or reading.separator == ","
+            require(
+                is_known or not final or "," not in (each.ambiguous or ""),
+                f"{each.ambiguous!r} in column {column.name!r} may have a decimal comma or a comma "
+                "between thousands; give the decimal mark with --decimal ',' or --decimal '.'",
+            )
+            if proven == {","}:
+                column = replace(column, decimal=",")
+        columns.append(column)
+    return columns
+
+
+def _as_numbers(cells: Cells, column: Column, reading: Reading) -> tuple[Guess, dict[int, str]]:
+    """With the decimal mark that most cells show or, failing that, the one that fits more."""
+    strings, mark = as_strings(cells).filter(~is_typed(cells)), None
+    shown = {each: strings.str.contains(pattern).sum() for each, pattern in _PROOFS.items()}
+    if not reading.decimal and any(shown.values()):
+        mark = max(shown, key=shown.__getitem__)
+        column = overridden(Column(column.name, decimal=mark), reading)
+    values, strays = read_floats(cells, column)
+    if mark or reading.decimal or not strings.str.contains(r"^\W*\d[\d\s']*[.,]").any():
+        return Guess(column, values, mark), strays
+    with_comma = overridden(Column(column.name, decimal=","), reading)
+    other_values, other_strays = read_floats(cells, with_comma)
+    if len(other_strays) < len(strays):
+        return Guess(with_comma, other_values, ","), other_strays
+    if len(other_strays) > len(strays):
+        return Guess(column, values, "."), strays
+    differing = np.flatnonzero(np.isfinite(values) & (values != other_values))
+    example = as_strings(cells)[int(differing[0])] if len(differing) else None
+    return Guess(column, values, ambiguous=example), strays
+
+
+def _are_numbers(found: Guess, strays: dict[int, str]) -> bool:
+    values = np.asarray(found.values)
+    numbers = values[~np.isnan(values)]
+    if not strays or len(strays) <= min(max(_STRAY_SHARE * len(numbers), 1), len(numbers) - 1):
+        return True
+    are_few = len(set(strays.values())) <= _FEW_WORDS or 4 * len(strays) <= len(numbers)
+    return are_few and len(np.unique(numbers)) > _MANY_NUMBERS
+
+
+def _are_times(cells: Cells) -> bool:
+    from fifc.table.parse import spellings
+
+    some = as_texts(cells).values[:1_000]
+    written = [text for text in some if not means_blank(text, Column(""))]
+    return bool(2 * spellings.look_like_times(as_strings(objects(written))).sum() > len(written))
+
+
+def _as_times(name: str, cells: Cells, reading: Reading) -> Guess:
+    column, numbers = overridden(Column(name, "time"), reading), as_floats(cells)
+    if numbers is None:
+        from fifc.table.parse import spellings
+
+        strings = as_strings(cells)
+        numbers = strings.cast(float, strict=False).to_numpy()
+        if not reading.dates and len(orders := spellings.date_orders(strings)) == 1:
+            column = replace(column, day_first=orders[0])
+    numbers = numbers[~np.isnan(numbers)]
+    require(
+        not (len(numbers) and are_day_numbers(numbers).all()),
+        f"column {name!r} seems to hold a spreadsheet's day numbers; save them as dates",
+    )
+    return Guess(column, np.empty(0))
+
+
+def _as_words(name: str, cells: Cells, reading: Reading, kind: Kind) -> Guess:
+    """NA is Namibia among country codes, and a minus is a sign beside a plus."""
+    written = as_texts(cells).values
+    others = [text.strip() for text in written if normalise(text) not in ("", *BLANKS)]
+    codes = [text for text in others if len(text) == 2 and text.isalpha()]
+    are_codes = 2 * len(codes) > len(others) and not {"no", "ok"} >= set(map(normalise, codes))
+    kept = {"na": are_codes, "-": "+" in others}
+    blanks = tuple(word for word in BLANKS if not kept.get(word)) if kind == "category" else ()
+    column = overridden(Column(name, kind, blank_words=blanks), reading)
+    return Guess(column, read_texts(cells, column))

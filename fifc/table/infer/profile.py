@@ -1,0 +1,203 @@
+"""Read a table for training: its schema, an even sample of its rows, and its labelled rows.
+
+The first rows suggest a plan, by which the whole table is then read. If the even sample suggests
+another plan, the table is read once more; that is rare.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from fifc import limits
+from fifc.arrays import Bools, Floats
+from fifc.errors import FifcError, require
+from fifc.options import Options
+from fifc.table.infer.plan import Plan, make_plan, read_overrides
+from fifc.table.infer.statistics import ColumnStats, Reservoir
+from fifc.table.rows import Rows
+from fifc.table.schema import Column, Schema
+from fifc.table.table import Batch, Table, join
+from fifc.table.verdicts import batch_verdicts, no_row_is, read_verdicts
+
+_FIRST_ROWS = 2_000
+_SAMPLE_ROWS, _SAMPLE_CELLS = 50_000, 2_000_000
+_TOTAL = re.compile(r"(?i)\s*(?:(?:grand )?totals?|sum|合計):?\s*")
+
+
+@dataclass(frozen=True)
+class Profile:
+    """`labelled` holds the schema's inputs and, as text, the other columns but the label's."""
+
+    schema: Schema
+    sample: Rows
+    labelled: Rows
+    anomalous: Bools
+    left_out: dict[str, str]
+    notes: list[str]
+    data_hash: str
+
+
+def profile(
+    table: Table,
+    options: Options,
+    labels: Any = None,
+    earlier: Schema | None = None,
+    sample_rows: int = 0,
+) -> Profile:
+    require(labels is None or not options.label, "give a label column or a sequence, not both")
+    batches = table.batches()
+    first = next(batches, None)
+    if first is None:
+        raise FifcError(f"{table.title} has no rows")
+    overrides = read_overrides(table, options, earlier)
+    verdicts = None if labels is None else read_verdicts(labels, options.anomaly)
+    size = rows_to_sample(len(table.names), options, sample_rows)
+
+    seen = first if len(first) <= _FIRST_ROWS else first.take(np.arange(_FIRST_ROWS))
+    plan = make_plan(seen, overrides, final=False)
+    scan = Scan(plan, options, verdicts, size).over(table, chain([first], batches))
+    (sample,) = scan.sample.best(size)
+    evidence, better = sample, plan
+    # A second reading may come upon cells that the first did not look at.
+    for _ in range(0 if _leaves_no_doubt(first) else 2):
+        for rows in scan.witnesses:
+            evidence = join([evidence, rows.take(~np.isin(rows.positions, evidence.positions))])
+        if (better := make_plan(evidence, overrides, final=True)).read == plan.read:
+            break
+        scan = Scan(plan := better, options, verdicts, size).over(table, table.batches())
+    _refuse_totals(scan.last_row, sample, overrides.wanted)
+    scan.refuse_problems()
+    return _conclude(scan, better, sample, kept=overrides.wanted | overrides.operands)
+
+
+def _leaves_no_doubt(first: Batch) -> bool:
+    """An array of numbers has no spellings to guess, and loses no column."""
+    return first.table.bare and all(
+        isinstance(cells, np.ndarray) and cells.dtype.kind in "fiu"
+        for cells in first.cells.values()
+    )
+
+
+def rows_to_sample(width: int, options: Options, least: int) -> int:
+    usual = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // width), _FIRST_ROWS)
+    return max(usual, least, 4 * options.sample_size)
+
+
+class Scan:
+    """One reading of the whole table by one plan."""
+
+    def __init__(self, plan: Plan, options: Options, given: Floats | None, size: int) -> None:
+        self.plan, self.options, self.given = plan, options, given
+        self.stats, self.sample = ColumnStats(plan), Reservoir(size)
+        most = limits.COLUMN_LABELS if given is None else len(given)
+        self.normals, self.anomalies = Reservoir(most), Reservoir(most)
+        self.witnesses: list[Batch] = []  # the first rows with a problem
+        self.bad_rows = 0
+        self.last_row: Batch | None = None
+
+    def over(self, table: Table, batches: Iterable[Batch]) -> "Scan":
+        rng = np.random.default_rng([self.options.seed, 1])
+        typed = ((batch, *batch.typed(self.plan.read)) for batch in batches)
+        for batch, rows, problems in table.ahead(typed):
+            self.stats.add(batch, rows)
+            self.bad_rows += len(problems)
+            if problems and len(self.witnesses) < 5:
+                self.witnesses.append(batch.take(np.array(list(problems)[:20])))
+            keys = rng.random(len(batch))
+            self.sample.offer(batch, keys, np.arange(len(batch)))
+            if (verdicts := self._verdicts(batch)) is not None:
+                self.normals.offer(batch, keys, np.flatnonzero(verdicts == 0))
+                self.anomalies.offer(batch, keys, np.flatnonzero(verdicts == 1))
+        self.last_row = batch.take(np.array([-1])) if table.is_file else None
+        if self.given is not None and len(self.given) != self.stats.rows:
+            raise FifcError(f"there are {len(self.given):,} labels for {self.stats.rows:,} rows")
+        return self
+
+    def _verdicts(self, batch: Batch) -> Floats | None:
+        label, anomaly = self.options.label, self.options.anomaly
+        if not label:
+            start = batch.positions[0]
+            return None if self.given is None else self.given[start : start + len(batch)]
+        return batch_verdicts(batch, label, anomaly)
+
+    def refuse_problems(self) -> None:
+        if not self.witnesses:
+            return
+        witness = self.witnesses[0]
+        message = f"{witness.where(0)}: {witness.typed(self.plan.read)[1][0]}"
+        if self.bad_rows > 1:
+            message += f" (and {self.bad_rows - 1:,} more bad row{'s' * (self.bad_rows > 2)})"
+        if 0 not in witness.flawed():
+            message += ". Correct it, or use --blank VALUE, --category COLUMN or --ignore COLUMN"
+        raise FifcError(message)
+
+    def labelled(self, inputs: Sequence[Column]) -> tuple[Rows, Bools, list[str]]:
+        """Past the limit, the rarer class gets up to half of the places."""
+        pools, label = (self.normals, self.anomalies), self.options.label
+        require(
+            self.anomalies.offered or not (self.options.anomaly and self.normals.offered),
+            no_row_is(self.options.anomaly),
+        )
+        rare, common = sorted(pools, key=lambda pool: pool.offered)
+        rare.size = min(rare.offered, rare.size // 2)
+        common.size -= rare.size
+        normals, anomalies = (pool.best(pool.size) for pool in pools)
+        if not (normals or anomalies):
+            return Rows(0), np.empty(0, bool), []
+        batch = join([*normals, *anomalies])
+        order = np.argsort(batch.positions)
+        anomalous = order >= sum(map(len, normals))
+        rows = batch.take(order).snapshot(inputs, [batch.table.find(label)] if label else [])
+        total = sum(pool.offered for pool in pools)
+        note = (
+            f"Learning from {len(rows):,} of the {total:,} labels, drawn evenly: "
+            f"{anomalous.sum():,} of {self.anomalies.offered:,} anomalies "
+            f"and {(~anomalous).sum():,} of {self.normals.offered:,} normal rows."
+        )
+        return rows, anomalous, [note] if len(rows) < total else []
+
+
+def _refuse_totals(last_row: Batch | None, sample: Batch, kept: frozenset[str]) -> None:
+    """A spreadsheet's last row would stretch every range."""
+    name = sample.table.names[0]
+    if last_row is None or name in kept:
+        return
+    for word in filter(_TOTAL.fullmatch, last_row.text([name])[name].values):
+        require(
+            sample.text([name])[name].tolist().count(word) > 1,
+            f"{last_row.where(0)}: {word!r} starts a row of totals; remove it, "
+            f"or use --keep {name!r} if it is data",
+        )
+
+
+def _conclude(scan: Scan, plan: Plan, sample: Batch, kept: frozenset[str]) -> Profile:
+    table, rows = sample.table, sample.rows(scan.plan.read)
+    blank = set() if table.bare else {*map(table.find, scan.stats.always_blank())} - kept
+    left_out = plan.left_out | dict.fromkeys(sorted(blank, key=table.names.index), "always blank")
+    # Copied, since the user may go on to change the array that these are views of.
+    rows = replace(rows, numbers={name: np.array(each) for name, each in rows.numbers.items()})
+    described = scan.stats.described(rows)
+    read = [described[each.name] for each in scan.plan.read if table.find(each.name) not in blank]
+    derived = [described[each.name] for each in plan.derived]
+    schema = Schema(
+        (*(each for each in read if each.name not in plan.operands), *derived),
+        tuple(each for each in read if each.name in plan.operands),
+        scan.stats.rows,
+    )
+    reasons = ", ".join(f"{name!r} ({why})" for name, why in list(left_out.items())[:8])
+    require(
+        schema.columns, f"no column is left to learn from: {reasons}; --keep COLUMN uses one anyway"
+    )
+    names = {each.name for each in read}
+    rows = Rows(
+        len(rows),
+        {name: numbers for name, numbers in rows.numbers.items() if name in names},
+        {name: texts for name, texts in rows.texts.items() if name in names},
+    )
+    labelled, anomalous, notes = scan.labelled(schema.inputs)
+    digest = scan.stats.digest(schema.inputs)
+    return Profile(schema, rows, labelled, anomalous, left_out, [*table.notes, *notes], digest)

@@ -1,0 +1,101 @@
+"""Read cells as the kind of value that their column holds."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from fifc.arrays import Bools, Floats
+from fifc.table.parse.cells import Cells, as_floats, as_strings, as_texts, is_typed, objects, take
+from fifc.table.rows import Texts
+from fifc.table.schema import Column, normalise
+
+# The usual spellings of blank, folded. The second kind can well be a category, as in "fault: none".
+BLANKS = ("?", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n")
+NUMBER_BLANKS = frozenset(
+    ("", *BLANKS, "none", "nil", "missing", "unknown", "n.a.", "nat", "-nan", "+nan", "#na")
+)
+_FILLER = "*?.-_\u2013\u2014 \xa0"
+# Spreadsheets count days from 1900, and these would pass for seconds on the first day of 1970.
+DAY_NUMBERS = (20_000, 80_000)
+
+
+def are_day_numbers(numbers: Floats) -> Bools:
+    return (numbers > DAY_NUMBERS[0]) & (numbers < DAY_NUMBERS[1])
+
+
+def read_floats(cells: Cells, column: Column) -> tuple[Floats, dict[int, str]]:
+    """A number or time column with NaN for a blank, and the text of each cell that is neither."""
+    numbers, strays = as_floats(cells), dict[int, str]()
+    if numbers is None:
+        numbers, strays = _read_spelled(cells, column)
+    if column.blank_numbers:
+        numbers = np.where(np.isin(numbers, column.blank_numbers), np.nan, numbers)
+    return numbers, strays
+
+
+def means_blank(text: str, column: Column) -> bool:
+    """In a number or time column, that is."""
+    word = normalise(text)
+    return word.strip(_FILLER) == "" or word in NUMBER_BLANKS or word in column.blank_words
+
+
+def unread(cells: Cells, numbers: Floats) -> tuple[list[int], Texts]:
+    """Where there is no number, and what stands there instead."""
+    indices = np.flatnonzero(np.isnan(numbers))
+    return indices.tolist(), as_texts(take(cells, indices)) if len(indices) else Texts.of(())
+
+
+def _read_spelled(cells: Cells, column: Column) -> tuple[Floats, dict[int, str]]:
+    if column.kind == "time" and isinstance(cells, np.ndarray) and cells.dtype.kind == "M":
+        return (cells.astype("M8[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s"), {}
+    from fifc.table.parse import spellings
+
+    strings = as_strings(cells)
+    if column.kind == "time":
+        numbers = spellings.read_times(strings, column.day_first)
+        numbers = np.fmax(numbers, strings.cast(float, strict=False).to_numpy())
+    else:
+        numbers = spellings.read_numbers(strings, column.decimal)
+    if (typed := is_typed(cells)).any():
+        numbers = numbers.copy()
+        numbers[typed] = np.asarray(cells)[typed]
+    indices, texts = unread(strings, numbers)
+    stray = {text for text in texts.values if not means_blank(text, column)}
+    if not stray:
+        return numbers, {}
+    cells_at = zip(indices, texts.tolist(), strict=True)
+    return numbers, {index: text for index, text in cells_at if text and text in stray}
+
+
+def read_texts(cells: Cells, column: Column) -> Texts:
+    """A category or text column, in which every spelling of blank has become a blank."""
+    texts, blanks = as_texts(cells), {"", *column.blank_words}
+    return texts.renamed([None if normalise(text) in blanks else text for text in texts.values])
+
+
+def meanings(texts: Sequence[str]) -> list[str]:
+    """One spelling for each value of unknown kind: "1.50" and "1,5" are alike, as are blanks."""
+    numbers = np.full(len(texts), np.nan)
+    times = (Column("", "time", day_first=order) for order in (True, False))
+    for column in (Column(""), Column("", decimal=","), *times):
+        if len(rest := np.flatnonzero(np.isnan(numbers))):
+            numbers[rest] = read_floats(objects(texts)[rest], column)[0]
+    # Past 2**53, ids that differ may be read as one number.
+    return [
+        repr(number + 0.0) if abs(number) < 2**53 else "" if word in NUMBER_BLANKS else word
+        for word, number in zip(map(normalise, texts), numbers.tolist(), strict=True)
+    ]
+
+
+def complaint(text: str, column: Column) -> str:
+    """Why this cell is not a value of this column, with the fix where one is plain."""
+    shown = repr(text if len(text) <= 40 else text[:40] + "...")
+    problem = f"{shown} in column {column.name!r} is not a {column.kind}"
+    if column.kind == "time":
+        order = ", or give the order with --dates" * bool(re.match(r"\s*\d\d?[-/]", text))
+        return f"{problem}; write it as 2024-01-31 18:00:00{order}"
+    other = "," if column.decimal == "." else "."
+    if re.fullmatch(rf"\s*[-+]?[\d.,]*[{other}]\d+\s*", text):
+        return f"{problem} with the decimal mark {column.decimal!r}; try --decimal {other!r}"
+    return problem

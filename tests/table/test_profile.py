@@ -1,0 +1,226 @@
+"""What training decides about columns, and which rows it keeps."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import write_csv
+
+import fifc
+from fifc import FifcError, limits
+from fifc.options import Options
+from fifc.table import table as tables
+from fifc.table.infer.profile import profile
+from fifc.table.source import open_table
+from fifc.table.verdicts import read_verdicts
+
+RNG = np.random.default_rng(0)
+NOISE = RNG.normal(size=200)
+
+
+def surveyed(data, labels=None, earlier=None, **options):
+    options = Options().updated(options)
+    return profile(open_table(data, options.reading), options, labels, earlier)
+
+
+def column(data, **options):
+    return surveyed({"a": data}, **options).schema.columns[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        ("n", range(1, 201), "row counter"),
+        ("userId", RNG.integers(1_000, size=200), "an id"),
+        ("Unnamed: 0", RNG.permutation(900)[:200], "an id"),
+        ("transactionid", RNG.permutation(200), "an id"),
+        ("y_true", [0, 1] * 100, "label"),
+        ("token", [f"k{each:x}" for each in range(200)], "an id"),
+        ("note", [f"call back on day {each}" for each in range(200)], "free text"),
+        ("mass", [f"{each:.2f} kg" for each in 100 * NOISE], "with a unit"),
+        ("seen", pd.date_range("2024-01-01", periods=200), "timestamp"),
+        ("day", ["01/02/2024", "03/04/2024"] * 100, "timestamp"),
+        ("created_at", 1.7e12 + RNG.integers(10**9, size=200), "timestamp"),
+        ("label", [0, 1] * 100, "label"),
+        ("is_fraud", [True, False] * 100, "label"),
+        ("fault", [0, 1] * 100, "label"),
+        ("Class", ["sick", "negative"] * 100, "label"),
+        ("state", ["normal", "anomaly"] * 100, "label"),
+        ("spare", [None, "?"] * 100, "always blank"),
+    ],
+)
+def test_what_is_no_measurement_is_left_out_unless_kept(name, values, reason):
+    data = {name: values, "x": NOISE}
+    found = surveyed(data)
+    assert reason in found.left_out[name]
+    assert [each.name for each in found.schema.columns] == ["x"]
+    kept = surveyed(data, keep=[name], dates="day-first")
+    assert [each.name for each in kept.schema.columns] == [name, "x"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("uptime", RNG.integers(5 * 10**8, 2 * 10**9, size=200)),
+        ("sales_to_date", RNG.integers(30_000, 900_000, size=200)),
+        ("bytes", np.sort(RNG.permutation(10**5)[:200]) + 1_700_000_000),
+        ("response_time", np.sort(NOISE)),
+        ("NO", RNG.permutation(900)[:200]),
+        ("constant", [7] * 200),
+        ("class", ["first", "second", "third", "crew"] * 50),
+        ("y", NOISE),
+        ("version", ["1.2.10", "1.10.12"] * 100),
+        ("machine_id", ["m1", "m2"] * 100),
+    ],
+)
+def test_a_measurement_is_never_left_out(name, values):
+    assert surveyed({name: values, "x": NOISE}).left_out == {}
+
+
+def test_an_array_and_a_lone_counter_lose_no_column():
+    array = np.column_stack([np.arange(200), NOISE, np.full(200, np.nan)])
+    assert len(surveyed(array).schema.columns) == 3
+    assert column(range(81)).greatest == 80
+
+
+def test_fifc_s_own_columns_are_not_features():
+    keys = {"client": ["a", "b"] * 100, "requests": NOISE, "typical_path": ["/", "/x"] * 100}
+    assert set(surveyed(keys).left_out) == {"client", "typical_path"}
+    results = {"x": NOISE, "score": NOISE, "verdict": ["normal"] * 200, "reason": [""] * 200}
+    assert set(surveyed(results).left_out) == {"score", "verdict", "reason"}
+
+
+def test_categories_go_by_count_then_first_appearance():
+    found = column(["z", "Red", " RED ", "b", "red", "", "?", "None", "b"])
+    assert (found.categories, found.counts) == (("Red", "b", "z", "None"), (3, 2, 1, 1))
+    assert found.blanks == 2
+
+
+def test_na_is_a_value_only_among_codes():
+    assert column(["US", "NA", "DE", "US"]).categories == ("US", "NA", "DE")
+    assert column(["red", "NA", "blue", "red"]).blanks == 1
+
+
+def test_other_spellings_of_a_category_match():
+    model = fifc.train({"on": [*"tttf"] * 9, "port": [80, 80, 80, 22] * 9}, category=["port"])
+    scores = model.score({"on": ["f", False, " NO", 0], "port": ["22.0", 22, 22.0, " 22"]})
+    assert len(set(scores)) == 1
+    assert scores[0] > model.score({"on": True, "port": 80})
+
+
+@pytest.mark.parametrize("rows", [3, 5_000, 60_000])
+def test_a_stray_word_is_reported_wherever_it_is(rows):
+    data = [*map(str, RNG.integers(50, size=rows)), "oops"]
+    with pytest.raises(FifcError, match=f"row {rows + 1}: 'oops' in column 'a' is not a number"):
+        column(data)
+    assert column(data, blank=["OOPS"]).blanks == 1
+    assert column(data, category=["a"]).kind == "category"
+
+
+def test_a_frequent_word_among_measurements_is_reported_too():
+    with pytest.raises(FifcError, match="'ERR' in column 'a'"):
+        column([*NOISE, *["ERR"] * 300])
+    assert column(["2", "3", "4", "5more"] * 20).kind == "category"
+
+
+def test_late_rows_settle_types_ranges_and_blanks(tmp_path):
+    rows = 70_000
+    data = {
+        "a": [*RNG.integers(9, size=rows), "1234,5", "?", "inf"],
+        "b": [*[""] * rows, "on", "off", "on"],
+    }
+    found = surveyed(write_csv(tmp_path / "late.csv", data))
+    a, b = found.schema.columns
+    assert (a.decimal, a.greatest, a.blanks, a.blank_words) == (",", 1234.5, 1, ("?",))
+    assert (b.categories, b.blanks) == (("on", "off"), rows)
+
+
+def test_the_sample_is_even_and_does_not_depend_on_batches(monkeypatch):
+    data = np.arange(200_000.0)[:, None]
+    found = surveyed(data)
+    sample = found.sample.numbers["x0"]
+    assert len(sample) == 50_000
+    assert (np.diff(sample) > 0).all()
+    assert np.abs(np.histogram(sample, 10)[0] - 5_000).max() < 300
+    assert not np.array_equal(surveyed(data, seed=1).sample.numbers["x0"], sample)
+    monkeypatch.setattr(tables, "_BATCH_CELLS", 1)
+    again = surveyed(data)
+    assert (again.schema, again.data_hash) == (found.schema, found.data_hash)
+    np.testing.assert_array_equal(again.sample.numbers["x0"], sample)
+
+
+def test_the_sample_is_a_copy_and_the_hash_follows_the_data():
+    data = np.ones((5, 2))
+    found = surveyed(data)
+    data[0, 0] = 2
+    assert found.sample.values("x0") == [1] * 5
+    assert surveyed(data).data_hash != found.data_hash
+
+
+def test_labelled_rows_keep_their_context():
+    data = {"id": ["a1", "b2", "c3"], "x": [1, 5, 2], "state": ["bad", None, "fine"]}
+    found = surveyed(data, label="STATE", anomaly=["bad"])
+    assert found.anomalous.tolist() == [True, False]
+    assert (found.labelled.values("x"), found.labelled.values("id")) == ([1, 2], ["a1", "c3"])
+    assert "state" not in found.labelled.texts
+    with pytest.raises(FifcError, match="no row is labelled 'bda'"):
+        surveyed(data, label="state", anomaly=["bda"])
+    with pytest.raises(FifcError, match="2 labels for 3 rows"):
+        surveyed(data, [0, 1])
+
+
+def test_a_huge_label_column_keeps_its_rare_class():
+    x = RNG.normal(size=100_000)
+    found = surveyed({"x": x, "label": (x > 3).astype(int)}, label="label")
+    assert len(found.labelled) == limits.COLUMN_LABELS
+    np.testing.assert_array_equal(found.labelled.numbers["x"][found.anomalous], x[x > 3])
+    assert "20,000 of the 100,000 labels" in found.notes[0]
+
+
+def test_verdicts():
+    given = [1, True, "Anomaly", "1.0", 0, False, "normal", None, np.nan, "", "?"]
+    np.testing.assert_array_equal(read_verdicts(given), [1] * 4 + [0] * 3 + [np.nan] * 4)
+    assert read_verdicts(np.array([-1.0, 1.0]), ["-1"]).tolist() == [1, 0]
+    for unclear in ([-1, 1], ["sick", "negative"], [1, 2]):
+        with pytest.raises(FifcError, match="--anomaly"):
+            read_verdicts(unclear)
+    with pytest.raises(FifcError, match="may well mean normal"):
+        surveyed({"x": [1, 5], "is_ok": [0, 1]}, label="is_ok")
+
+
+def test_derived_columns_have_statistics_and_operands():
+    data = {"At": ["13/01/2024 06:00", "02/02/2024 18:00"], "cpu": [6, 8], "load": [2, 0]}
+    found = surveyed(data, derive=["h = hour(at)", "share = cpu / load"], ignore=["load"])
+    _, hour, share = found.schema.columns
+    assert [(each.name, each.kind) for each in found.schema.operands] == [
+        ("At", "time"),
+        ("load", "number"),
+    ]
+    assert (hour.least, hour.greatest, share.greatest, share.blanks) == (6, 18, 3, 1)
+    np.testing.assert_array_equal(found.schema.encode(found.sample), [[6, 6, 3], [8, 18, np.nan]])
+
+
+def test_unclear_dates_are_refused():
+    with pytest.raises(FifcError, match="--dates"):
+        surveyed({"at": ["01/02/2024", "03/04/2024"]}, derive=["d = weekday(at)"])
+    with pytest.raises(FifcError, match="day numbers"):
+        surveyed({"at": [45294.4, 45296.0]}, derive=["d = weekday(at)"])
+
+
+def test_retraining_keeps_names_kinds_and_decimal_marks():
+    earlier = surveyed({"a": ["1,5", "2,5"], "code": ["x", "7"]}).schema
+    found = surveyed({"A": ["1,500", "2,250"], "code": ["7", "8"]}, earlier=earlier)
+    assert found.sample.values("a") == [1.5, 2.25]
+    assert found.schema.columns[1].categories == ("7", "8")
+
+
+def test_a_detector_s_own_columns_are_the_only_features():
+    data = {"who": [1, 2], "what": [5, 5], "stars": [3, 4], "x": [0.5, 9]}
+    found = surveyed(data, user="who", item="what", value="stars")
+    assert [each.kind for each in found.schema.columns] == ["category", "category", "number"]
+    assert list(found.left_out) == ["x"]
+
+
+def test_too_many_categories_are_refused(monkeypatch):
+    monkeypatch.setattr(limits, "CATEGORIES", 100)
+    with pytest.raises(FifcError, match="past the limit of 100 categories"):
+        column(NOISE, category=["a"])
