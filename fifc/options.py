@@ -101,7 +101,7 @@ class Options:
         )
 
     def updated(self, given: Mapping[str, Any]) -> "Options":
-        """With `given` options in place, Reading's among them. One value may stand for a list."""
+        """Apply the `given` options, the reader's included. One value may stand for a list."""
         chosen = asdict(self)
         reading = chosen["reading"]
         for name, value in given.items():
@@ -121,7 +121,7 @@ class Options:
 
 
 def read_share(given: str | float) -> float:
-    """`1%` or 0.01. A bare 1 could mean either 1% or all, so it is refused."""
+    """Read `1%` or 0.01. A bare 1 could mean either 1% or all, so it is refused."""
     text = str(given).strip()
     try:
         share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)

@@ -15,7 +15,7 @@ from fifc.scoring.scan import describe_invalid
 from fifc.table.source import open_table
 from fifc.wording import counted, percent, shortened, spell_usual
 
-# With fewer rows on either side, chance alone can shift a column by over a quarter.
+# With fewer rows than this on either side, chance alone can shift a column by over a quarter.
 ENOUGH_ROWS = 100
 
 

@@ -15,7 +15,7 @@ from fifc.options import Options, Reading
 from fifc.table.source import open_table
 from fifc.wording import counted
 
-# With fewer, one anomaly more or less changes a figure by over 0.05.
+# With fewer anomalies than this, one more or less changes a figure by over 0.05.
 ENOUGH_ANOMALIES = 20
 
 

@@ -108,7 +108,7 @@ def _retrain(earlier: State, table: Table, given: dict[str, Any]) -> Editor:
 
 
 def _show_alerts(table: Table, new: Program, old: Program | None) -> None:
-    """One pass, which keeps only the rows to show."""
+    """Score the table in one pass, and keep only the rows that will be shown."""
     oddest, changes = scan.Leaders(ODDEST_SHOWN), AlertChanges(old, new) if old else None
     typed = ((batch, batch.rows(new.schema.inputs)) for batch in table.batches())
     for batch, rows in table.ahead(typed):

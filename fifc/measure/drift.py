@@ -19,10 +19,10 @@ from fifc.table.schema import Column, normalise
 from fifc.table.source import Table
 from fifc.wording import counted, percent, spell
 
-# Of a false alarm, for the alert rate and for all the columns together.
+# The chance of a false alarm, over the alert rate and all the columns together.
 RISK = 0.001
 LEAST_SHIFT = 0.1
-# A rate must double or halve, and move this far; or else move by LEAST_SHIFT.
+# A rate has drifted if it doubles or halves and moves this far, or if it moves by LEAST_SHIFT.
 LEAST_ALERT_CHANGE = 0.002
 LEAST_RATE_CHANGE = 0.01
 # Categories seen fewer times are compared as one, since their counts say too little.
@@ -139,7 +139,7 @@ class DriftStats:
 
         rate = against(int(flagged.sum()))
         if rate.drifted:
-            with suppress(FifcError):  # a part of the rows or labels is too little to train on
+            with suppress(FifcError):  # too few rows or labels are left to train on
                 fair = against(alerts_when_held_out(self._model))
                 if not fair.drifted or (rate.now > fair.expected) != (rate.now > rate.expected):
                     return replace(fair, drifted=False)
@@ -171,7 +171,7 @@ class DriftStats:
 
 
 def drift(model: State, table: Table) -> tuple[Drift, Floats]:
-    """The findings, and the score of every row."""
+    """Compare the table with the training data, and give the score of every row too."""
     stats = DriftStats(model)
     scores = score_table(table, model.program, stats.add)
     return stats.drift(scores), scores

@@ -17,7 +17,7 @@ from fifc.wording import counted
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The last three count the rows that were left out."""
+    """`taught`, `unlabelled` and `invalid` count the rows that were left out."""
 
     curve: Curve
     confusion: Confusion
@@ -45,7 +45,7 @@ class Evaluation:
 
 
 class Examiner:
-    """Notes which of the rows going by the model was taught, so as not to judge it on those."""
+    """Records which rows the model was taught, so that it is not judged on them."""
 
     def __init__(self, model: State) -> None:
         self._model, self._taught = model, [np.zeros(0, bool)]
@@ -55,7 +55,7 @@ class Examiner:
         self._taught.append(model.taught(rows) if len(model.labels) else np.zeros(len(rows), bool))
 
     def evaluation(self, scores: Floats, verdicts: Floats) -> Evaluation:
-        """Both are (rows,). A NaN score is an invalid row, and a NaN verdict an unknown one."""
+        """Each array is (rows,). NaN marks an invalid row's score, or an unknown label."""
         valid = ~np.isnan(scores)
         scores, verdicts = scores[valid], verdicts[valid]
         known = ~np.isnan(verdicts)

@@ -139,7 +139,7 @@ def _finish_curve(axes: Axes, chance: tuple[float, float], x: float, y: float) -
 
 
 def _tick(value: float, _position: float) -> str:
-    """As short as it can be without rounding, such as 0.25, 50k or 1e-09."""
+    """Spell a tick as briefly as possible without rounding, as in 0.25, 50k or 1e-09."""
     for size, unit in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if size <= abs(value) < 1_000 * size and value % (size / 10) == 0:
             return f"{value / size:g}{unit}"

@@ -43,7 +43,7 @@ class _Panel:
 
 
 def report(model: State, table: Table, title: str, verdicts: Floats | None, top: int) -> str:
-    """The page. `verdicts` has 1, 0 or NaN for every row, if the table has labels."""
+    """Render the page. `verdicts` has 1, 0 or NaN for every row, if the table has labels."""
     require(find_spec("matplotlib"), "the report needs matplotlib: pip install matplotlib")
     from fifc.measure import plots
 
@@ -100,7 +100,7 @@ def report(model: State, table: Table, title: str, verdicts: Floats | None, top:
 
 
 def _effect_of_labels(model: State, table: Table, alerts: Bools) -> dict[str, int] | None:
-    """None if there are no labels, or if the detector or the cut-off cannot do without them."""
+    """Count the alerts that labels cleared and raised, if the model can do without its labels."""
     if not len(model.labels):
         return None
     try:

@@ -61,14 +61,14 @@ def from_sklearn(
 
 
 def fixed_rule(scorer: Scorer, cutoff: float) -> Rule:
-    """Equal rows grow no split and score 0.5, but rounded weights may lift them all above it."""
+    """Fix the cut-off, above the one score that rounding gives to all rows of constant data."""
     if isinstance(scorer, Forest) and scorer.trees.is_leaf.all():
         cutoff = max(cutoff, 2 ** (-scorer.path.sum() / scorer.scale))
     return Rule("value", float(cutoff))
 
 
 def let_labels_move_cutoff(model: Model) -> None:
-    """Keep the cut-off for now. Labels shift all scores, so after them keep its share of alerts."""
+    """Keep the cut-off until the first label, which shifts all scores, and then its alert share."""
     state = editor_of(model).state
     editor_of(model).restore(
         replace(state, rule=Rule("labels", float((state.sample_scores > state.threshold).mean())))

@@ -50,7 +50,7 @@ def read(path: PathLike) -> State:
 
 
 def header(path: PathLike) -> bytes:
-    """It changes whenever the file does."""
+    """The file's first bytes, which hold its checksum and so change whenever it does."""
     if not Path(path).is_file():
         return b""
     with Path(path).open("rb") as stream:
@@ -81,7 +81,7 @@ def write(state: State, path: PathLike, known_labels: Collection[int], fresh: bo
 
 
 def exists(path: PathLike) -> bool:
-    """An empty file holds nothing to lose."""
+    """Whether there is a file that could be lost; an empty one does not count."""
     return Path(path).exists() and Path(path).stat().st_size > 0
 
 

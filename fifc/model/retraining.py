@@ -20,10 +20,10 @@ _START_OVER = "or start over with --fresh, which keeps the old model file as a b
 def carry_options(
     earlier: State, table: Table, given: dict[str, Any], labels: Any = None
 ) -> Options:
-    """The earlier options under the `given` ones. Lists of columns add up.
+    """Update the earlier options with the `given` ones. Lists of columns are joined.
 
-    How the old file was laid out says nothing of the new one, so of that only blanks carry over.
-    Nor does the old label column say which value is the anomaly in other `labels`.
+    The new file may have another layout, so of the reader's options only `blank` carries over.
+    With other labels than before, the value that meant an anomaly is forgotten too.
     """
     old, new = earlier.training.options, Options().updated(given)
     named = {name for option in _COLUMN_LISTS for name in getattr(new, option)}

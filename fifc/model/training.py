@@ -50,7 +50,7 @@ def train_with(
     detector = DETECTORS[options.detector]
     earlier_schema = earlier.training.schema if earlier else None
     overrule = labels is not None or bool(given.get("label"))
-    # The model remembers its label column, and which value is the anomaly, through data without it.
+    # The options keep the label column even if this table lacks it, since a later table may not.
     has_labels = overrule or table.matches(options.label or "")
     applicable = options if has_labels else replace(options, label=None)
     found = read(table, applicable, labels, earlier_schema, detector.sample_rows)

@@ -285,7 +285,7 @@ import multiprocessing
 rows = {numbers_matrix().tolist()} * 4
 def scores(): return scorer.score_batch(rows, threads=2)
 before = scores()
-with multiprocessing.get_context("fork").Reservoir(1) as pool:
+with multiprocessing.get_context("fork").Pool(1) as pool:
     print(pool.apply_async(scores).get(60) == before)
 """
     assert run_bare(numbers(), target, code).strip() == "True"
@@ -294,7 +294,7 @@ with multiprocessing.get_context("fork").Reservoir(1) as pool:
 def test_its_functions_reach_a_spawned_process(target):
     code = f"""
 import multiprocessing
-with multiprocessing.get_context("spawn").Reservoir(1) as pool:
+with multiprocessing.get_context("spawn").Pool(1) as pool:
     print(pool.map_async(scorer.score, [{record()!r}]).get(60))
 """
     assert_close(json.loads(run_bare(mixed(), target, code)), mixed().score([record()]))
