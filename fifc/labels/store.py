@@ -20,10 +20,10 @@ VERDICTS = ("normal", "anomaly")
 
 @dataclass(frozen=True)
 class Labels:
-    """Oldest first. `rows` holds the model's inputs, and `context` the other cells as text.
+    """Labelled rows, oldest first: the model's inputs in `rows`, other cells in `context`.
 
     In `context` a blank cell is empty text, and None marks a column that the row's table lacked.
-    `ids` (labels,) hash each snapshot and verdict as first given, and never change.
+    Each of `ids` is a hash of a row and its verdict as first given, and never changes.
     """
 
     rows: Rows
@@ -40,7 +40,7 @@ class Labels:
 
     @classmethod
     def of(cls, rows: Rows, anomalous: Bools, inputs: Sequence[Column]) -> "Labels":
-        """Whatever in `rows` is not among `inputs` becomes context."""
+        """Label `rows`. Their columns that are not among `inputs` become the context."""
         names = {column.name for column in inputs}
         own = {name: texts for name, texts in rows.texts.items() if name in names}
         others = {
@@ -67,7 +67,7 @@ class Labels:
             yield dict(zip(columns, cells, strict=True)), VERDICTS[verdict]
 
     def columns(self, as_written: Iterable[Column] = ()) -> dict[str, list[Value]]:
-        """Columns `as_written` get their decimal comma back, or 1.234 would be read as 1234."""
+        """All cells. The columns `as_written` keep a decimal comma, so they read back alike."""
         parts = (self.context, self.rows)
         cells = {name: part.values(name) for part in parts for name in (*part.texts, *part.numbers)}
         for name in (each.name for each in as_written if each.decimal == ","):
@@ -80,39 +80,39 @@ class Labels:
         return Labels(rows, context, self.anomalous[which], self.ids[which])
 
     def plus(self, new: "Labels", inputs: Sequence[Column]) -> "Labels":
-        """A new label replaces those of the same row."""
+        """These labels and the `new` ones, which replace older labels of the same rows."""
         new = replace(new, context=_named_like(new.context, self.context))
         parts = (self.take(~self.among(new, inputs)), new)
-        names = dict.fromkeys([*self.context.texts, *new.context.texts])
+        names = list(self.context.texts | new.context.texts)
         return Labels(
             stack([part.rows for part in parts]),
-            stack([_widened(part.context, list(names)) for part in parts]),
+            stack([_widened(part.context, names) for part in parts]),
             np.concatenate([part.anomalous for part in parts]),
             np.concatenate([part.ids for part in parts]),
         )
 
     def among(self, other: "Labels", inputs: Sequence[Column]) -> Bools:
         """Which of these rows `other` holds too: they agree in every column that both have."""
-        keys, other_keys = fingerprints(self.rows, inputs), fingerprints(other.rows, inputs)
-        found, alike = np.isin(keys, other_keys), np.isin(other_keys, keys)
+        our_keys, their_keys = fingerprints(self.rows, inputs), fingerprints(other.rows, inputs)
+        found, alike = np.isin(our_keys, their_keys), np.isin(their_keys, our_keys)
         theirs = _named_like(other.context, self.context)
         shared = [name for name in self.context.texts if name in theirs.texts]
         if not (shared and found.any()):
             return found
         matched = np.zeros(found.sum(), bool)
-        keys, other_keys = keys[found], other_keys[alike]
-        ours, theirs = _meant(self.context.take(found), shared), _meant(theirs.take(alike), shared)
-        for (group, names), (other_group, other_names) in product(_groups(ours), _groups(theirs)):
-            both = [Column(name, "text") for name in names & other_names]
-            matched[group] |= np.isin(
-                (keys + fingerprints(ours, both))[group],
-                (other_keys + fingerprints(theirs, both))[other_group],
+        ours = _in_one_spelling(self.context.take(found), shared)
+        theirs = _in_one_spelling(theirs.take(alike), shared)
+        for (our_rows, names), (their_rows, their_names) in product(*map(_sources, (ours, theirs))):
+            both = [Column(name, "text") for name in names & their_names]
+            matched[our_rows] |= np.isin(
+                (our_keys[found] + fingerprints(ours, both))[our_rows],
+                (their_keys[alike] + fingerprints(theirs, both))[their_rows],
             )
         found[found] = matched
         return found
 
     def retyped(self, inputs: Sequence[Column], earlier: Sequence[Column]) -> "Labels":
-        """The same labels for a model with other inputs, if the snapshots hold those."""
+        """The same labels for a model with other inputs. It fails if the rows lack one."""
         if not len(self):
             return Labels.none(inputs)
         numbers = {column.name for column in inputs if column.kind == "number"}
@@ -140,12 +140,12 @@ def fingerprints(rows: Rows, columns: Sequence[Column]) -> Ints:
     for column in columns if len(rows) else ():
         if (texts := rows.texts.get(column.name)) is not None:
             blanks = dict.fromkeys(column.blank_words, "")
-            folded = (blanks.get(text, text) for text in map(normalise, (*texts.values, "")))
-            cells = np.array(list(map(_hash, folded)), np.uint64)[texts.codes]
+            cleaned = (blanks.get(text, text) for text in map(normalise, (*texts.values, "")))
+            cells = np.array(list(map(_hash, cleaned)), np.uint64)[texts.codes]
         else:
-            numbers = column.encode(rows) + 0.0  # which turns -0.0 into 0.0
+            numbers = column.encode(rows) + 0.0  # Adding zero turns -0.0 into 0.0.
             cells = np.where(np.isnan(numbers), np.nan, numbers).view(np.uint64)
-        # Multiplying carries low bits upward, and shifting brings high bits down.
+        # The bits are mixed first, so that the sum changes if two columns swap values.
         mixed = cells ^ np.uint64(_hash(column.name))
         for odd in (0x9E3779B97F4A7C15, 0xD6E8FEB86659FD93):
             mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(odd)
@@ -172,23 +172,21 @@ def _named_like(context: Rows, other: Rows) -> Rows:
     return replace(context, texts=renamed)
 
 
-def _meant(context: Rows, names: Sequence[str]) -> Rows:
-    """A file and a frame spell one row differently."""
-    columns = ((name, context.texts[name]) for name in names)
-    return replace(
-        context, texts={n: texts.renamed(meanings(texts.values)) for n, texts in columns}
-    )
+def _in_one_spelling(context: Rows, names: Sequence[str]) -> Rows:
+    """Respell the cells, because a file may have "1.50" where a frame has 1.5."""
+    texts = context.texts
+    return replace(context, texts={n: texts[n].renamed(meanings(texts[n].values)) for n in names})
 
 
-def _groups(context: Rows) -> Iterator[tuple[Bools, set[str]]]:
-    """The rows whose tables had the same columns, and the names of those."""
+def _sources(context: Rows) -> Iterator[tuple[Bools, set[str]]]:
+    """Group the rows by the columns that their tables had, and name those columns."""
     had = np.column_stack([texts.codes >= 0 for texts in context.texts.values()])
     for pattern in np.unique(had, axis=0):
         yield (had == pattern).all(axis=1), set(compress(context.texts, pattern))
 
 
 def _as_categories(texts: Texts, column: Column) -> Texts:
-    """A snapshot holds the number 1.5 where the file has the category 1.50."""
+    """Spell stored numbers as the column's categories, so that 1.5 finds "1.50"."""
     if all(normalise(text) in column.code_of for text in texts.values):
         return texts
     known = dict(zip(meanings(column.categories), column.categories, strict=True))
