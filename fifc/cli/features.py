@@ -68,7 +68,7 @@ def command(
             writer.write(part.with_columns(plain).get_columns())
 
     for log in opened:
-        for note in (f"Read {log.title} as {log.form}.", *log.notes):
+        for note in (f"Read {log.title} as {log.format}.", *log.notes):
             remark(note)
     if reader.unreadable:
         remark(f"Left out {counted(reader.unreadable, 'unreadable line')}:")

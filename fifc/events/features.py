@@ -1,7 +1,7 @@
 """Sum up requests by client or domain, and by window of time, as a table to train on.
 
-Each block of requests is reduced to partial sums, which wait on disk, shared out by key. So only
-one share of the distinct paths and clients is in memory at a time.
+Each block of requests is reduced to partial sums, which wait on disk in partitions by key. Only
+one partition of the distinct paths and clients is in memory at a time.
 """
 
 import io
@@ -18,8 +18,8 @@ from fifc.errors import FifcError, require
 from fifc.events.logs.requests import Reader
 
 SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3_600, "d": 86_400, "w": 604_800}
-_A_MONDAY = 4 * 86_400
-_SHARE_BYTES, _MOST_SHARES = 100_000_000, 128
+_FIRST_MONDAY = 4 * 86_400
+_PARTITION_BYTES, _MOST_PARTITIONS = 100_000_000, 128
 _CONTEXT: Sequence[str] = ("domain", "path", "user_agent")
 _LONGEST_CONTEXT = 500
 
@@ -35,7 +35,7 @@ def read_window(text: str) -> int:
 
 @dataclass(frozen=True)
 class _Plan:
-    """The `keys` of a row, the `fields` that the logs have, and which of them are `distinct`."""
+    """The columns that group the requests, the logs' fields, and those whose values are counted."""
 
     keys: list[str]
     fields: Collection[str]
@@ -52,43 +52,43 @@ class _Plan:
 
 
 class _Spool:
-    """Frames of several kinds, kept in a file in shares, with all of one key in the same share."""
+    """Frames of several kinds, kept in a file in parts. All rows of one key are in one part."""
 
-    def __init__(self, file: IO[bytes], keys: list[str], shares: int) -> None:
-        self._file, self._shares = file, shares
-        self._share = pl.struct(keys).hash() % shares
-        self._places: dict[tuple[str, int], list[tuple[int, int]]] = defaultdict(list)
+    def __init__(self, file: IO[bytes], keys: list[str], parts: int) -> None:
+        self._file, self._parts = file, parts
+        self._part = pl.struct(keys).hash() % parts
+        self._extents: dict[tuple[str, int], list[tuple[int, int]]] = defaultdict(list)
         self._empty: dict[str, pl.DataFrame] = {}
 
     def add(self, kind: str, frame: pl.DataFrame) -> None:
         self._empty[kind] = frame.clear()
-        for (share,), part in frame.group_by(share=self._share):
-            data = part.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getvalue()
-            self._places[kind, share].append((self._file.tell(), self._file.write(data)))
+        for (part,), rows in frame.group_by(part=self._part):
+            data = rows.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getvalue()
+            self._extents[kind, part].append((self._file.tell(), self._file.write(data)))
 
-    def read(self, kind: str, share: int) -> pl.DataFrame:
-        parts = [self._empty[kind]]
-        for start, size in self._places[kind, share]:
+    def read(self, kind: str, part: int) -> pl.DataFrame:
+        frames = [self._empty[kind]]
+        for start, size in self._extents[kind, part]:
             self._file.seek(start)
-            parts.append(pl.read_ipc_stream(io.BytesIO(self._file.read(size))))
-        return pl.concat(parts)
+            frames.append(pl.read_ipc_stream(io.BytesIO(self._file.read(size))))
+        return pl.concat(frames)
 
 
 def features(reader: Reader, by: str, window: int | None) -> pl.DataFrame:
     """One row for each key, in order of window and then key. Windows start on the UTC clock."""
     plan = _plan(reader, by, window)
-    shares = min(sum(log.size for log in reader.logs) // _SHARE_BYTES + 1, _MOST_SHARES)
+    parts = min(sum(log.size for log in reader.logs) // _PARTITION_BYTES + 1, _MOST_PARTITIONS)
     with tempfile.TemporaryFile() as file:
-        spool = _Spool(file, plan.keys, shares)
+        spool = _Spool(file, plan.keys, parts)
         for requests in reader:
             if window:
-                start = (pl.col("time") - _A_MONDAY).floor().cast(pl.Int64) // window * window
-                requests = requests.with_columns(window=start + _A_MONDAY)
+                start = (pl.col("time") - _FIRST_MONDAY).floor().cast(pl.Int64) // window * window
+                requests = requests.with_columns(window=start + _FIRST_MONDAY)
             spool.add("totals", _totals(requests, plan))
             for field in plan.counted:
                 counts = requests.drop_nulls(field).group_by(*plan.keys, value=field).len("count")
                 spool.add(field, counts)
-        table = pl.concat([_summary(spool, share, plan) for share in range(shares)])
+        table = pl.concat([_summary(spool, part, plan) for part in range(parts)])
     table = table.sort(plan.keys[::-1])
     if window:
         table = table.with_columns(pl.from_epoch("window").dt.strftime("%Y-%m-%dT%H:%M:%SZ"))
@@ -108,7 +108,7 @@ def _plan(reader: Reader, by: str, window: int | None) -> _Plan:
     distinct: list[str] = ["path", "domain"] if by == "client" else ["client"]
     # `train` knows this table by a typical_ column, so there is always one.
     typical = [field for field in _CONTEXT if field in {*fields, "path"} - {by}]
-    distinct = [field for field in distinct if field in fields] or ["path"] * ("path" in fields)
+    distinct = [field for field in distinct if field in fields] or list({"path"} & fields)
     return _Plan([by, "window"] if window else [by], fields, distinct, typical)
 
 
@@ -125,7 +125,7 @@ def _totals(requests: pl.DataFrame, plan: _Plan) -> pl.DataFrame:
     )
 
 
-def _summary(spool: _Spool, share: int, plan: _Plan) -> pl.DataFrame:
+def _summary(spool: _Spool, part: int, plan: _Plan) -> pl.DataFrame:
     requests = pl.col("requests").sum()
     measures = {"requests": requests}
     if "method" in plan.fields:
@@ -137,11 +137,11 @@ def _summary(spool: _Spool, share: int, plan: _Plan) -> pl.DataFrame:
         measures[f"bytes_{size}_mean"] = mean.fill_nan(None)
     if "status" in plan.fields:
         measures["error_share"] = pl.col("errors").sum() / requests
-    table = spool.read("totals", share).group_by(plan.keys).agg(**measures)
+    table = spool.read("totals", part).group_by(plan.keys).agg(**measures)
 
     count, value = pl.col("count"), pl.col("value")
     for field in plan.counted:
-        counts = spool.read(field, share).group_by(*plan.keys, "value").agg(count.sum())
+        counts = spool.read(field, part).group_by(*plan.keys, "value").agg(count.sum())
         commonest = counts.filter(count == count.max().over(plan.keys)).group_by(plan.keys)
         typical = value.min().str.head(_LONGEST_CONTEXT).alias(f"typical_{field}")
         for found in (counts.group_by(plan.keys).len(f"distinct_{field}s"), commonest.agg(typical)):

@@ -156,7 +156,7 @@ def test_blocks_shares_gzip_and_several_files_change_nothing(here, monkeypatch):
     (here / "new.log").write_bytes("\r\n".join(lines[100:]).encode("utf-8-sig"))
     (here / "old.gz").write_bytes(gzip.compress("\n".join(lines[99::-1]).encode()))
     monkeypatch.setattr(formats, "_BLOCK", 9_000)
-    monkeypatch.setattr(features, "_SHARE_BYTES", 8_000)
+    monkeypatch.setattr(features, "_PARTITION_BYTES", 8_000)
     assert run("features", "new.log", "old.gz", *options).stdout == whole
 
 

@@ -22,7 +22,7 @@ from fifc.table.infer.kinds import guess, settle_marks
 from fifc.table.parse.cells import as_strings
 from fifc.table.table import Table
 
-# Each field, and what tables and Zeek call it; an earlier name wins.
+# The names that tables and Zeek give each field. An earlier name wins.
 NAMES = {
     "time": ("time", "timestamp", "ts", "datetime", "time_iso8601", "time_local", "date"),
     "client": ("client", "client_ip", "id_orig_h", "remote_addr", "src_ip", "source_ip", "ip"),
@@ -35,7 +35,7 @@ NAMES = {
     "user_agent": ("user_agent", "agent", "http_user_agent"),
     "server": ("id_resp_h",),
 }
-# nginx speaks as the server: its bytes_sent are the response's.
+# nginx is the server, so the bytes that it sends are the response.
 _NGINX_SIZES = {"sent": ("request_length",), "received": ("body_bytes_sent",)}
 NUMBERS = ("time", "sent", "received", "status")
 
@@ -47,7 +47,7 @@ _BEFORE_REQUEST = (
 )
 # Squid's combined format, and nginx's usual one, add fields at the end.
 _FROM_REQUEST = r'"[^"]*" (?:[0-9]{3}|-) (?:[0-9]+|-)(?: "[^"]*" "[^"]*"(?: .*)?| [^"]*)?$'
-# Apache's escapes as nginx writes them, and its empty user name: what quotes remain part fields.
+# Escaped quotes and an empty user name are rewritten, so that every quote left bounds a field.
 _STRAY_QUOTES = {"\\\\": r"\x5C", '\\"': r"\x22", ' "" [': " - ["}
 _SQUID = (
     r"^(?P<time>[0-9]+\.[0-9]{3}) +-?[0-9]+ (?P<client>[!-~]+) [A-Z_]+/(?P<status>[0-9]{3}) "
@@ -59,13 +59,13 @@ _ZEEK_FIELDS = "#fields\t"
 
 @dataclass(frozen=True)
 class Log:
-    """`blocks` yields frames with `fields`, each row's `line`, and a `problem` for a bad one.
+    """`blocks` yields frames with the `fields`, each row's `line`, and a bad row's `problem`.
 
     Frames of a line format also have the line's `text`. A time is in seconds since 1970.
     """
 
     title: str
-    form: str
+    format: str
     size: int
     fields: frozenset[str]
     blocks: Callable[[], Iterator[pl.DataFrame]]
@@ -85,21 +85,21 @@ def open_log(path: str, reading: Reading, named: Mapping[str, str], *, timed: bo
     parse: Callable[[pl.DataFrame], pl.DataFrame]
     if head.str.starts_with(_ZEEK_FIELDS).any():
         names = head.filter(head.str.starts_with(_ZEEK_FIELDS))[0].split("\t")[1:]
-        form, fields = "a Zeek http log", set(_match_names(names, named, source.title))
+        kind, fields = "a Zeek http log", set(_match_names(names, named, source.title))
         parse = _Zeek(names, named, source.title).parse
     elif head.str.contains(f'{_BEFORE_REQUEST}"').any():
-        form, parse = "an Apache or nginx log", partial(_parse_combined, timed=timed)
+        kind, parse = "an Apache or nginx log", partial(_parse_combined, timed=timed)
         fields = {"time", "client", "method", "path", "received", "status", "user_agent"}
     elif head.str.contains(_SQUID).any():
-        form, parse = "a Squid log", _parse_squid
+        kind, parse = "a Squid log", _parse_squid
         fields = {"time", "client", "domain", "method", "path", "received", "status"}
     else:
         return _table_log(open_source(source, reading, ()), size, named, timed)
     require(
         not named or head.str.starts_with(_ZEEK_FIELDS).any(),
-        f"{source.title} is {form}, whose fields have no names; leave out --column",
+        f"{source.title} is {kind}, whose fields have no names; leave out --column",
     )
-    return Log(source.title, form, size, frozenset(fields), lambda: map(parse, _lines(source)), [])
+    return Log(source.title, kind, size, frozenset(fields), lambda: map(parse, _lines(source)), [])
 
 
 def _lines(source: Source) -> Iterator[pl.DataFrame]:
@@ -181,7 +181,9 @@ class _Zeek:
 
 def _table_log(table: Table, size: int, named: Mapping[str, str], timed: bool) -> Log:
     names = _match_names(table.names, named, table.title)
-    numbers = {field: names[field] for field in NUMBERS[not timed :] if field in names}
+    numbers = {field: names[field] for field in NUMBERS if field in names}
+    if not timed:
+        numbers.pop("time", None)
 
     def blocks() -> Iterator[pl.DataFrame]:
         columns = None

@@ -12,7 +12,7 @@ from fifc.wording import counted, shortened
 _EXAMPLES = 5
 _SCHEME = r"[A-Za-z][A-Za-z0-9+.-]*://(?:[^/?#]*@)?"
 _HOST = rf"^(?:{_SCHEME})?(\[[^\]]*\]|[^/:?#]+)(?::[0-9]*)?(?:[/?#]|$)"
-_LAST_SECOND = 1e11  # in the year 5138; a larger time is in smaller units
+_LAST_SECOND = 1e11  # This is in the year 5138, so a larger time has a smaller unit.
 
 
 @dataclass
@@ -33,7 +33,7 @@ class Reader:
         no_domain = 0
         for log in self.logs:
             for block in log.blocks():
-                requests = _tidy(block).with_columns(problem)
+                requests = _normalise(block).with_columns(problem)
                 bad = requests.filter(pl.col("problem").is_not_null())
                 self.lines, self.unreadable = self.lines + len(requests), self.unreadable + len(bad)
                 no_domain += int((bad["problem"] == "no domain").sum())
@@ -54,7 +54,7 @@ class Reader:
         )
 
 
-def _tidy(block: pl.DataFrame) -> pl.DataFrame:
+def _normalise(block: pl.DataFrame) -> pl.DataFrame:
     """A path loses its query, which may hold secrets and makes every request distinct."""
     absent = {
         name: pl.lit(None, pl.Float64 if name in NUMBERS else pl.String)
