@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fifc.compiler.export import source
-from fifc.compiler.kernel import pieces, planes
+from fifc.compiler.kernel import masks, subtrees
 from fifc.compiler.kernel import plan as kernel
 from fifc.forest.baked import LEAF_SPAN, Forest
 from fifc.forest.trees import Trees, join
@@ -121,7 +121,7 @@ def walked(program, rows):
 
 class Built:
     def __init__(self, program, folder):
-        self._state.program, self.rows = program, rows_for(program, 1_500)
+        self.program, self.rows = program, rows_for(program, 1_500)
         text = source(program, Origin("id", "forest", "", "", 0, 0, ""), "c")["scorer_kernel.h"]
         (folder / "scorer_kernel.h").write_text(text)
         (folder / "calls.c").write_text(CALLS)
@@ -141,13 +141,13 @@ class Built:
         return out[:-1]
 
     def check(self, rows):
-        expected = walked(self._state.program, rows)
+        expected = walked(self.program, rows)
         scores = [self.call("score", rows, path) for path in self.paths]
         for path in self.paths:
             np.testing.assert_array_equal(self.call("weigh", rows, path), expected)
             np.testing.assert_array_equal(scores[path], scores[0])
         np.testing.assert_allclose(
-            scores[0], 2 ** (-expected / self._state.program.scorer.scale), rtol=1e-14
+            scores[0], 2 ** (-expected / self.program.scorer.scale), rtol=1e-14
         )
 
 
@@ -189,21 +189,21 @@ def test_it_fits_a_small_thread_stack(built):
     finally:
         threading.stack_size(usual)
     thread.join()
-    assert found == walked(built._state.program, built.rows).tolist()
+    assert found == walked(built.program, built.rows).tolist()
 
 
-def test_blocks_keep_within_the_planes_and_leave_wide_tables_to_the_walk():
+def test_blocks_keep_within_the_masks_and_leave_wide_tables_to_the_walk():
     programs = {name: make(np.random.default_rng(0)) for name, make in SHAPES.items()}
     plans = {name: kernel.plan(each.scorer, each.guards) for name, each in programs.items()}
     assert min(plans.pop("wide").fewest_rows) > 512
     assert all(max(each.fewest_rows) <= 512 for each in plans.values())
-    tables = plans["several passes"].tables
-    assert len(tables.passes) > 1
-    assert 0.9 * planes.MOST_PLANES < tables.planes <= planes.MOST_PLANES
+    layout = plans["several passes"].layout
+    assert len(layout.passes) > 1
+    assert 0.9 * masks.MOST_MASKS < layout.masks <= masks.MOST_MASKS
 
 
 def test_a_split_between_equal_leaves_is_left_out():
     tree = random_tree(np.random.default_rng(0), 2, 1, chain=True)
-    tests = pieces.node_tests(tree, Guards.none(1))
-    [piece] = pieces.tree_pieces(tree, tests, np.array([0, 5, 0, 9, 9]))
-    assert pieces.weights(piece) == [5, 9]
+    tests = subtrees.node_tests(tree, Guards.none(1))
+    [subtree] = subtrees.from_trees(tree, tests, np.array([0, 5, 0, 9, 9]))
+    assert subtrees.weights(subtree) == [5, 9]

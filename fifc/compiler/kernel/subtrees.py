@@ -1,4 +1,4 @@
-"""Trees and guards, cut into the small pieces that the batch kernel adds up."""
+"""Trees and guards, cut into the small subtrees that the batch kernel adds up."""
 
 import math
 from collections.abc import Iterator
@@ -24,37 +24,39 @@ class Test(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Fork:
+class Split:
     test: Test
-    below: "Piece"
-    above: "Piece"
+    below: "Subtree"
+    above: "Subtree"
     leaves: int
 
 
-Piece = Fork | int  # a leaf is its weight
+Subtree = Split | int  # a leaf is its weight
 
 
-def fork(test: Test, below: Piece, above: Piece) -> Piece:
+def split(test: Test, below: Subtree, above: Subtree) -> Subtree:
     """A test that cannot change the weight is left out."""
     if isinstance(below, int) and below == above:
         return below
-    return Fork(test, below, above, leaves(below) + leaves(above))
+    return Split(test, below, above, leaves(below) + leaves(above))
 
 
-def leaves(piece: Piece) -> int:
-    return piece.leaves if isinstance(piece, Fork) else 1
+def leaves(subtree: Subtree) -> int:
+    return subtree.leaves if isinstance(subtree, Split) else 1
 
 
-def tests(piece: Piece) -> Iterator[Test]:
-    if isinstance(piece, Fork):
-        yield piece.test
-        yield from tests(piece.below)
-        yield from tests(piece.above)
+def tests(subtree: Subtree) -> Iterator[Test]:
+    if isinstance(subtree, Split):
+        yield subtree.test
+        yield from tests(subtree.below)
+        yield from tests(subtree.above)
 
 
-def weights(piece: Piece) -> list[int]:
-    """Leaf by leaf, from the lowest side to the highest."""
-    return weights(piece.below) + weights(piece.above) if isinstance(piece, Fork) else [piece]
+def weights(subtree: Subtree) -> list[int]:
+    """The leaves' weights, from left to right."""
+    return (
+        weights(subtree.below) + weights(subtree.above) if isinstance(subtree, Split) else [subtree]
+    )
 
 
 def node_tests(trees: Trees, guards: Guards) -> list[Test]:
@@ -63,21 +65,21 @@ def node_tests(trees: Trees, guards: Guards) -> list[Test]:
     return list(map(Test, trees.column.tolist(), trees.threshold.tolist(), blank_above.tolist()))
 
 
-def tree_pieces(trees: Trees, test_at: list[Test], weight_at: Ints) -> list[Fork]:
-    """Pieces of at most LEAVES leaves, whose weights add up to those of the trees.
+def from_trees(trees: Trees, test_at: list[Test], weight_at: Ints) -> list[Split]:
+    """Subtrees of at most LEAVES leaves, whose weights add up to those of the trees.
 
-    A branch that does not fit becomes a piece of its own, which repeats the way down to it and
+    A branch that does not fit becomes a subtree of its own, which repeats the way down to it and
     weighs 0 everywhere else. In its place stands a leaf that weighs 0.
     """
-    pieces, below, weight = [], trees.below.tolist(), weight_at.tolist()
+    subtrees, below, weight = [], trees.below.tolist(), weight_at.tolist()
 
-    def cut_off(branch: Piece, way: list[tuple[Test, int]]) -> None:
+    def cut_off(branch: Subtree, way: list[tuple[Test, int]]) -> None:
         for test, side in reversed(way):
-            branch = fork(test, 0, branch) if side else fork(test, branch, 0)
-        if isinstance(branch, Fork):
-            pieces.append(branch)
+            branch = split(test, 0, branch) if side else split(test, branch, 0)
+        if isinstance(branch, Split):
+            subtrees.append(branch)
 
-    def rest_of(node: int, way: list[tuple[Test, int]]) -> Piece:
+    def rest_of(node: int, way: list[tuple[Test, int]]) -> Subtree:
         if below[node] < 0:
             return int(weight[node])
         ways = [[*way, (test_at[node], side)] for side in (0, 1)]
@@ -86,14 +88,14 @@ def tree_pieces(trees: Trees, test_at: list[Test], weight_at: Ints) -> list[Fork
             larger = int(leaves(sides[1]) > leaves(sides[0]))
             cut_off(sides[larger], ways[larger])
             sides[larger] = 0
-        return fork(test_at[node], *sides)
+        return split(test_at[node], *sides)
 
     for root in trees.roots.tolist():
         cut_off(rest_of(root, []), [])
-    return pieces
+    return subtrees
 
 
-def guard_pieces(guards: Guards) -> list[Fork]:
+def from_guards(guards: Guards) -> list[Split]:
     """Chains of tests, which weigh 1 for a row that trips a guard and otherwise 0."""
     rules = []  # (test, whether it is the side above that trips)
     for column in np.flatnonzero((guards.low > -np.inf) | guards.no_blank).tolist():
@@ -101,10 +103,10 @@ def guard_pieces(guards: Guards) -> list[Fork]:
     for column in np.flatnonzero(guards.high < np.inf).tolist():
         rules.append((Test(column, math.nextafter(guards.high[column], math.inf), False), True))
     rules.sort()
-    pieces = []
+    subtrees = []
     for first in range(0, len(rules), LEAVES - 1):
-        chain: Piece = 0
+        chain: Subtree = 0
         for test, above_trips in rules[first : first + LEAVES - 1]:
-            chain = fork(test, chain, 1) if above_trips else fork(test, 1, chain)
-        pieces.append(chain)
-    return [piece for piece in pieces if isinstance(piece, Fork)]
+            chain = split(test, chain, 1) if above_trips else split(test, 1, chain)
+        subtrees.append(chain)
+    return [subtree for subtree in subtrees if isinstance(subtree, Split)]
