@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable
 from fifc import limits
 from fifc.compiler.sql_numbers import number as sql_number
 from fifc.errors import require
-from fifc.table.expressions.formula import CLOCKS, END_SECOND, FIRST_SECOND, Expression, parse
+from fifc.table.expressions.formula import parse
+from fifc.table.expressions.tree import CLOCKS, END_SECOND, FIRST_SECOND, Expression
 
 _PLAIN = {"+": "({0} + {1})", "-": "({0} - {1})", "*": "({0} * {1})", "negate": "(-{0})"}
 _CLOCKS = {
@@ -18,7 +19,7 @@ _CLOCKS = {
 _COMPILED = {
     **_PLAIN,
     **_CLOCKS,
-    "result": "formula_finite({0})",
+    "finite": "formula_finite({0})",
     "/": "formula_divide({0}, {1})",
     "^": "formula_power({0}, {1})",
 }
@@ -51,7 +52,7 @@ _SPELLINGS = {
     "sql": _PLAIN
     | {name: _SQL_CLOCK.format(*clock) for name, clock in CLOCKS.items()}
     | {
-        "result": f"CASE WHEN {_SQL_FINITE} THEN {{0}} END",
+        "finite": f"CASE WHEN {_SQL_FINITE} THEN {{0}} END",
         "/": "CASE WHEN {1} <> 0 AND ABS({1}) < 1e308 * 10 THEN {0} / {1} END",
         "^": f"CASE WHEN {_SQL_FINITE} AND ABS({{1}}) < 1e308 * 10 THEN POWER({{0}}, {{1}}) END",
         "abs": "ABS({0})",
@@ -82,7 +83,8 @@ def render(formula: str, language: str, name_of: Callable[[str], str]) -> str:
         )
         return code
 
-    return spell(Expression("result", (parse(formula),)))
+    whole = parse(formula)
+    return spell(whole if whole.operation == "finite" else Expression("finite", (whole,)))
 
 
 def helpers(formulas: Iterable[str], language: str) -> set[str]:

@@ -27,6 +27,7 @@ from fifc.scoring.cutoff import Rule
 from fifc.scoring.detector import Catalogue, Training
 from fifc.scoring.guards import Guards
 from fifc.scoring.program import Program, Scorer
+from fifc.table.expressions.tree import Expression
 from fifc.table.rows import Rows, Texts
 from fifc.table.schema import Column, Schema
 
@@ -45,7 +46,8 @@ LAYOUT: dict[type, str] = {
     Program: "schema guards form=scorer threshold",
     Schema: "columns operands training_rows",
     Column: """name kind formula blanks least greatest usual categories counts places=codes
-        word_weights blank_words blank_numbers decimal day_first""",
+        word_weights blank_words blank_numbers decimal day_first | expression""",
+    Expression: "operation | parts name number edges values",
     Guards: "low high no_blank",
     Forest: "trees path random_trees sample_size normals anomalies",
     Trees: "roots column threshold blank_below below rows",

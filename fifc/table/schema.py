@@ -3,7 +3,7 @@
 import re
 import string
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -11,7 +11,9 @@ import numpy as np
 
 from fifc.arrays import Floats
 from fifc.errors import require
-from fifc.table.expressions.formula import evaluate
+from fifc.table.expressions.evaluation import evaluate
+from fifc.table.expressions.formula import parse
+from fifc.table.expressions.tree import Expression
 from fifc.table.rows import Rows
 
 WORD = r"\w\w+"
@@ -69,6 +71,9 @@ class Column:
     time      seconds since 1970, UTC; a time without a zone counts as UTC
     category  its entry in `codes`, whose last entry serves any new category
     text      the sum of `word_weights` over its words
+
+    A derived column has the user's `formula`. A computed column is one that fifc itself adds, and
+    has an `expression`. Both are numbers that the model works out, so a row never holds them.
     """
 
     name: str
@@ -93,6 +98,8 @@ class Column:
     decimal: Literal[".", ","] = "."
     day_first: bool | None = None
 
+    expression: Expression | None = None
+
     def __post_init__(self) -> None:
         require(
             self.kind != "category"
@@ -100,6 +107,15 @@ class Column:
             f"column {self.name!r} does not give each category a count and a place",
         )
         require(len(self.usual) in (0, 2), f"the usual range of column {self.name!r} is no range")
+
+    @property
+    def is_computed(self) -> bool:
+        return self.expression is not None
+
+    @property
+    def definition(self) -> Expression | None:
+        """How a derived or computed column is worked out. A column that is read has none."""
+        return parse(self.formula) if self.formula else self.expression
 
     @cached_property
     def code_of(self) -> dict[str, float]:
@@ -130,23 +146,50 @@ class Column:
 
 @dataclass(frozen=True)
 class Schema:
-    """The matrix's `columns`, read or derived, and `operands` that are read only for formulas."""
+    """The matrix's `columns`, and the `operands` that are read only to work out other columns.
+
+    The user's own columns, read or derived, come first in the matrix. Computed columns follow, and
+    each may use the inputs and any column before it.
+    """
 
     columns: tuple[Column, ...]
     operands: tuple[Column, ...] = ()
     training_rows: int = 0
 
+    def __post_init__(self) -> None:
+        known = {column.name for column in (*self.own_columns, *self.operands)}
+        for column in self.columns[len(self.own_columns) :]:
+            require(
+                column.expression
+                and column.name not in known
+                and known.issuperset(column.expression.columns()),
+                f"the computed column {column.name!r} does not fit the columns before it",
+            )
+            known.add(column.name)
+
+    @cached_property
+    def own_columns(self) -> tuple[Column, ...]:
+        """The columns of the matrix that the user knows of, which is all but the computed ones."""
+        return tuple(column for column in self.columns if not column.is_computed)
+
     @cached_property
     def inputs(self) -> tuple[Column, ...]:
         """What a row must hold, in the order of a scorer's FEATURES."""
-        return (*(column for column in self.columns if column.formula is None), *self.operands)
+        return (*(column for column in self.columns if not column.definition), *self.operands)
+
+    def with_computed(self, *columns: Column) -> "Schema":
+        """The same schema with more computed columns, such as `Column(name, expression=...)`."""
+        return replace(self, columns=(*self.columns, *columns))
+
+    def values(self, rows: Rows) -> dict[str, Floats]:
+        """(rows,) for each column and operand by name, which is what an expression reads."""
+        values = {column.name: column.encode(rows) for column in self.inputs}
+        for column in self.columns:
+            if column.definition:
+                values[column.name] = evaluate(column.definition, values)
+        return values
 
     def encode(self, rows: Rows) -> Floats:
         """The (rows, columns) matrix, stored column by column."""
-        values = {column.name: column.encode(rows) for column in self.inputs}
-        return np.array(
-            [
-                evaluate(column.formula, values) if column.formula else values[column.name]
-                for column in self.columns
-            ]
-        ).T
+        values = self.values(rows)
+        return np.array([values[column.name] for column in self.columns]).T

@@ -1,1 +1,1 @@
-"""Formulas over the columns of a row."""
+"""Expressions over the columns of a row: the tree, its evaluator, and the parser of formulas."""

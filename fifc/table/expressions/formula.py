@@ -1,52 +1,21 @@
-"""Formulas for derived columns. They are parsed into a tree, and never run as code.
-
-One rule covers blanks, division by zero, overflow and the logarithm of a negative number: if any
-value along the way is not a finite number, the result is a blank.
-"""
+"""Formulas for derived columns. They are parsed into an Expression, and never run as code."""
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Literal
-
-import numpy as np
 
 from fifc import limits
 from fifc.arrays import Floats
 from fifc.errors import FifcError
+from fifc.table.expressions import evaluation
 from fifc.table.expressions.tokens import QUOTED, QUOTES, Tokens, unquote
+from fifc.table.expressions.tree import CLOCKS, FUNCTIONS, Expression, apply
 
-# A time is in the years 1 to 9999. The first of them began on a Monday.
-FIRST_SECOND, END_SECOND = -62_135_596_800, 253_402_300_800
-# The seconds that each unit lasts, and how many of them make a cycle.
-CLOCKS = {"hour": (3_600, 24), "weekday": (86_400, 7)}
-
-_FUNCTIONS = {"abs": np.abs, "exp": np.exp, "log": np.log, "sqrt": np.sqrt}
-_OPERATORS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
-_UFUNCS: dict[str, np.ufunc] = {"negate": np.negative, **_FUNCTIONS, **_OPERATORS}
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _NAME = r"\w[\w.]*"
 _TOKEN = rf"{_NUMBER}(?![\w.])|{_NAME}|\*\*"
-
-
-@dataclass(frozen=True)
-class Expression:
-    """A "number", a "column" with its `name`, or an operator or function with its `parts`."""
-
-    operation: str
-    parts: tuple["Expression", ...] = ()
-    name: str = ""
-    number: float = 0.0
-
-    def walk(self) -> Iterator["Expression"]:
-        yield self
-        for part in self.parts:
-            yield from part.walk()
-
-    def columns(self) -> list[str]:
-        return [each.name for each in self.walk() if each.operation == "column"]
 
 
 def split_definition(definition: str) -> tuple[str, str]:
@@ -68,7 +37,7 @@ def parse(formula: str) -> Expression:
         tokens.expected("+, -, *, / or ^ (a column name with spaces or signs goes in quotes)")
     if not expression.columns():
         tokens.refuse("it uses no column")
-    return expression
+    return expression if expression.parts else apply("finite", expression)
 
 
 def operands(formula: str) -> dict[str, Literal["number", "time"]]:
@@ -95,25 +64,7 @@ def respell(formula: str, find: Callable[[str], str]) -> str:
 
 def evaluate(formula: str, values: Mapping[str, Floats]) -> Floats:
     """(rows,), from one such array for each operand. NaN is a blank."""
-    with np.errstate(all="ignore"):
-        return _evaluate(parse(formula), values)
-
-
-def _evaluate(expression: Expression, values: Mapping[str, Floats]) -> Floats:
-    operation, parts = expression.operation, [_evaluate(part, values) for part in expression.parts]
-    if operation == "number":
-        return np.array(expression.number)
-    if operation == "column":
-        result = values[expression.name]
-    elif operation in CLOCKS:
-        (time,), (seconds, cycle) = parts, CLOCKS[operation]
-        time = np.where((time >= FIRST_SECOND) & (time < END_SECOND), time, np.nan)
-        result = np.floor((np.floor(time) - FIRST_SECOND) / seconds) % cycle
-    else:
-        result = _UFUNCS[operation](*parts)
-    if operation == "^":  # A power would forget a blank: 1 ^ NaN and NaN ^ 0 are 1.
-        result = np.where(np.isnan(parts[0]) | np.isnan(parts[1]), np.nan, result)
-    return np.where(np.isfinite(result), result, np.nan)
+    return evaluation.evaluate(parse(formula), values)
 
 
 def _sum(tokens: Tokens) -> Expression:
@@ -154,6 +105,6 @@ def _atom(tokens: Tokens) -> Expression:
         return Expression("number", number=float(token))
     if tokens.peek() != "(":
         return Expression("column", name=unquote(token))
-    if token.lower() not in (known := [*_FUNCTIONS, *CLOCKS]):
-        tokens.refuse(f"{token!r} is not one of the functions {', '.join(known)}")
+    if token.lower() not in FUNCTIONS:
+        tokens.refuse(f"{token!r} is not one of the functions {', '.join(FUNCTIONS)}")
     return Expression(token.lower(), (_atom(tokens),))
