@@ -57,7 +57,7 @@ class Rule:
 
 
 def by_share(scores: Floats, share: float) -> float:
-    """Flag as many rows as fit in the share. Rows that tie at its edge all stay out."""
+    """Flag as many rows as fit in the share. If rows tie at its edge, none of them is flagged."""
     require(len(scores), "there are no rows to choose a cut-off from")
     allowed = min(math.floor(share * len(scores) + 1e-9), len(scores) - 1)
     first_left_out = -np.partition(-scores, allowed)[allowed]
@@ -65,11 +65,11 @@ def by_share(scores: Floats, share: float) -> float:
 
 
 def honouring(cutoff: float, scores: Floats, anomalous: Bools) -> float:
-    """Move `cutoff` the least that gives as many labelled rows their verdicts as can have them.
+    """The cut-off nearest to `cutoff` that agrees with the greatest number of labels.
 
-    It never rises past a labelled anomaly: most labels are false alarms, and would outvote them.
+    It never rises past a labelled anomaly, because normal labels are many and would outvote it.
     """
-    edges, found, false_alarms = _sweep(scores, anomalous)
+    edges, found, false_alarms = _counts_by_cutoff(scores, anomalous)
     here = np.searchsorted(edges, cutoff, "right") - 1
     right = np.where(found >= found[here], found - false_alarms, -np.inf)
     best = np.flatnonzero(right == right.max())
@@ -81,17 +81,17 @@ def honouring(cutoff: float, scores: Floats, anomalous: Bools) -> float:
 
 
 def by_best_f1(scores: Floats, anomalous: Bools) -> float:
-    edges, found, false_alarms = _sweep(scores, anomalous)
-    return _middle(edges, int(np.argmax(found / (found + false_alarms + anomalous.sum()))))
+    edges, found, false_alarms = _counts_by_cutoff(scores, anomalous)
+    return _middle_of_gap(edges, int(np.argmax(found / (found + false_alarms + anomalous.sum()))))
 
 
 def by_break_even(scores: Floats, anomalous: Bools) -> float:
-    edges, found, false_alarms = _sweep(scores, anomalous)
+    edges, found, false_alarms = _counts_by_cutoff(scores, anomalous)
     on_anomalies, on_normals = found / anomalous.sum(), 1 - false_alarms / (~anomalous).sum()
-    return _middle(edges, int(np.argmin(abs(on_anomalies - on_normals))))
+    return _middle_of_gap(edges, int(np.argmin(abs(on_anomalies - on_normals))))
 
 
-def _sweep(scores: Floats, anomalous: Bools) -> tuple[Floats, Floats, Floats]:
+def _counts_by_cutoff(scores: Floats, anomalous: Bools) -> tuple[Floats, Floats, Floats]:
     """The anomalies and the normal rows flagged by a cut-off between `edges[i]` and the next."""
     curve = Curve.of(anomalous, scores)
     edges = np.concatenate([[-np.inf], curve.scores[::-1], [np.inf]])
@@ -99,11 +99,11 @@ def _sweep(scores: Floats, anomalous: Bools) -> tuple[Floats, Floats, Floats]:
 
 
 def _just_above(score: float, ceiling: float) -> float:
-    """Clear of `score`, so that a target that rounds differently still gives the same verdict."""
+    """A little above `score`, so that a target that rounds differently gives the same verdict."""
     return float(min(score + max(1e-8 * abs(score), 1e-12), (score + ceiling) / 2))
 
 
-def _middle(edges: Floats, gap: int) -> float:
+def _middle_of_gap(edges: Floats, gap: int) -> float:
     low, high = edges[gap], edges[gap + 1]
     if gap == 0:
         return -_just_above(-high, np.inf)

@@ -52,7 +52,10 @@ def set_guards(schema: Schema, normal: Rows) -> tuple[Schema, Guards]:
     """The guards, widened just enough for rows labelled `normal`, and the schema that they need."""
     enough = schema.training_rows >= ENOUGH_ROWS
     schema = replace(
-        schema, columns=tuple(_admit(column, normal, enough) for column in schema.columns)
+        schema,
+        columns=tuple(
+            _with_labelled_categories(column, normal, enough) for column in schema.columns
+        ),
     )
     low, high = np.array([_bounds(column, enough) for column in schema.columns]).T
     no_blank = np.array([enough and not column.blanks for column in schema.columns])
@@ -64,12 +67,12 @@ def set_guards(schema: Schema, normal: Rows) -> tuple[Schema, Guards]:
     )
 
 
-def _is_closed(column: Column, enough: bool) -> bool:
+def _has_all_categories(column: Column, enough: bool) -> bool:
     return enough and bool(column.categories) and 1 not in column.counts
 
 
 def _bounds(column: Column, enough: bool) -> tuple[float, float]:
-    if _is_closed(column, enough):
+    if _has_all_categories(column, enough):
         return -np.inf, column.codes[-2]
     if column.kind in ("category", "text"):
         return -np.inf, np.inf
@@ -78,9 +81,9 @@ def _bounds(column: Column, enough: bool) -> tuple[float, float]:
     return max(column.least - reach, -_LARGEST), min(column.greatest + reach, _LARGEST)
 
 
-def _admit(column: Column, normal: Rows, enough: bool) -> Column:
-    """Make known the new categories of normal rows, so that all others still trip the guard."""
-    if not _is_closed(column, enough):
+def _with_labelled_categories(column: Column, normal: Rows, enough: bool) -> Column:
+    """Add the new categories of normal rows to the column. Other new ones still trip the guard."""
+    if not _has_all_categories(column, enough):
         return column
     spellings = {normalise(text): text for text in normal.texts[column.name].values}
     new = [text for folded, text in spellings.items() if folded not in column.code_of]

@@ -11,7 +11,7 @@ from fifc.table.schema import Column, words
 
 MOST_REASONS = 3
 MOST_WORDS = 5
-# A column is named only if it bears this share of the first one's blame.
+# A column is named only if it has at least this share of the greatest attribution.
 LEAST_SHARE = 0.25
 
 
@@ -27,7 +27,7 @@ class Reason(TypedDict):
 class Explanation(TypedDict):
     score: float
     anomaly: bool
-    reasons: list[Reason]  # every guard that the row trips or, with none, the most blamed columns
+    reasons: list[Reason]  # every guard that the row trips or, with none, the oddest columns
     leaves: list[str]  # one a tree; none if a guard decided
 
 
@@ -42,7 +42,7 @@ def usual(column: Column) -> list[float] | list[str]:
 def far_bounds(column: Column) -> tuple[float, float]:
     """A number outside these, half a training range out, is named before all others.
 
-    A forest blames it no more than the greatest value that it saw, and may hardly split on it.
+    A forest treats it like the greatest value that it saw, so its attribution is too small.
     """
     reach = column.greatest / 2 - column.least / 2
     if column.kind not in ("number", "time") or not reach:
@@ -62,7 +62,7 @@ def explain(program: Program, rows: Rows) -> list[Explanation]:
     tripped, attribution = program.guards.tripped(matrix), scorer.attribution(matrix)
     low, high = np.array([far_bounds(column) for column in columns]).T
     far = (matrix < low) | (matrix > high)
-    most_blamed = np.lexsort((-attribution, ~far))[:, :MOST_REASONS].tolist()
+    oddest = np.lexsort((-attribution, ~far))[:, :MOST_REASONS].tolist()
     notable = far | (
         (attribution > 0) & (attribution >= LEAST_SHARE * attribution.max(axis=1, keepdims=True))
     )
@@ -85,7 +85,7 @@ def explain(program: Program, rows: Rows) -> list[Explanation]:
     explanations = []
     for row, score in enumerate(program.scores(matrix).tolist()):
         guarded = np.flatnonzero(tripped[row]).tolist()
-        named = guarded or [each for each in most_blamed[row] if notable[row, each]]
+        named = guarded or [each for each in oddest[row] if notable[row, each]]
         explanations.append(
             Explanation(
                 score=score,

@@ -29,11 +29,11 @@ def write(writer: Writer, part: Scored, explained: Bools) -> None:
     if part.problems:
         reasons.scatter(list(part.problems), pl.Series(part.problems.values()))
     results = [pl.Series(part.scores, nan_to_null=True), pl.Series(VERDICTS)[part.verdicts]]
-    writer.write([*part.batch.cells.values(), *results, reasons], _harmless(part))
+    writer.write([*part.batch.cells.values(), *results, reasons], _safe_columns(part))
 
 
-def _harmless(part: Scored) -> set[int]:
-    """The verdicts, and columns in which each cell has just been read as a number or blank."""
+def _safe_columns(part: Scored) -> set[int]:
+    """The columns that need no escaping for a spreadsheet: the verdict, and the numbers."""
     table = part.batch.table
     numbers = {
         table.find(column.name)

@@ -36,7 +36,7 @@ class Scored:
 
 
 def score_table(table: Table, program: Program, *watchers: Callable[[Rows], None]) -> Floats:
-    """(rows,), with NaN for a row that has a cell which cannot be read. Watchers see the rest."""
+    """(rows,), with NaN for an invalid row. Each watcher is called with the valid rows."""
     scores = [np.empty(0)]
     for batch in table.batches():
         part = Scored.of(program, batch)
@@ -74,12 +74,12 @@ class Leaders:
 
     def __init__(self, count: int) -> None:
         self.count, self.scores = count, np.empty(0)
-        self.batches: list[Batch] = []  # one, or none as yet
+        self.batches: list[Batch] = []  # empty at first, and then one batch
 
     def offer(self, batch: Batch, scores: Floats) -> None:
         """A row with NaN for its score is passed over."""
-        bar = self.scores[-1] if len(self.scores) == self.count else -np.inf
-        if len(top := oddest(np.where(scores > bar, scores, np.nan), self.count)):
+        least = self.scores[-1] if len(self.scores) == self.count else -np.inf
+        if len(top := oddest(np.where(scores > least, scores, np.nan), self.count)):
             order = oddest(both := np.append(self.scores, scores[top]), self.count)
             self.batches = [join([*self.batches, batch.take(top)]).take(order)]
             self.scores = both[order]
