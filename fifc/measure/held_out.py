@@ -13,7 +13,7 @@ from fifc.errors import require
 from fifc.labels.store import fingerprints
 from fifc.model.state import State
 from fifc.model.trainer import Trainer
-from fifc.table.infer.statistics import categories
+from fifc.table.infer.statistics import Summary
 from fifc.table.rows import Rows
 from fifc.table.schema import Column
 
@@ -47,4 +47,4 @@ def _without(column: Column, held: Rows) -> Column:
     name_at = dict(zip(column.codes, column.categories, strict=False))
     counts = Counter(dict(zip(column.categories, column.counts, strict=True)))
     counts.subtract(name_at[code] for code in column.encode(held).tolist() if code in name_at)
-    return replace(column, **categories(+counts)) if +counts else column
+    return Summary(column.blanks, counts=+counts).describe(column) if +counts else column

@@ -8,6 +8,7 @@ import numpy as np
 
 from fifc.detectors import DETECTORS
 from fifc.errors import FifcError, require
+from fifc.events.context import context_columns
 from fifc.labels.store import Labels
 from fifc.model.retraining import carry_labels, carry_options, carry_rule, in_earlier_order
 from fifc.model.state import State
@@ -40,6 +41,7 @@ def train_with(
         given["label"], labels = labels, None
     options = Options().updated(given)
     table = open_table(data, options.reading, earlier.program.schema.inputs if earlier else ())
+    table = replace(table, context=table.context or context_columns(table.names))
     rule = earlier.rule if earlier else Rule()
     if earlier:
         options = carry_options(earlier, table, given, labels)

@@ -3,5 +3,5 @@
 from collections.abc import Callable
 from contextvars import ContextVar
 
-# Told the share of a file that has been read, and 1 when a pass over it ends.
+# The watcher is called with the share of a file that has been read, and with 1 at its end.
 watcher: ContextVar[Callable[[float], None] | None] = ContextVar("watcher", default=None)

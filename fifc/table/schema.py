@@ -55,7 +55,7 @@ def _as_codes(code_of: dict[str, float]) -> dict[str, float]:
 def codes_by_rarity(counts: Sequence[int]) -> tuple[float, ...]:
     """A number for each category (commonest first), and last, one for any new category.
 
-    The place is ln(commonest count / count). A ramp from 0 to 1 is added, so that trees can
+    The code is ln(commonest count / count). A ramp from 0 to 1 is added, so that trees can
     still tell equally common categories apart.
     """
     rarity = np.log(counts[0] / np.array([*counts, 0.5]))
@@ -86,13 +86,13 @@ class Column:
     greatest: float = 0.0
     usual: tuple[float, ...] = ()  # none in a forest that was imported without data
 
-    # Commonest first, and distinct after folding.
+    # Commonest first, and distinct once normalised.
     categories: tuple[str, ...] = ()
     counts: tuple[int, ...] = ()
     codes: tuple[float, ...] = (0.0,)
     word_weights: dict[str, float] = field(default_factory=dict)
 
-    # Folded words and numbers that mean blank here; empty text always does.
+    # Normalised words and numbers that mean blank here; empty text always does.
     blank_words: tuple[str, ...] = ()
     blank_numbers: tuple[float, ...] = ()
     decimal: Literal[".", ","] = "."
@@ -104,7 +104,7 @@ class Column:
         require(
             self.kind != "category"
             or len(self.categories) == len(self.counts) == len(self.codes) - 1,
-            f"column {self.name!r} does not give each category a count and a place",
+            f"column {self.name!r} does not give each category a count and a code",
         )
         require(len(self.usual) in (0, 2), f"the usual range of column {self.name!r} is no range")
 
@@ -119,7 +119,7 @@ class Column:
 
     @cached_property
     def code_of(self) -> dict[str, float]:
-        """The matrix value for each folded spelling that the column knows, blanks included."""
+        """The matrix value for each normalised spelling that the column knows, blanks included."""
         blanks = dict.fromkeys(("", *self.blank_words), np.nan)
         known = dict(zip(map(normalise, self.categories), self.codes, strict=False))
         # A label can add categories, with a count of 0. Those do not change what the column is.

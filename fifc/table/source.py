@@ -39,7 +39,7 @@ def open_table(data: Any, reading: Reading = _GUESS_ALL, expected: Sequence[Colu
         header = tuple(map(str, names or ()))
     lengths = set(map(len, columns))
     require(len(lengths) <= 1, "the columns differ in length")
-    # These batches are only views, and each costs a few calls for every column.
+    # Batches in memory are only views, so larger ones cost nothing and save calls.
     count, step = max(lengths, default=0), max(batch_rows(len(columns)), 4_000)
 
     def read() -> Iterator[Part]:

@@ -24,10 +24,10 @@ Item = TypeVar("Item")
 
 # The columns that `fifc score` puts after a row's own, and `fifc labels` before them.
 SCORE_COLUMNS, LABEL_COLUMNS = ("score", "verdict", "reason"), ("number", "verdict")
-# How a cell starts that a spreadsheet would run. It is written with a ' in front.
+# A spreadsheet would run a cell that starts like this, so fifc writes a ' in front of it.
 FORMULA = r"\s*[-+=@\uff0d\uff0b\uff1d\uff20]|[\t\r]"
 
-# Enough to spread the cost of a call, and few enough to stay small.
+# A batch is large enough to spread the cost of each call, and small enough to save memory.
 _BATCH_CELLS = 500_000
 
 
@@ -38,7 +38,7 @@ def batch_rows(width: int) -> int:
 class Part(NamedTuple):
     """What a reader yields: columns, each row's line, and what is wrong with some of the lines.
 
-    `columns` may put off its work, as `Table.pick` does not look at those of most parts.
+    `columns` may be lazy, because `Table.pick` skips most parts.
     """
 
     columns: Iterable[Cells]
@@ -52,6 +52,7 @@ class Table:
 
     A `bare` table is an array: its columns bind by position, so none may be left out unasked.
     `notes` say what the reader guessed or passed over, and grow while the table is read.
+    The `context` columns say whose row it is, and are not features unless the user asks.
     """
 
     header: tuple[str, ...]
@@ -62,6 +63,7 @@ class Table:
     bare: bool = False
     is_file: bool = False
     notes: list[str] = field(default_factory=list)
+    context: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         require(
@@ -97,7 +99,7 @@ class Table:
         return frozenset(self.names)
 
     @cached_property
-    def _folded(self) -> dict[str, list[str]]:
+    def _by_normalised_name(self) -> dict[str, list[str]]:
         alike: dict[str, list[str]] = {}
         for name in self.names:
             alike.setdefault(normalise(name), []).append(name)
@@ -105,7 +107,7 @@ class Table:
 
     def matches(self, name: str) -> list[str]:
         """The column of that very name or, failing that, those that differ in case and spaces."""
-        return [name] if name in self._exact else self._folded.get(normalise(name), [])
+        return [name] if name in self._exact else self._by_normalised_name.get(normalise(name), [])
 
     def find(self, name: str) -> str:
         found = self.matches(name)
@@ -120,7 +122,7 @@ class Table:
         return self.ahead(self._batch(part, start) for part, start in self._parts())
 
     def ahead(self, work: Iterator[Item]) -> Iterator[Item]:
-        """For a file, make each item on another thread while the caller has the one before."""
+        """For a file, another thread makes the next item while the caller works on this one."""
         return _ahead(work) if self.is_file else work
 
     def _parts(self) -> Iterator[tuple[Part, int]]:
@@ -212,7 +214,7 @@ class Batch:
         return Rows(len(self), numbers, texts), dict(sorted(problems.items()))
 
     def rows(self, columns: Sequence[Column]) -> Rows:
-        """As `typed`, but a problem is an error."""
+        """Like `typed`, except that the first problem is raised as an error."""
         rows, problems = self.typed(columns)
         for index, problem in problems.items():
             raise FifcError(f"{self.where(index)}: {problem}")
@@ -277,8 +279,8 @@ def overridden(column: Column, reading: Reading) -> Column:
 def names_by_position(width: int, expected: Sequence[Column], *, exact: bool) -> tuple[str, ...]:
     """Names for columns that have none: the `expected` ones in order, or x0, x1 and so on.
 
-    A model that was trained without names binds by those, as it may have left columns out. If it
-    seems not to have, an `exact` table must be just as wide.
+    A model that was trained without names binds by x0, x1 and so on, because it may have left
+    columns out. If its names have no gap, an `exact` table must have just that many columns.
     """
     numbered, names = tuple(f"x{i}" for i in range(width)), tuple(each.name for each in expected)
     too_wide = exact and 0 < len(names) < width and names == numbered[: len(names)]
@@ -293,4 +295,5 @@ def names_by_position(width: int, expected: Sequence[Column], *, exact: bool) ->
 
 
 def _listed(names: Sequence[str]) -> str:
-    return ", ".join(map(repr, names[:12])) + (f" and {len(names) - 12} more" * (len(names) > 12))
+    shown = ", ".join(map(repr, names[:12]))
+    return f"{shown} and {len(names) - 12} more" if len(names) > 12 else shown

@@ -65,10 +65,10 @@ def column_verdicts(table: Table, label: str, anomaly: Sequence[str]) -> Floats:
 
 
 def no_row_is(anomaly: Sequence[str]) -> str:
-    """A mistyped value would make every label normal."""
+    """The error for a mistyped --anomaly value, which would make every label normal."""
     return f"no row is labelled {' or '.join(map(repr, anomaly))}; check --anomaly"
 
 
 def _plain(text: str) -> str:
-    """Folded, with a whole number such as "+1.0" as "1"."""
+    """Normalise a label, and write a whole number such as "+1.0" as "1"."""
     return re.sub(r"^\+?(-?\d+)(?:[.,]0*)?$", r"\1", normalise(text))

@@ -17,13 +17,13 @@ RNG = np.random.default_rng(0)
 NOISE = RNG.normal(size=200)
 
 
-def surveyed(data, labels=None, earlier=None, **options):
+def profiled(data, labels=None, earlier=None, **options):
     options = Options().updated(options)
     return profile(open_table(data, options.reading), options, labels, earlier)
 
 
 def column(data, **options):
-    return surveyed({"a": data}, **options).schema.columns[0]
+    return profiled({"a": data}, **options).schema.columns[0]
 
 
 @pytest.mark.parametrize(
@@ -50,10 +50,10 @@ def column(data, **options):
 )
 def test_what_is_no_measurement_is_left_out_unless_kept(name, values, reason):
     data = {name: values, "x": NOISE}
-    found = surveyed(data)
+    found = profiled(data)
     assert reason in found.left_out[name]
     assert [each.name for each in found.schema.columns] == ["x"]
-    kept = surveyed(data, keep=[name], dates="day-first")
+    kept = profiled(data, keep=[name], dates="day-first")
     assert [each.name for each in kept.schema.columns] == [name, "x"]
 
 
@@ -73,20 +73,20 @@ def test_what_is_no_measurement_is_left_out_unless_kept(name, values, reason):
     ],
 )
 def test_a_measurement_is_never_left_out(name, values):
-    assert surveyed({name: values, "x": NOISE}).left_out == {}
+    assert profiled({name: values, "x": NOISE}).left_out == {}
 
 
 def test_an_array_and_a_lone_counter_lose_no_column():
     array = np.column_stack([np.arange(200), NOISE, np.full(200, np.nan)])
-    assert len(surveyed(array).schema.columns) == 3
+    assert len(profiled(array).schema.columns) == 3
     assert column(range(81)).greatest == 80
 
 
 def test_fifc_s_own_columns_are_not_features():
     keys = {"client": ["a", "b"] * 100, "requests": NOISE, "typical_path": ["/", "/x"] * 100}
-    assert set(surveyed(keys).left_out) == {"client", "typical_path"}
+    assert set(fifc.train(keys, trees=1)._state.training.left_out) == {"client", "typical_path"}
     results = {"x": NOISE, "score": NOISE, "verdict": ["normal"] * 200, "reason": [""] * 200}
-    assert set(surveyed(results).left_out) == {"score", "verdict", "reason"}
+    assert set(profiled(results).left_out) == {"score", "verdict", "reason"}
 
 
 def test_categories_go_by_count_then_first_appearance():
@@ -128,7 +128,7 @@ def test_late_rows_settle_types_ranges_and_blanks(tmp_path):
         "a": [*RNG.integers(9, size=rows), "1234,5", "?", "inf"],
         "b": [*[""] * rows, "on", "off", "on"],
     }
-    found = surveyed(write_csv(tmp_path / "late.csv", data))
+    found = profiled(write_csv(tmp_path / "late.csv", data))
     a, b = found.schema.columns
     assert (a.decimal, a.greatest, a.blanks, a.blank_words) == (",", 1234.5, 1, ("?",))
     assert (b.categories, b.blanks) == (("on", "off"), rows)
@@ -136,41 +136,41 @@ def test_late_rows_settle_types_ranges_and_blanks(tmp_path):
 
 def test_the_sample_is_even_and_does_not_depend_on_batches(monkeypatch):
     data = np.arange(200_000.0)[:, None]
-    found = surveyed(data)
+    found = profiled(data)
     sample = found.sample.numbers["x0"]
     assert len(sample) == 50_000
     assert (np.diff(sample) > 0).all()
     assert np.abs(np.histogram(sample, 10)[0] - 5_000).max() < 300
-    assert not np.array_equal(surveyed(data, seed=1).sample.numbers["x0"], sample)
+    assert not np.array_equal(profiled(data, seed=1).sample.numbers["x0"], sample)
     monkeypatch.setattr(tables, "_BATCH_CELLS", 1)
-    again = surveyed(data)
+    again = profiled(data)
     assert (again.schema, again.data_hash) == (found.schema, found.data_hash)
     np.testing.assert_array_equal(again.sample.numbers["x0"], sample)
 
 
 def test_the_sample_is_a_copy_and_the_hash_follows_the_data():
     data = np.ones((5, 2))
-    found = surveyed(data)
+    found = profiled(data)
     data[0, 0] = 2
     assert found.sample.values("x0") == [1] * 5
-    assert surveyed(data).data_hash != found.data_hash
+    assert profiled(data).data_hash != found.data_hash
 
 
 def test_labelled_rows_keep_their_context():
     data = {"id": ["a1", "b2", "c3"], "x": [1, 5, 2], "state": ["bad", None, "fine"]}
-    found = surveyed(data, label="STATE", anomaly=["bad"])
+    found = profiled(data, label="STATE", anomaly=["bad"])
     assert found.anomalous.tolist() == [True, False]
     assert (found.labelled.values("x"), found.labelled.values("id")) == ([1, 2], ["a1", "c3"])
     assert "state" not in found.labelled.texts
     with pytest.raises(FifcError, match="no row is labelled 'bda'"):
-        surveyed(data, label="state", anomaly=["bda"])
+        profiled(data, label="state", anomaly=["bda"])
     with pytest.raises(FifcError, match="2 labels for 3 rows"):
-        surveyed(data, [0, 1])
+        profiled(data, [0, 1])
 
 
 def test_a_huge_label_column_keeps_its_rare_class():
     x = RNG.normal(size=100_000)
-    found = surveyed({"x": x, "label": (x > 3).astype(int)}, label="label")
+    found = profiled({"x": x, "label": (x > 3).astype(int)}, label="label")
     assert len(found.labelled) == limits.COLUMN_LABELS
     np.testing.assert_array_equal(found.labelled.numbers["x"][found.anomalous], x[x > 3])
     assert "20,000 of the 100,000 labels" in found.notes[0]
@@ -184,12 +184,12 @@ def test_verdicts():
         with pytest.raises(FifcError, match="--anomaly"):
             read_verdicts(unclear)
     with pytest.raises(FifcError, match="may well mean normal"):
-        surveyed({"x": [1, 5], "is_ok": [0, 1]}, label="is_ok")
+        profiled({"x": [1, 5], "is_ok": [0, 1]}, label="is_ok")
 
 
 def test_derived_columns_have_statistics_and_operands():
     data = {"At": ["13/01/2024 06:00", "02/02/2024 18:00"], "cpu": [6, 8], "load": [2, 0]}
-    found = surveyed(data, derive=["h = hour(at)", "share = cpu / load"], ignore=["load"])
+    found = profiled(data, derive=["h = hour(at)", "share = cpu / load"], ignore=["load"])
     _, hour, share = found.schema.columns
     assert [(each.name, each.kind) for each in found.schema.operands] == [
         ("At", "time"),
@@ -201,21 +201,21 @@ def test_derived_columns_have_statistics_and_operands():
 
 def test_unclear_dates_are_refused():
     with pytest.raises(FifcError, match="--dates"):
-        surveyed({"at": ["01/02/2024", "03/04/2024"]}, derive=["d = weekday(at)"])
+        profiled({"at": ["01/02/2024", "03/04/2024"]}, derive=["d = weekday(at)"])
     with pytest.raises(FifcError, match="day numbers"):
-        surveyed({"at": [45294.4, 45296.0]}, derive=["d = weekday(at)"])
+        profiled({"at": [45294.4, 45296.0]}, derive=["d = weekday(at)"])
 
 
 def test_retraining_keeps_names_kinds_and_decimal_marks():
-    earlier = surveyed({"a": ["1,5", "2,5"], "code": ["x", "7"]}).schema
-    found = surveyed({"A": ["1,500", "2,250"], "code": ["7", "8"]}, earlier=earlier)
+    earlier = profiled({"a": ["1,5", "2,5"], "code": ["x", "7"]}).schema
+    found = profiled({"A": ["1,500", "2,250"], "code": ["7", "8"]}, earlier=earlier)
     assert found.sample.values("a") == [1.5, 2.25]
     assert found.schema.columns[1].categories == ("7", "8")
 
 
 def test_a_detector_s_own_columns_are_the_only_features():
     data = {"who": [1, 2], "what": [5, 5], "stars": [3, 4], "x": [0.5, 9]}
-    found = surveyed(data, user="who", item="what", value="stars")
+    found = profiled(data, user="who", item="what", value="stars")
     assert [each.kind for each in found.schema.columns] == ["category", "category", "number"]
     assert list(found.left_out) == ["x"]
 

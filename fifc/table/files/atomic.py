@@ -40,7 +40,7 @@ def replacing(path: PathLike, *, private: bool = False) -> Iterator[Path]:
 
 
 def _flush_folder(folder: Path) -> None:
-    """A power cut could otherwise undo the renaming. Not every system can open a folder."""
+    """Make the renaming survive a power cut, on systems that can open a folder."""
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:

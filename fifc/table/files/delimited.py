@@ -22,7 +22,7 @@ from fifc.table.schema import Column
 from fifc.table.table import Part, Table
 
 _SEPARATORS = "\t;|,"
-# Not "1 234", which is one number.
+# This matches a line of numbers between spaces, but not "1 234", which is one number.
 _SPACED_NUMBERS = re.compile(
     r"(?!\d{1,3}(?: \d{3})+\s*$) *(?:[-+]?\.?\d[\d.]*(?:[eE][-+]?\d+)?\s+){2,}$"
 )
@@ -39,7 +39,7 @@ class Dialect:
     padded: bool
 
     def records(self, lines: Iterable[str], first: int, count: int, title: str) -> list[Record]:
-        """The records that start in the first `count` of `lines`, then an empty one at the next."""
+        """The records that start in the first `count` lines. An empty one marks the next line."""
         csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_BYTES))
         last, records = "", []
         watched = (last := line for line in lines)
@@ -65,7 +65,7 @@ class Dialect:
         return next(csv.reader([line], delimiter=self.separator, skipinitialspace=self.padded))
 
     def columns(self, block: str, width: int) -> Iterator[pl.Series]:
-        """Of a plain block, with a row for each line."""
+        """Split a plain block into columns, with a row for each line."""
         header = self.separator.join(f"c{index}" for index in range(width))
         data = f"{header}\n{block}".encode()
         yield from pl.read_csv(
@@ -105,10 +105,10 @@ def open_delimited(source: Source, reading: Reading, expected: Sequence[Column])
     if not source.encoding.startswith("utf") and not reading.encoding:
         layout.notes.append(f"Read the text as {source.encoding}; --encoding overrides that.")
     reading = replace(reading, separator=dialect.separator)
-    tidy: dict[tuple[int, int], int] = {}
+    plain_blocks: dict[tuple[int, int], int] = {}
     return Table(
         layout.header,
-        lambda: _read(source, dialect, layout, tidy),
+        lambda: _read(source, dialect, layout, plain_blocks),
         reading,
         source.title,
         "line",
@@ -135,15 +135,15 @@ def _guess_dialect(head: Sequence[str], given: str | None) -> Dialect:
     )
     split = [line for line in head if separator in line]
     spaced = sum(line.count(separator + " ") >= line.count(separator) for line in split)
-    # Only quotes need it: elsewhere the spaces can stay in the cells, as the user wrote them.
+    # Padding matters only before a quote. Other spaces stay in the cells, as the user wrote them.
     padded = 2 * spaced > len(split) and any(separator + ' "' in line for line in split)
     return Dialect(separator, padded or separator == " ")
 
 
 def _read(
-    source: Source, dialect: Dialect, layout: Layout, tidy: dict[tuple[int, int], int]
+    source: Source, dialect: Dialect, layout: Layout, plain_blocks: dict[tuple[int, int], int]
 ) -> Iterator[Part]:
-    """`tidy` remembers, by first line and length, the rows in each block that has one a line."""
+    """`plain_blocks` lets later passes skip the checks. It maps (first line, length) to rows."""
     width, first, empty = len(layout.header), layout.first_line, 0
     with source.text() as text:
         rest = iter(lambda: source.line(text), "")
@@ -151,13 +151,13 @@ def _read(
             pass
         for block in source.blocks(text, max(_BLOCK, width * _BLOCK_PER_COLUMN)):
             start = first
-            if count := tidy.get((start, len(block))):
+            if count := plain_blocks.get((start, len(block))):
                 part = Part(dialect.columns(block, width), start + np.arange(count), {})
                 first += count
             elif columns := _split_plain(block, dialect, layout):
                 count, kept = len(columns[0]), _filled_rows(columns)
                 if len(kept) == count:
-                    tidy[start, len(block)] = count
+                    plain_blocks[start, len(block)] = count
                 else:
                     columns = [column.gather(kept) for column in columns]
                 part = Part(columns, start + kept, {})
@@ -175,7 +175,7 @@ def _read(
 
 
 def _split_plain(block: str, dialect: Dialect, layout: Layout) -> list[pl.Series]:
-    """Nothing if the block needs a closer look, as when a row is too long."""
+    """The block's columns, or none if it needs the csv module, as when a row is too long."""
     width = len(layout.header)
     has_blank_rows = layout.keeps_empty_rows and (width > 1 or '""' in block)
     if not has_blank_rows and dialect.is_plain(block):
@@ -185,7 +185,7 @@ def _split_plain(block: str, dialect: Dialect, layout: Layout) -> list[pl.Series
 
 
 def _filled_rows(columns: Sequence[pl.Series]) -> Ints:
-    """Most rows are settled by their first cell."""
+    """The indices of the rows that are not empty. For most rows, the first cell shows that."""
     rows = empty = np.arange(len(columns[0]))
     for column in columns:
         cells = column if len(empty) == len(rows) else column.gather(empty)

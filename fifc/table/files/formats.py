@@ -43,7 +43,7 @@ def open_source(source: Source, reading: Reading, expected: Sequence[Column]) ->
 
 
 @contextmanager
-def _as(form: str, source: Source) -> Iterator[None]:
+def _errors_explained(form: str, source: Source) -> Iterator[None]:
     """These libraries raise errors of every kind on a damaged file."""
     try:
         yield
@@ -54,7 +54,7 @@ def _as(form: str, source: Source) -> Iterator[None]:
 
 
 def _open_parquet(source: Source, reading: Reading) -> Table:
-    with source.binary() as file, _as("Parquet", source):
+    with source.binary() as file, _errors_explained("Parquet", source):
         is_plain = isinstance(file, io.BufferedReader)
         scan = pl.scan_parquet(
             source.path.resolve() if is_plain else file.read(), glob=False, hive_partitioning=False
@@ -65,7 +65,7 @@ def _open_parquet(source: Source, reading: Reading) -> Table:
     def read() -> Iterator[Part]:
         # A slice unpacks whole row groups, so one slice serves several batches.
         for start in range(0, count, 8 * step):
-            with _as("Parquet", source):
+            with _errors_explained("Parquet", source):
                 frame = scan.slice(start, 8 * step).collect()
             for index, part in enumerate(frame.iter_slices(step)):
                 yield Part(part.get_columns(), start + index * step + np.arange(len(part)) + 1, {})
@@ -80,8 +80,8 @@ def _open_workbook(source: Source, reading: Reading, expected: Sequence[Column])
     others: list[str] = []
 
     def records(first: int) -> Iterator[Record]:
-        with source.binary() as file, _as("a workbook", source):
-            with warnings.catch_warnings(action="ignore"):  # of styles that it does not know
+        with source.binary() as file, _errors_explained("a workbook", source):
+            with warnings.catch_warnings(action="ignore"):  # openpyxl warns of unknown styles
                 book = openpyxl.load_workbook(file, read_only=True, data_only=True)
             sheets = {each.title: each for each in book.worksheets}
             shown = [name for name, sheet in sheets.items() if sheet.sheet_state == "visible"]

@@ -19,7 +19,7 @@ from fifc.table.parse.cells import Cells, objects
 from fifc.table.table import Part, Table, batch_rows
 
 _BLOCK = 2_000_000
-# By the types seen under a key: the column's type, and the values that it holds unchanged.
+# The types seen under a key give the column's type, and the values that it holds unchanged.
 _SCALARS: dict[frozenset[type], tuple[Any, Any]] = {
     frozenset(): (pl.Null, None),
     frozenset({bool}): (pl.Boolean, bool | None),
@@ -96,7 +96,7 @@ class _Shape:
         return cls(pl.Schema({key: _SCALARS[each][0] for key, each in types.items()}), decoder)
 
     def columns(self, lines: list[str], names: Iterable[str]) -> Iterator[Cells]:
-        # Written anew, since polars takes repeated keys and line ends in a way of its own.
+        # The lines are written anew, because polars treats repeated keys and line ends differently.
         plain = msgspec.json.Encoder().encode_lines(list(map(self.decoder.decode, lines)))
         found = pl.read_ndjson(plain, schema=self.schema).to_dict()
         for name in names:
@@ -121,7 +121,7 @@ def _parse_object(line: str, number: int, flaws: dict[int, str]) -> dict[str, An
             record = msgspec.json.decode(line)
         except msgspec.DecodeError:  # NaN is not JSON, but Python writes it
             record = json.loads(line)
-            msgspec.json.encode(record)  # half a character is still an error
+            msgspec.json.encode(record)  # this raises on a lone surrogate
         require(isinstance(record, dict), "it is another kind of value")
         return dict(_flattened(record) if "{" in line[1:] or "[" in line else record)
     except (ValueError, RecursionError) as error:

@@ -15,10 +15,11 @@ from fifc.table.parse.cells import Cells, spell
 from fifc.table.parse.values import means_blank
 from fifc.table.schema import Column, normalise
 from fifc.table.table import Part, names_by_position
+from fifc.wording import counted
 
-# Rows that a guess about the layout looks at.
+# The layout is guessed from this many rows.
 HEAD_ROWS = 200
-# A row's first line in its file, and its cells.
+# A record is the number of a row's first line, and the row's cells.
 Record = tuple[int, Sequence[Any]]
 
 _NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?%?\s*")
@@ -50,7 +51,7 @@ class Layout:
         return Part(columns, np.array(list(rows), dtype=np.int64), flaws)
 
     def note_empty_rows(self, count: int) -> None:
-        note = f"Passed over {count:,} empty row{'s' * (count > 1)}."
+        note = f"Passed over {counted(count, 'empty row')}."
         if count and note not in self.notes:
             self.notes.append(note)
 
@@ -82,7 +83,7 @@ def find_layout(
         header = tuple(rows[top])
         line = min((start for start, _ in head if start > line), default=2**62)
     else:
-        header = names_by_position(max(map(_reach, rows[top:])), expected, exact=False)
+        header = names_by_position(max(map(_width, rows[top:])), expected, exact=False)
         notes.append(f"Line {line} is data, so columns go by position; --header overrides that.")
     return Layout(header, line, len(header) == 1 or filled[-1][0] < line, notes)
 
@@ -95,7 +96,7 @@ def _filled(row: Sequence[str]) -> int:
     return sum(not _is_empty(cell) for cell in row)
 
 
-def _reach(row: Sequence[str]) -> int:
+def _width(row: Sequence[str]) -> int:
     return max(index for index, cell in enumerate(row, 1) if not _is_empty(cell))
 
 
@@ -109,14 +110,14 @@ def _most_like(rows: Sequence[Sequence[str]], expected: Sequence[Column]) -> int
 
 
 def _below_titles(filled: Sequence[tuple[int, Sequence[str]]]) -> int:
-    """Titles, export details and rows of group names fill less than the table's own rows do.
+    """The index of the table's first row. Titles above it fill fewer cells than its rows do.
 
-    One that has enough commas in it is known by a # or a gap, and by a real header below it.
+    A title with many commas is known by a # or a gap after it, and by a real header below it.
     """
     lines, rows = zip(*filled, strict=True)
     later = rows[len(rows) // 2 :][:20]
-    reach, count = median_low(map(_reach, later)), median_high(map(_filled, later))
-    full = [i for i, row in enumerate(rows) if _reach(row) >= reach and 2 * _filled(row) > count]
+    width, count = median_low(map(_width, later)), median_high(map(_filled, later))
+    full = [i for i, row in enumerate(rows) if _width(row) >= width and 2 * _filled(row) > count]
     for top, below in pairwise(full):
         is_apart = rows[top][0].startswith("#") or lines[top + 1] > lines[top] + 1
         names = _over(_NUMBER, rows[below], rows[below + 1 :]) if rows[below + 1 :] else []

@@ -56,9 +56,9 @@ class Writer:
 def writing_csv(
     header: Sequence[str], path: PathLike | None = None, *, spare: Sequence[PathLike] = ()
 ) -> Iterator[Writer]:
-    """UTF-8, to standard output or a path, which may end in .tsv and .gz but is none of `spare`.
+    """Write UTF-8 to standard output, or to a path, which may end in .tsv and .gz.
 
-    The file appears only if the block ends well.
+    The file appears only if the block ends well, and never replaces one of the `spare` files.
     """
     with ExitStack() as stack:
         file: Any = sys.stdout.buffer

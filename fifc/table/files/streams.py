@@ -48,7 +48,7 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        """Judged by the first part of the file that is not plain ASCII."""
+        """The encoding is judged by the first part of the file that is not plain ASCII."""
         guess = self._encoding
         if not guess:
             with self.binary() as file:

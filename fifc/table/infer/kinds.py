@@ -45,7 +45,7 @@ class Guess:
 
 
 def guess(name: str, cells: Cells, reading: Reading, kind: Kind | None) -> Guess:
-    """A `kind` that is given is not questioned."""
+    """Guess the column's spelling and, unless it is given, its kind."""
     number = overridden(Column(name), reading)
     if kind in ("category", "text"):
         return _as_words(name, cells, reading, kind)
@@ -88,7 +88,7 @@ def settle_marks(guesses: list[Guess], reading: Reading, *, final: bool) -> list
 
 
 def _as_numbers(cells: Cells, column: Column, reading: Reading) -> tuple[Guess, dict[int, str]]:
-    """With the decimal mark that most cells show or, failing that, the one that fits more."""
+    """Read with the decimal mark that most cells prove or, failing that, that fits more cells."""
     strings, mark = as_strings(cells).filter(~is_typed(cells)), None
     shown = {each: strings.str.contains(pattern).sum() for each, pattern in _PROOFS.items()}
     if not reading.decimal and any(shown.values()):
@@ -143,7 +143,7 @@ def _as_times(name: str, cells: Cells, reading: Reading) -> Guess:
 
 
 def _as_words(name: str, cells: Cells, reading: Reading, kind: Kind) -> Guess:
-    """NA is Namibia among country codes, and a minus is a sign beside a plus."""
+    """Read as words. NA is no blank among country codes, and neither is a minus beside a plus."""
     written = as_texts(cells).values
     others = [text.strip() for text in written if normalise(text) not in ("", *BLANKS)]
     codes = [text for text in others if len(text) == 2 and text.isalpha()]

@@ -73,7 +73,7 @@ def read_overrides(table: Table, options: Options, earlier: Schema | None) -> Co
     features = {column.name for column in earlier.columns} if earlier and not only else set()
     wanted = {*map(table.find, options.keep), *numbers, *categories, *only}
     wanted |= {name for name, column in before.items() if column.name in features}
-    left_out = roles.by_company(table)
+    left_out = roles.written_by_fifc(table)
     if only:
         left_out = dict.fromkeys(table.names, "not one of --text, --user, --item and --value")
     left_out = {name: why for name, why in left_out.items() if name not in wanted}

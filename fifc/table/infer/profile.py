@@ -22,6 +22,7 @@ from fifc.table.rows import Rows
 from fifc.table.schema import Column, Schema
 from fifc.table.table import Batch, Table, join
 from fifc.table.verdicts import batch_verdicts, no_row_is, read_verdicts
+from fifc.wording import counted
 
 _FIRST_ROWS = 2_000
 _SAMPLE_ROWS, _SAMPLE_CELLS = 50_000, 2_000_000
@@ -60,11 +61,11 @@ def profile(
     seen = first if len(first) <= _FIRST_ROWS else first.take(np.arange(_FIRST_ROWS))
     plan = make_plan(seen, overrides, final=False)
     scan = Scan(plan, options, verdicts, size).over(table, chain([first], batches))
-    (sample,) = scan.sample.best(size)
+    (sample,) = scan.sample.draw(size)
     evidence, better = sample, plan
     # A second reading may come upon cells that the first did not look at.
-    for _ in range(0 if _leaves_no_doubt(first) else 2):
-        for rows in scan.witnesses:
+    for _ in range(0 if _is_plain_array(first) else 2):
+        for rows in scan.bad_examples:
             evidence = join([evidence, rows.take(~np.isin(rows.positions, evidence.positions))])
         if (better := make_plan(evidence, overrides, final=True)).read == plan.read:
             break
@@ -74,7 +75,7 @@ def profile(
     return _conclude(scan, better, sample, kept=overrides.wanted | overrides.operands)
 
 
-def _leaves_no_doubt(first: Batch) -> bool:
+def _is_plain_array(first: Batch) -> bool:
     """An array of numbers has no spellings to guess, and loses no column."""
     return first.table.bare and all(
         isinstance(cells, np.ndarray) and cells.dtype.kind in "fiu"
@@ -95,7 +96,7 @@ class Scan:
         self.stats, self.sample = ColumnStats(plan), Reservoir(size)
         most = limits.COLUMN_LABELS if given is None else len(given)
         self.normals, self.anomalies = Reservoir(most), Reservoir(most)
-        self.witnesses: list[Batch] = []  # the first rows with a problem
+        self.bad_examples: list[Batch] = []  # the first rows with a problem
         self.bad_rows = 0
         self.last_row: Batch | None = None
 
@@ -105,8 +106,8 @@ class Scan:
         for batch, rows, problems in table.ahead(typed):
             self.stats.add(batch, rows)
             self.bad_rows += len(problems)
-            if problems and len(self.witnesses) < 5:
-                self.witnesses.append(batch.take(np.array(list(problems)[:20])))
+            if problems and len(self.bad_examples) < 5:
+                self.bad_examples.append(batch.take(np.array(list(problems)[:20])))
             keys = rng.random(len(batch))
             self.sample.offer(batch, keys, np.arange(len(batch)))
             if (verdicts := self._verdicts(batch)) is not None:
@@ -125,34 +126,34 @@ class Scan:
         return batch_verdicts(batch, label, anomaly)
 
     def refuse_problems(self) -> None:
-        if not self.witnesses:
+        if not self.bad_examples:
             return
-        witness = self.witnesses[0]
-        message = f"{witness.where(0)}: {witness.typed(self.plan.read)[1][0]}"
+        example = self.bad_examples[0]
+        message = f"{example.where(0)}: {example.typed(self.plan.read)[1][0]}"
         if self.bad_rows > 1:
-            message += f" (and {self.bad_rows - 1:,} more bad row{'s' * (self.bad_rows > 2)})"
-        if 0 not in witness.flawed():
+            message += f" (and {counted(self.bad_rows - 1, 'more bad row')})"
+        if 0 not in example.flawed():
             message += ". Correct it, or use --blank VALUE, --category COLUMN or --ignore COLUMN"
         raise FifcError(message)
 
     def labelled(self, inputs: Sequence[Column]) -> tuple[Rows, Bools, list[str]]:
-        """Past the limit, the rarer class gets up to half of the places."""
-        pools, label = (self.normals, self.anomalies), self.options.label
+        """The labelled rows. If there are too many, the rarer class gets up to half the limit."""
+        classes, label = (self.normals, self.anomalies), self.options.label
         require(
             self.anomalies.offered or not (self.options.anomaly and self.normals.offered),
             no_row_is(self.options.anomaly),
         )
-        rare, common = sorted(pools, key=lambda pool: pool.offered)
+        rare, common = sorted(classes, key=lambda each: each.offered)
         rare.size = min(rare.offered, rare.size // 2)
         common.size -= rare.size
-        normals, anomalies = (pool.best(pool.size) for pool in pools)
+        normals, anomalies = (each.draw(each.size) for each in classes)
         if not (normals or anomalies):
             return Rows(0), np.empty(0, bool), []
         batch = join([*normals, *anomalies])
         order = np.argsort(batch.positions)
         anomalous = order >= sum(map(len, normals))
         rows = batch.take(order).snapshot(inputs, [batch.table.find(label)] if label else [])
-        total = sum(pool.offered for pool in pools)
+        total = sum(each.offered for each in classes)
         note = (
             f"Learning from {len(rows):,} of the {total:,} labels, drawn evenly: "
             f"{anomalous.sum():,} of {self.anomalies.offered:,} anomalies "
@@ -162,7 +163,7 @@ class Scan:
 
 
 def _refuse_totals(last_row: Batch | None, sample: Batch, kept: frozenset[str]) -> None:
-    """A spreadsheet's last row would stretch every range."""
+    """Refuse a last row of totals, which would stretch every range."""
     name = sample.table.names[0]
     if last_row is None or name in kept:
         return
@@ -178,7 +179,7 @@ def _conclude(scan: Scan, plan: Plan, sample: Batch, kept: frozenset[str]) -> Pr
     table, rows = sample.table, sample.rows(scan.plan.read)
     blank = set() if table.bare else {*map(table.find, scan.stats.always_blank())} - kept
     left_out = plan.left_out | dict.fromkeys(sorted(blank, key=table.names.index), "always blank")
-    # Copied, since the user may go on to change the array that these are views of.
+    # The numbers are copied, because they may be views of an array that the user will change.
     rows = replace(rows, numbers={name: np.array(each) for name, each in rows.numbers.items()})
     described = scan.stats.described(rows)
     read = [described[each.name] for each in scan.plan.read if table.find(each.name) not in blank]

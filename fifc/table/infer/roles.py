@@ -34,7 +34,7 @@ _TIME_NAME = re.compile(
     r"time|date|epoch|stamp|unix|\b(?:t|ts|when|at|created|updated|seen|start|end)\b"
 )
 _DATE_NAME = re.compile(r"\b(?:date|datetime|timestamp)$")
-# Amounts, which may be as large as a time since 1970.
+# These name amounts, which may be as large as a time since 1970.
 _AMOUNT_NAME = re.compile(
     r"\b(?:(?:up|down|run|life|cpu|wait|total|response) ?time|elapsed|duration|bytes|\w+ to date)\b"
 )
@@ -45,14 +45,10 @@ _FEW_VALUES = 50
 _YEAR_2000, _YEAR_2040 = 946_684_800, 2_208_988_800
 
 
-def by_company(table: Table) -> dict[str, str]:
-    """Columns that fifc itself wrote beside the measurements."""
-    names, found = table.names, dict.fromkeys(table.results, "a result of `fifc score` or `labels`")
-    typical = [name for name in names if name.startswith("typical_")]
-    if typical and "requests" in names:
-        context = [name for name in names if name in ("client", "domain", "window", *typical)]
-        found |= dict.fromkeys(context, "a key or context from `fifc features`")
-    return found
+def written_by_fifc(table: Table) -> dict[str, str]:
+    """The reasons to leave out the columns that fifc itself put beside the measurements."""
+    results = dict.fromkeys(table.results, "a result of `fifc score` or `labels`")
+    return results | dict.fromkeys(table.context, "a key or context from `fifc features`")
 
 
 def why_not(found: Guess, heading: str, positions: Ints) -> str | None:

@@ -4,9 +4,8 @@ import hashlib
 import string
 import zlib
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -30,25 +29,55 @@ class Reservoir:
     def __init__(self, size: int) -> None:
         self.size, self.offered = size, 0
         self._batches: list[Batch] = []
-        self._keys, self._bar = np.empty(0), np.inf
+        self._keys, self._greatest_key = np.empty(0), np.inf
 
     def offer(self, batch: Batch, keys: Floats, indices: Ints) -> None:
         self.offered += len(indices)
-        indices = indices[keys[indices] < self._bar]
+        indices = indices[keys[indices] < self._greatest_key]
         if len(indices):
             self._batches.append(batch if len(indices) == len(batch) else batch.take(indices))
             self._keys = np.append(self._keys, keys[indices])
         if len(self._keys) > 1.5 * self.size or len(self._batches) > 50:
-            self.best(self.size)
+            self.draw(self.size)
 
-    def best(self, count: int) -> list[Batch]:
+    def draw(self, count: int) -> list[Batch]:
         """Drop all but `count` rows. They come in the table's order, as one batch or none."""
         self._batches = [join(self._batches)] if self._batches else []
         if len(self._keys) > count:
-            self._bar = np.partition(self._keys, count)[count]
-            kept = np.flatnonzero(self._keys < self._bar)
+            self._greatest_key = np.partition(self._keys, count)[count]
+            kept = np.flatnonzero(self._keys < self._greatest_key)
             self._batches, self._keys = [self._batches[0].take(kept)], self._keys[kept]
         return self._batches
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What was counted over all the rows of one column, whether by `ColumnStats` or by Spark."""
+
+    blanks: int = 0
+    least: float = 0.0
+    greatest: float = 0.0
+    counts: Mapping[str, int] = field(default_factory=dict)  # by spelling
+
+    def describe(self, column: Column) -> Column:
+        """Spellings that normalise alike are one category, which goes by the first of them."""
+        spelling: dict[str, str] = {}
+        merged, blanks = Counter[str](), self.blanks
+        for text, count in self.counts.items():
+            if (word := normalise(text)) and word not in column.blank_words:
+                merged[spelling.setdefault(word, text.strip(string.whitespace))] += count
+            else:
+                blanks += count
+        ranked = dict(merged.most_common())
+        return replace(
+            column,
+            blanks=blanks,
+            least=self.least,
+            greatest=self.greatest,
+            categories=tuple(ranked),
+            counts=tuple(ranked.values()),
+            codes=codes_by_rarity(list(ranked.values())) if ranked else (0.0,),
+        )
 
 
 class ColumnStats:
@@ -81,7 +110,7 @@ class ColumnStats:
             self._add_texts(name, texts)
 
     def _block(self, rows: Rows) -> Floats:
-        """(numeric columns, rows)"""
+        """The read and derived numbers, with the shape (columns, rows)."""
         derived = [evaluate(each.formula or "", rows.numbers) for each in self._plan.derived]
         block = np.empty((len(self._numeric), len(rows)))
         for index, numbers in enumerate([*rows.numbers.values(), *derived]):
@@ -127,24 +156,11 @@ class ColumnStats:
 
         columns = {}
         for column in (*self._plan.read, *self._plan.derived):
-            name, found = column.name, dict[str, Any]()
+            name, least, greatest = column.name, 0.0, 0.0
             if name in figures_of:
                 least, greatest, low, high = figures_of[name]
                 words = tuple(dict.fromkeys([*column.blank_words, *self._blank_words[name]]))
-                found = {"least": least, "greatest": greatest, "usual": (low, high)}
-                found["blank_words"] = words
-            elif name in self._counts:
-                found = categories(self._counts[name])
-            columns[name] = replace(column, blanks=self._blanks[name], **found)
+                column = replace(column, usual=(low, high), blank_words=words)
+            summary = Summary(self._blanks[name], least, greatest, self._counts.get(name, {}))
+            columns[name] = summary.describe(column)
         return columns
-
-
-def categories(counts: Counter[str]) -> dict[str, Any]:
-    """Spellings that fold alike count as one, which goes by its first spelling, trimmed."""
-    first: dict[str, str] = {}
-    merged = Counter[str]()
-    for text, count in counts.items():
-        merged[first.setdefault(normalise(text), text.strip(string.whitespace))] += count
-    ranked = dict(merged.most_common())
-    codes = codes_by_rarity(list(ranked.values())) if ranked else (0.0,)
-    return {"categories": tuple(ranked), "counts": tuple(ranked.values()), "codes": codes}

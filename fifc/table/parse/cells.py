@@ -26,7 +26,7 @@ def objects(values: Sequence[Any]) -> Cells:
 
 
 def unnamed(cells: Cells) -> Cells:
-    """Polars would take a name such as "*" or "^a$" for a pattern."""
+    """Drop a series' name, because polars would take "*" or "^a$" for a pattern."""
     return cells if isinstance(cells, np.ndarray) else cells.alias("")
 
 
@@ -86,8 +86,8 @@ def as_texts(cells: Cells) -> Texts:
     cells = cells.cast(pl.String)
     known = cells.unique(maintain_order=True).drop_nulls()
     known = known.filter(known != "")
-    places = cells.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int64).fill_null(-1)
-    return Texts(places.to_numpy(), tuple(known.to_list()))
+    indices = cells.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int64).fill_null(-1)
+    return Texts(indices.to_numpy(), tuple(known.to_list()))
 
 
 def as_strings(cells: Cells) -> "pl.Series":

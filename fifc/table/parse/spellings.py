@@ -34,7 +34,7 @@ _CLOCKS = (
 
 
 def number_pattern(decimal: str) -> str:
-    """Digits, perhaps in groups, with this decimal mark. No sign and no unit."""
+    """A pattern for digits, perhaps in groups, with this decimal mark and no sign or unit."""
     marks = [r"\." if decimal == "," else ",", " ", "['\u2019]"]
     groups = "|".join(rf"[1-9]\d{{0,2}}(?:{mark}\d{{3}})+" for mark in marks)
     return rf"(?:(?:{groups}|\d+)(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
@@ -55,7 +55,7 @@ def read_numbers(strings: pl.Series, decimal: str) -> Floats:
 
 
 def _read_untidy(strings: pl.Series, decimal: str) -> Floats:
-    """Such as " 1,234.5", "+13%", "$5", and the accountant's "(5)" and "5-"."""
+    """Read numbers such as " 1,234.5", "+13%", "$5", and the accountant's "(5)" and "5-"."""
     text = pl.col("text")
     tidy = (
         text.str.replace_many(_TO_ASCII)

@@ -10,7 +10,7 @@ from fifc.table.parse.cells import Cells, as_floats, as_strings, as_texts, is_ty
 from fifc.table.rows import Texts
 from fifc.table.schema import Column, normalise
 
-# The usual spellings of blank, folded. The second kind can well be a category, as in "fault: none".
+# These spell a blank. Among categories only BLANKS do, because "none" can be a real value there.
 BLANKS = ("?", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n")
 NUMBER_BLANKS = frozenset(
     ("", *BLANKS, "none", "nil", "missing", "unknown", "n.a.", "nat", "-nan", "+nan", "#na")
@@ -35,7 +35,7 @@ def read_floats(cells: Cells, column: Column) -> tuple[Floats, dict[int, str]]:
 
 
 def means_blank(text: str, column: Column) -> bool:
-    """In a number or time column, that is."""
+    """Whether the text is a blank in this number or time column."""
     word = normalise(text)
     return word.strip(_FILLER) == "" or word in NUMBER_BLANKS or word in column.blank_words
 
@@ -93,7 +93,7 @@ def complaint(text: str, column: Column) -> str:
     shown = repr(text if len(text) <= 40 else text[:40] + "...")
     problem = f"{shown} in column {column.name!r} is not a {column.kind}"
     if column.kind == "time":
-        order = ", or give the order with --dates" * bool(re.match(r"\s*\d\d?[-/]", text))
+        order = ", or give the order with --dates" if re.match(r"\s*\d\d?[-/]", text) else ""
         return f"{problem}; write it as 2024-01-31 18:00:00{order}"
     other = "," if column.decimal == "." else "."
     if re.fullmatch(rf"\s*[-+]?[\d.,]*[{other}]\d+\s*", text):
