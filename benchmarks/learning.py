@@ -28,8 +28,8 @@ ROUND = 5
 CHECKED_AT = (5, 20, 50, 100, 200)
 # The constant that switches each ingredient off when it is 0.
 INGREDIENTS = {
-    "the network": (fitting, "NETWORK_FREEDOM"),
-    "the per-node correction": (fitting, "CORRECTION_FREEDOM"),
+    "the network": (fitting, "NETWORK_SCALE"),
+    "the per-node correction": (fitting, "CORRECTION_SCALE"),
     "the guided trees": (teach, "GUIDED_SHARE"),
     "the density prior": (teach, "DENSITY_SHARE"),
 }

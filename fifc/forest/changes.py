@@ -96,7 +96,7 @@ def _clause(column: Column, span: _Span) -> str:
 
 
 def _categories(column: Column, span: _Span) -> str:
-    """Places rise with rarity, so a span holds a run of categories, and perhaps any new one."""
+    """Codes rise with rarity, so a span holds a run of categories, and perhaps any new one."""
     first = bisect_left(column.codes, span.low)
     end = len(column.codes) if span.high is None else bisect_left(column.codes, span.high)
     inside, takes_new = column.categories[first:end], end == len(column.codes)

@@ -1,4 +1,4 @@
-"""The forest as a detector: grow the random trees once, and weigh their nodes for each lesson."""
+"""The forest as a detector: grow the random trees once, and weigh their nodes from the labels."""
 
 from fifc.forest.baked import Forest
 from fifc.forest.grow import grow

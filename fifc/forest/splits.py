@@ -29,15 +29,15 @@ class Nodes:
         starts: Ints = np.cumsum(self.sizes) - self.sizes
         return starts
 
-    def spread(self, which: Ints) -> Ints:
+    def indices_of(self, which: Ints) -> Ints:
         """Where in `members` the rows of these nodes stand. A node may be named many times."""
         sizes = self.sizes[which]
-        places = np.repeat(self.starts[which] - (np.cumsum(sizes) - sizes), sizes)
-        places += np.arange(len(places))
-        return places
+        indices = np.repeat(self.starts[which] - (np.cumsum(sizes) - sizes), sizes)
+        indices += np.arange(len(indices))
+        return indices
 
     def take(self, which: Ints) -> "Nodes":
-        return Nodes(self.matrix, self.members[self.spread(which)], self.sizes[which])
+        return Nodes(self.matrix, self.members[self.indices_of(which)], self.sizes[which])
 
     def values(self, column: Ints) -> Floats:
         """(..., members): each member's value in its node's `column` (..., nodes)."""
@@ -65,19 +65,19 @@ def random_splits(nodes: Nodes, rng: np.random.Generator) -> Splits:
     """A random column that varies in the node, cut at a random point of its range there.
 
     Blanks take no part in the order of values. They are either split off, or follow a random
-    value of their node. A node that saw none sends them to its smaller side, as any rarity goes.
+    value of their node. A node that saw none sends them to its smaller side, as rare values.
     """
     column, values = _varying_columns(nodes, rng)
     least, greatest = np.fmin.reduceat(values, nodes.starts), np.fmax.reduceat(values, nodes.starts)
-    place, purpose, side = rng.random((3, len(column)))
+    fraction, purpose, side = rng.random((3, len(column)))
     blank = np.isnan(values)
     blanks = nodes.count(blank) if blank.any() else np.zeros_like(column)
-    off = (blanks > 0) & ((purpose < BLANK_SPLITS) | (least == greatest))
-    threshold = np.where(off, -np.inf, short_between(least, greatest, place))
+    blanks_alone = (blanks > 0) & ((purpose < BLANK_SPLITS) | (least == greatest))
+    threshold = np.where(blanks_alone, -np.inf, short_between(least, greatest, fraction))
     goes_below = values < np.repeat(threshold, nodes.sizes)
     share_below = nodes.count(goes_below) / np.maximum(nodes.sizes - blanks, 1)
     smaller_below = np.where(share_below == 0.5, side, share_below) < 0.5
-    blank_below = off | np.where(blanks > 0, side < share_below, smaller_below)
+    blank_below = blanks_alone | np.where(blanks > 0, side < share_below, smaller_below)
     if blanks.any():
         goes_below |= blank & np.repeat(blank_below, nodes.sizes)
     return Splits(column, threshold, blank_below, goes_below)
@@ -121,18 +121,18 @@ def _varying_columns(nodes: Nodes, rng: np.random.Generator) -> tuple[Ints, Floa
         found = good.any(axis=0)
         column[waiting[found]] = candidates[good.argmax(axis=0)[found], found]
         waiting, tried = waiting[~found], tried + more
-    values[nodes.spread(failed)] = nodes.take(failed).values(column[failed])
+    values[nodes.indices_of(failed)] = nodes.take(failed).values(column[failed])
     return column, values
 
 
-def short_between(least: Floats, greatest: Floats, place: Floats) -> Floats:
-    """A short decimal above `least` and at most `greatest`, at the share `place` of the way.
+def short_between(least: Floats, greatest: Floats, fraction: Floats) -> Floats:
+    """A short decimal above `least` and at most `greatest`, at the share `fraction` of the way.
 
     Shortening moves it by at most 1/200 of its distance to the nearer end.
     """
     low, high = np.clip([least, greatest], -sys.float_info.max, sys.float_info.max)
     with np.errstate(all="ignore"):
-        point = low * (1 - place) + high * place
+        point = low * (1 - fraction) + high * fraction
         digits = 2 - np.floor(np.log10(np.minimum(point - low, high - point)))
         # Powers of ten are exact up to 1e22; past that, only Python rounds to a true decimal.
         power = _POWERS[np.fmin(abs(digits), len(_POWERS) - 1).astype(np.int64)]

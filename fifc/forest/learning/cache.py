@@ -16,8 +16,8 @@ from fifc.scoring.detector import Training
 _POOL_ROWS = 8_192
 _POOL_LEAVES = 2_000_000  # rows times trees
 _MOST_ACTIVATIONS = 1 << 26  # nodes times hidden units
-_PURPOSES = ("pool", "network", "lesson")
-_LEAST_SPREAD = 0.02  # a tree, so that a forest that scores all rows alike can still be taught
+_PURPOSES = ("pool", "network", "labels")
+_LEAST_SPREAD = 0.02  # for each tree, so that a forest that scores all rows alike can be taught
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,14 @@ class LearnerCache:
         return np.random.default_rng([_PURPOSES.index(purpose), self.training.options.seed, 1])
 
     @cached_property
-    def places(self) -> Ints:
+    def positions(self) -> Ints:
         """Where the pool's rows are in the sample."""
         most = min(_POOL_ROWS, _POOL_LEAVES // len(self.plain.trees))
         return self.rng("pool").permutation(len(self.training.matrix))[:most]
 
     @cached_property
     def pool(self) -> Floats:
-        return self.training.matrix[self.places]
+        return self.training.matrix[self.positions]
 
     @cached_property
     def leaves(self) -> Ints:
@@ -80,7 +80,7 @@ class LearnerCache:
     @cached_property
     def evaluator(self) -> Evaluator:
         if self.training.inherited:
-            return Evaluator.remembered(self.training.inherited, self.pool.shape[1])
+            return Evaluator.from_saved(self.training.inherited, self.pool.shape[1])
         kind, rng = self.training.options.node_features, self.rng("network")
         units = min(network.MOST_UNITS, _MOST_ACTIVATIONS // len(self.classic))
         return Evaluator.untrained(self.pool, self.columns, kind, units, rng)

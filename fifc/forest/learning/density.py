@@ -17,10 +17,10 @@ def remoteness(matrix: Floats) -> Floats:
     count, distances = min(_NEIGHBOURS, len(points) - 1), []
     for first in range(0, len(points), 256):
         own = np.arange(first, min(first + 256, len(points)))
-        apart = squares[: len(candidates)] - 2 * points[own] @ candidates.T
+        squared = squares[: len(candidates)] - 2 * points[own] @ candidates.T
         if first < len(candidates):
-            apart[own - first, own] = np.inf
-        nearest = np.partition(apart, count - 1)[:, :count] + squares[own, None]
+            squared[own - first, own] = np.inf
+        nearest = np.partition(squared, count - 1)[:, :count] + squares[own, None]
         distances.append(np.sqrt(nearest.clip(0)).mean(axis=1, dtype=float))
     distance = np.concatenate(distances)
     logs: Floats = np.log(distance + 0.1 * distance.mean() + 1e-6)
@@ -52,15 +52,15 @@ def fit_leaves(leaves: Ints, target: Floats, nodes: int) -> Floats:
 
     Least squares by conjugate gradients, stopped early so that it holds for new rows too.
     """
-    reach = np.maximum(np.bincount(leaves.ravel(), minlength=nodes), 1)
-    weights, direction, earlier = np.zeros(nodes), np.zeros(nodes), np.inf
+    row_counts = np.maximum(np.bincount(leaves.ravel(), minlength=nodes), 1)
+    weights, direction, last_norm = np.zeros(nodes), np.zeros(nodes), np.inf
     for _ in range(_FITTING_STEPS):
-        pull = into_leaves(leaves, target, nodes)
-        if (size := float(pull @ (pull / reach))) < 1e-12:
+        gradient = into_leaves(leaves, target, nodes)
+        if (norm := float(gradient @ (gradient / row_counts))) < 1e-12:
             break
-        direction = pull / reach + size / earlier * direction
-        change, earlier = direction[leaves].sum(axis=1), size
-        step = size / (change @ change)
+        direction = gradient / row_counts + norm / last_norm * direction
+        change, last_norm = direction[leaves].sum(axis=1), norm
+        step = norm / (change @ change)
         weights, target = weights + step * direction, target - step * change
     return weights
 

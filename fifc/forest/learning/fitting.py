@@ -12,17 +12,17 @@ from fifc.forest.learning.network import Evaluator, node_weights
 from fifc.forest.learning.pairs import Pairs
 from fifc.forest.trees import Trees
 
-# In standard deviations of the path weight: how far each part is expected to move a row,
-NETWORK_FREEDOM = 2.5
-CORRECTION_FREEDOM = 2.0
-DENSITY_FREEDOM = 0.25
-# and how far from the cut-off a labelled row should end.
+# How far each part is expected to move a row, in standard deviations of the path weight.
+NETWORK_SCALE = 2.5
+CORRECTION_SCALE = 2.0
+DENSITY_SCALE = 0.25
+# How far from the cut-off a labelled row should end, in the same unit.
 _CLEARANCE = 0.3
 
 _FEW_LABELS = 8
 _STEPS = 20
 _HONOURING_STEPS = 100
-_HONOURING_FREEDOM = 30.0
+_HONOURING_SCALE = 30.0
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class PairObjective:
 
 
 def trust(labels: int) -> float:
-    """From 0 towards 1, for parts that reach further than the first few labels can justify."""
+    """A factor that grows from 0 to 1, so that the first few labels cannot move distant rows."""
     return labels / (labels + _FEW_LABELS)
 
 
@@ -49,12 +49,12 @@ def train_network(objective: PairObjective, labels: int) -> tuple[Floats, Evalua
     """The evaluator's node weights, and the evaluator, with its output layer trained."""
     classic, unit = objective.cache.classic, objective.cache.unit
     evaluator, activations, spread = objective.cache.network
-    gain = NETWORK_FREEDOM * trust(labels) * unit / spread
+    gain = NETWORK_SCALE * trust(labels) * unit / spread
 
     def loss(x: Floats) -> tuple[float, Floats]:
-        weights, slopes = node_weights(classic, activations, gain * x)
+        weights, derivative = node_weights(classic, activations, gain * x)
         value, by_node = objective.loss(weights, unit)
-        return value, gain * ((by_node * slopes).astype(np.float32) @ activations).astype(float)
+        return value, gain * ((by_node * derivative).astype(np.float32) @ activations).astype(float)
 
     output = gain * minimise(loss, len(evaluator.output), _STEPS)
     return node_weights(classic, activations, output)[0], replace(evaluator, output=output)
@@ -70,16 +70,16 @@ def correct(objective: PairObjective, weights: Floats, density: Floats, unit: fl
     variance = trees.rows**2 / (trees.rows + 4.0) ** 3
     variance[trees.roots] = 0
     along_a_path = trees.sum_down(variance)[objective.cache.leaves[:256]].sum(axis=1).mean()
-    freedom = CORRECTION_FREEDOM * unit * np.sqrt(variance / max(along_a_path, 1e-9))
-    density = DENSITY_FREEDOM * density
+    prior_scale = CORRECTION_SCALE * unit * np.sqrt(variance / max(along_a_path, 1e-9))
+    density = DENSITY_SCALE * density
 
     def corrected(x: Floats) -> Floats:
-        moved: Floats = weights + x[0] * density + x[1:] * freedom
+        moved: Floats = weights + x[0] * density + x[1:] * prior_scale
         return moved
 
     def loss(x: Floats) -> tuple[float, Floats]:
         value, by_node = objective.loss(corrected(x), unit)
-        return value, np.append(by_node @ density, by_node * freedom)
+        return value, np.append(by_node @ density, by_node * prior_scale)
 
     return corrected(minimise(loss, 1 + len(weights), _STEPS))
 
@@ -94,11 +94,13 @@ def honour(trees: Trees, leaves: Ints, anomalous: Bools, above: Floats) -> Float
     wanted = _CLEARANCE - side * above
     if wanted.max() < _CLEARANCE / 2:
         return None
-    freedom = _HONOURING_FREEDOM / np.sqrt(len(trees) * np.maximum(trees.rows, 1))
+    prior_scale = _HONOURING_SCALE / np.sqrt(len(trees) * np.maximum(trees.rows, 1))
 
     def loss(x: Floats) -> tuple[float, Floats]:
-        short = np.maximum(wanted - side * (x * freedom)[leaves].sum(axis=1), 0)
-        return float(short @ short / 2), -freedom * into_leaves(leaves, side * short, len(x))
+        shortfall = np.maximum(wanted - side * (x * prior_scale)[leaves].sum(axis=1), 0)
+        return float(shortfall @ shortfall / 2), -prior_scale * into_leaves(
+            leaves, side * shortfall, len(x)
+        )
 
-    change: Floats = freedom * minimise(loss, len(freedom), _HONOURING_STEPS)
+    change: Floats = prior_scale * minimise(loss, len(prior_scale), _HONOURING_STEPS)
     return change

@@ -77,7 +77,7 @@ def _best_splits(is_anomaly: Bools, nodes: Nodes, rng: np.random.Generator) -> S
     chosen.column[mixed] = splits.column[best]
     chosen.threshold[mixed] = splits.threshold[best]
     chosen.blank_below[mixed] = splits.blank_below[best]
-    chosen.goes_below[nodes.spread(mixed)] = below[trials.spread(best)]
+    chosen.goes_below[nodes.indices_of(mixed)] = below[trials.indices_of(best)]
     return chosen
 
 

@@ -56,23 +56,27 @@ class Evaluator:
         return cls(columns.astype(float), quantiles, hidden.reshape(-1, units), bias, zeros, zeros)
 
     @classmethod
-    def remembered(cls, evaluator_weights: EvaluatorWeights, columns: int) -> "Evaluator":
-        """`memory` comes from a file, so nothing about it is taken on trust."""
+    def from_saved(cls, evaluator_weights: EvaluatorWeights, columns: int) -> "Evaluator":
+        """`saved` comes from a file, so nothing about it is taken on trust."""
         damaged = "the model's node evaluator is damaged; start over with --fresh"
         require(set(evaluator_weights) == {field.name for field in fields(cls)}, damaged)
-        own = cls(**evaluator_weights)
-        seen, units, weights = own.columns.size, own.bias.size, (own.bias, own.centre, own.output)
+        loaded = cls(**evaluator_weights)
+        seen, units, weights = (
+            loaded.columns.size,
+            loaded.bias.size,
+            (loaded.bias, loaded.centre, loaded.output),
+        )
         require(
-            own.columns.shape == own.quantiles.shape[:-1] == (seen,)
+            loaded.columns.shape == loaded.quantiles.shape[:-1] == (seen,)
             and 0 < seen <= MOST_COLUMNS
             and 0 < units <= MOST_UNITS
-            and np.isin(own.columns, np.arange(columns)).all()
-            and own.hidden.shape == (5 * seen, units)
+            and np.isin(loaded.columns, np.arange(columns)).all()
+            and loaded.hidden.shape == (5 * seen, units)
             and all(each.shape == (units,) for each in weights)
-            and all((abs(each) < 1e6).all() for each in (own.hidden, *weights)),
+            and all((abs(each) < 1e6).all() for each in (loaded.hidden, *weights)),
             damaged,
         )
-        return own
+        return loaded
 
     def activations(self, trees: Trees, matrix: Floats) -> Activations:
         """(nodes, units): the hidden layer for each node, with statistics of `matrix`."""
@@ -105,6 +109,6 @@ class Evaluator:
 def node_weights(
     classic: Floats, activations: Activations, output: Floats
 ) -> tuple[Floats, Floats]:
-    """v for each node, and its slope in the output unit's sum."""
-    bend = np.tanh(activations @ output.astype(np.float32))
-    return classic * (1 + bend), classic * (1 - bend**2)
+    """v for each node, and its derivative by the output unit's input."""
+    output_unit = np.tanh(activations @ output.astype(np.float32))
+    return classic * (1 + output_unit), classic * (1 - output_unit**2)

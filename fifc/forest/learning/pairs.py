@@ -1,4 +1,7 @@
-"""The pair loss: of two rows, the one that should be odder must weigh less by a margin."""
+"""The pair loss: of two rows, the one that should be odder must weigh less by a margin.
+
+loss = sum over pairs of weight * hinge(margin - (y[plainer] - y[odder])) + |parameters|^2 / 2
+"""
 
 from dataclasses import dataclass
 
@@ -48,8 +51,8 @@ class Pairs:
         The hinge is rounded off over its first unit, which makes it smooth. Past that it is
         straight, so that a wrong label pulls no harder than a right one.
         """
-        short = np.maximum(self.margin - y[self.plainer] + y[self.odder], 0)
-        bend = np.minimum(short, 1)
-        pull = self.weight * bend
-        slope = np.bincount(self.odder, pull, len(y)) - np.bincount(self.plainer, pull, len(y))
-        return float(pull @ (short - bend / 2)), slope.astype(float)
+        shortfall = np.maximum(self.margin - y[self.plainer] + y[self.odder], 0)
+        slope = np.minimum(shortfall, 1)
+        pull = self.weight * slope
+        gradient = np.bincount(self.odder, pull, len(y)) - np.bincount(self.plainer, pull, len(y))
+        return float(pull @ (shortfall - slope / 2)), gradient.astype(float)

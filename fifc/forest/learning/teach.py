@@ -1,4 +1,4 @@
-"""From a lesson to a taught forest. docs/learning.md gives the method with its formulas."""
+"""From labels to a taught forest. docs/learning.md gives the method with its formulas."""
 
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ from fifc.forest.learning.pairs import Pairs
 from fifc.forest.trees import Trees, join
 from fifc.scoring.detector import LabelledData
 
-DENSITY_SHARE = 1.0  # against the classic weights, once these have raised only false alarms
+DENSITY_SHARE = 1.0  # relative to the classic weights, when every label is normal
 GUIDED_SHARE = 0.45  # of the random trees and of their nodes; scoring slows down by as much
 _NETWORK_SHARE = 0.65  # of the evaluator's change; the correction's view is worth the rest
 _GUIDED_VOTE = 7.0  # standard deviations of the path weight, when all guided trees agree
@@ -26,7 +26,7 @@ _MOST_HONOURED = 2_000
 
 def teach(cache: LearnerCache, labelled: LabelledData) -> tuple[Forest, Evaluator]:
     """The evaluator's weights and, for the combined learner, all that is added to them."""
-    labelled, rng = _in_own_order(labelled), cache.rng("lesson")
+    labelled, rng = _sorted(labelled), cache.rng("labels")
     trees, anomalous = cache.plain.trees, labelled.anomalous
     unlabelled = _unlabelled(cache, labelled)
     partners = unlabelled[:_PARTNERS]
@@ -67,8 +67,8 @@ def reuse(cache: LearnerCache, labelled: LabelledData) -> tuple[Forest, Evaluato
     return _bake(cache, trees, weights, leaves, labelled.anomalous), evaluator
 
 
-def _in_own_order(labelled: LabelledData) -> LabelledData:
-    """So that the order in which rows were labelled makes no difference."""
+def _sorted(labelled: LabelledData) -> LabelledData:
+    """Sorting the rows by value makes the order of labelling irrelevant."""
     keys = np.ascontiguousarray(np.column_stack([labelled.matrix, labelled.anomalous]))
     order = np.argsort(keys.view(f"V{keys[0].nbytes}").ravel())
     matrix, anomalous = labelled.matrix[order], labelled.anomalous[order]
@@ -77,7 +77,10 @@ def _in_own_order(labelled: LabelledData) -> LabelledData:
 
 def _unlabelled(cache: LearnerCache, labelled: LabelledData) -> Ints:
     """The pool's rows with no label. If those are few, normal rows join them, and then the rest."""
-    odd, normal = labelled.sample_anomalous[cache.places], labelled.sample_normal[cache.places]
+    odd, normal = (
+        labelled.sample_anomalous[cache.positions],
+        labelled.sample_normal[cache.positions],
+    )
     choices = [np.flatnonzero(~odd & ~normal), np.flatnonzero(~odd), np.arange(len(odd))]
     return next(rows for rows in choices if len(rows) > min(_PARTNERS, len(odd) // 4))
 
@@ -92,7 +95,7 @@ def _honoured(
 ) -> tuple[Floats, Floats]:
     """Weights that give labelled rows their verdicts, and all rows' path weights under them.
 
-    The cut-off follows the unlabelled rows, which each change moves a little, so it takes turns.
+    The cut-off follows the unlabelled rows, which each change moves a little, so this repeats.
     """
     walker = walk.Walker(trees)
     for turns_left in reversed(range(4 if len(leaves) <= _MOST_HONOURED else 1)):
