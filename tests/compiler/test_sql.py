@@ -73,7 +73,7 @@ def test_times_are_utc_whatever_the_session_zone(dialect, times, tmp_path):
 
 
 @settings(max_examples=300)
-@given(st.floats(allow_nan=False) | st.decimals(-1000, 1000, codes=5).map(float))
+@given(st.floats(allow_nan=False) | st.decimals(-1000, 1000, places=5).map(float))
 def test_sqlite_reads_every_number_exactly(value):
     assert sqlite3.connect(":memory:").execute(f"SELECT {number(value)}").fetchone() == (value,)
 
