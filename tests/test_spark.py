@@ -114,7 +114,7 @@ def test_training_counts_every_row_but_collects_only_a_sample(monkeypatch):
     assert trained._state.training.left_out == local._state.training.left_out
     assert trained.labels.context.values("id") == local.labels.context.values("id")
     assert (trained.labels.anomalous == local.labels.anomalous).all()
-    assert trained.taught(local.labels.rows).all()
+    assert trained._state.taught(local.labels.rows).all()
 
 
 def test_a_fully_labelled_frame_keeps_its_rare_class(monkeypatch):
