@@ -20,6 +20,9 @@ class Classic(Scorer):
 
     top_score: ClassVar[float] = 1e300
 
+    def was_fitted_without(self, rows: Ints) -> bool:
+        return np.array_equal(self.left_out, rows)
+
 
 def without_anomalies(
     fit: Callable[[Floats, Training], Classic],
@@ -27,12 +30,12 @@ def without_anomalies(
     """Make `Detector.prepare` from a fit to finite or blank values, which knows no labels."""
 
     def prepare(training: Training, saved: Scorer | None, jobs: int) -> Learner:
-        scorer = saved if isinstance(saved, Classic) else None
+        scorer = saved
 
         def learn(labelled: LabelledData) -> Fit:
             nonlocal scorer
             left_out = np.flatnonzero(labelled.sample_anomalous)
-            if scorer is None or not np.array_equal(scorer.left_out, left_out):
+            if scorer is None or not scorer.was_fitted_without(left_out):
                 rows = training.matrix[~labelled.sample_anomalous]
                 require(
                     len(rows) >= 2,

@@ -47,6 +47,7 @@ class Forest(Scorer):
     anomalies: Ints
 
     top_score: ClassVar[float] = 1.0
+    template: ClassVar[str] = "forest"
     is_exact: ClassVar[bool] = True
 
     def __post_init__(self) -> None:

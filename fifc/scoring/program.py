@@ -6,12 +6,26 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from fifc.arrays import Floats
-from fifc.errors import require
+from fifc.arrays import Floats, Ints
+from fifc.errors import FifcError, require
 from fifc.options import Options
 from fifc.scoring.guards import Guards
 from fifc.table.rows import Rows
 from fifc.table.schema import Schema
+
+
+class Recommender(Protocol):
+    """A scorer that expects a value for each pair of a user and an item, given by their codes."""
+
+    @property
+    def pair_columns(self) -> tuple[int, int]:
+        """The user's column in the matrix, and the item's."""
+
+    def expect(self, users: Floats, items: Floats) -> Floats:
+        """(pairs,)"""
+
+    def best_items(self, user: float, top: int) -> list[tuple[float, float]] | None:
+        """The best items that are new to the user, with their values. An unknown user gets None."""
 
 
 class Scorer(Protocol):
@@ -21,6 +35,8 @@ class Scorer(Protocol):
     """
 
     top_score: ClassVar[float]
+    # The name of the templates that print it. A scorer without one cannot be exported.
+    template: ClassVar[str] = ""
     # Whether a row's score has the same bits however the rows are cut into batches.
     is_exact: ClassVar[bool] = False
     # Whether its numbers include training rows, which an export would then give away.
@@ -42,6 +58,20 @@ class Scorer(Protocol):
     def expectations(self, matrix: Floats) -> dict[int, Floats]:
         """The values that it predicts for the rows, by the index of the predicted column."""
         return {}
+
+    def recommender(self) -> Recommender:
+        raise FifcError(
+            "only a collaborative or content model expects values; "
+            "train one with --detector collaborative --user COL --item COL --value COL"
+        )
+
+    def was_fitted_without(self, rows: Ints) -> bool:
+        """Whether it was fitted to all of the sample but these rows, and knows no other labels."""
+        return False
+
+    def chi_square_cutoff(self, level: float) -> float:
+        """The score that this share of Gaussian rows stays under."""
+        raise FifcError("this detector's scores do not follow a chi-square law")
 
     def clear_of_scores(self, threshold: float) -> float:
         """A cut-off that gives the same verdicts, placed where no rounding can cross it."""

@@ -13,7 +13,7 @@ import numpy as np
 from fifc.arrays import Floats
 from fifc.detectors.classic import without_anomalies
 from fifc.detectors.inputs import joint
-from fifc.detectors.linear.layers import Layer, Layers, bend
+from fifc.detectors.linear.layers import Layer, Layers, softsign
 from fifc.detectors.linear.pca import enough_components, principal_axes, rows_to_fit
 from fifc.scoring.detector import Detector, Training
 
@@ -74,7 +74,7 @@ def _find_slopes(
     values = [noisy]
     for layer, bent in zip(layers, _BENT, strict=True):
         sums = values[-1] @ layer[:-1] + layer[-1]
-        values.append(bend(sums) if bent else sums)
+        values.append(softsign(sums) if bent else sums)
     error = values[-1] - clean
     error /= np.sqrt((error * error).sum(axis=1, keepdims=True)) + 1e-3
     for index in reversed(range(len(layers))):

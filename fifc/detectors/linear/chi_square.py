@@ -4,15 +4,12 @@ import math
 
 import numpy as np
 
-from fifc.detectors.linear.layers import Layers
 from fifc.errors import require
 from fifc.scoring.program import Scorer
 
 
 def threshold(scorer: Scorer, level: float) -> float:
-    assert isinstance(scorer, Layers)
-    squares = quantile(level, max(scorer.freedom, 1))
-    return math.sqrt(squares) if scorer.reduction == "length" else squares
+    return scorer.chi_square_cutoff(level)
 
 
 def quantile(level: float, freedom: int) -> float:

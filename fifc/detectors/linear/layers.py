@@ -1,34 +1,30 @@
-"""The form of every detector that is linear maps and a reduction, from z-scores to autoencoders."""
+"""The scorer of every detector that is linear maps and a reduction, such as pca and zscore."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
 from fifc.arrays import Floats
 from fifc.detectors.classic import Classic
 from fifc.detectors.inputs import Inputs, is_moderate, total
+from fifc.detectors.linear import chi_square
 from fifc.errors import require
 
 _CHUNK_CELLS = 32_768
-_REDUCTIONS = {
-    "largest": "the largest |d|",
-    "squares": "the sum of d^2",
-    "length": "the square root of the sum of d^2",
-    "sum": "the sum of d",
-}
 
 
-def bend(values: Floats) -> Floats:
+def softsign(values: Floats) -> Floats:
     """An S-curve between -1 and 1. Unlike tanh, it is quick and rounds alike in every language."""
     return values / (1 + abs(values))
 
 
 @dataclass(frozen=True)
 class Layer:
-    """values @ `weights` (inputs, outputs) + `bias` (outputs,), then `bend` if `bent`."""
+    """values @ `weights` (inputs, outputs) + `bias` (outputs,), then `softsign` if `bent`."""
 
     weights: Floats
     bias: Floats
@@ -55,13 +51,13 @@ class Layer:
     def apply(self, values: Floats) -> Floats:
         """From (inputs, rows) to (outputs, rows).
 
-        Input by input, as exports do it. BLAS would round a row by its place in the batch, and a
+        It adds input by input, as exports do. BLAS would round a row by its position, and a
         small reconstruction error would be mostly that rounding.
         """
         sums = np.repeat(self.bias[:, None], values.shape[1], axis=1)
         for value, weights in zip(values, self.weights[:, :, None], strict=True):
             sums += weights * value
-        return bend(sums) if self.bent else sums
+        return softsign(sums) if self.bent else sums
 
 
 @dataclass(frozen=True)
@@ -79,6 +75,8 @@ class Layers(Classic):
     layers: tuple[Layer, ...] = ()
     rebuild: bool = False
     freedom: int = 0
+
+    template: ClassVar[str] = "layers"
 
     def __post_init__(self) -> None:
         columns = len(self.inputs)
@@ -101,16 +99,9 @@ class Layers(Classic):
     def has_gain(self) -> bool:
         return bool((self.gain != 1).any())
 
-    @property
-    def formula(self) -> str:
-        what = "z"
-        if self.layers:
-            what = "z - layers(z)" if self.rebuild else "layers(z)"
-        deviation = f"gain * ({what})" if self.has_gain else what
-        return (
-            f"score = {_REDUCTIONS[self.reduction]} over the columns, "
-            f"where d = {deviation}, and z = (value - centre) / spread."
-        )
+    def chi_square_cutoff(self, level: float) -> float:
+        squares = chi_square.quantile(level, max(self.freedom, 1))
+        return math.sqrt(squares) if self.reduction == "length" else squares
 
     def fits(self, columns: int) -> bool:
         return columns == len(self.inputs)
@@ -124,7 +115,7 @@ class Layers(Classic):
         return np.where(np.isnan(matrix), 0.0, attribution)
 
     def _in_chunks(self, step: Callable[[Floats], Floats], matrix: Floats) -> Floats:
-        """Chunks that stay in the processor's cache."""
+        """The chunks are small enough to stay in the processor's cache."""
         rows = max(_CHUNK_CELLS // len(self.inputs), 256)
         starts = range(0, max(len(matrix), 1), rows)
         return np.concatenate([step(matrix[start : start + rows]) for start in starts])

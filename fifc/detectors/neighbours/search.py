@@ -1,4 +1,4 @@
-"""The form of the detectors that compare a row with its nearest training rows."""
+"""The scorer of the detectors that compare a row with its nearest training rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -34,6 +34,7 @@ class Neighbours(Classic):
     radius: Floats
     density: Floats
 
+    template: ClassVar[str] = "neighbours"
     holds_rows: ClassVar[bool] = True
     # Each run of this many rows lies close together, so that a search can skip whole runs.
     run: ClassVar[int] = 64
@@ -55,19 +56,6 @@ class Neighbours(Classic):
     @property
     def crowding(self) -> Floats:
         return np.column_stack([self.radius, self.density])
-
-    @property
-    def formula(self) -> str:
-        score = f"the distance to the farthest of the {self.count} nearest training rows"
-        if len(self.radius):
-            score = (
-                "mean(max(distance, radius)) * mean(density), the local outlier factor, "
-                f"over the {self.count} nearest training rows"
-            )
-        return (
-            f"score = {score}. Distances are Euclidean in z = (value - centre) / spread. "
-            "A row is not its own neighbour."
-        )
 
     def fits(self, columns: int) -> bool:
         return columns == len(self.inputs)

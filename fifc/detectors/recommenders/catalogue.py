@@ -89,7 +89,7 @@ def _tags(cells: list[str | None]) -> list[Floats]:
 
 
 def _with_unrated(column: Column, catalogue: Catalogue) -> Column:
-    """Make known the items that are described but have no row yet, each with a place of its own."""
+    """Make known the items that are described but have no row yet, each with a code of its own."""
     new = [name for name in catalogue.items if normalise(name) not in column.code_of]
     *known, unknown = column.codes
     codes = np.linspace(known[-1], unknown, len(new) + 2)[1:].tolist()

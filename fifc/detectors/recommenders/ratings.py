@@ -1,4 +1,4 @@
-"""The form of the detectors that expect a value for each pair of a user and an item."""
+"""The scorer of the detectors that expect a value for each pair of a user and an item."""
 
 from dataclasses import dataclass, field
 
@@ -20,7 +20,7 @@ def find(among: Floats | Ints, wanted: Floats | Ints) -> Ints:
 class Party:
     """The users or the items: those of matrix column `column`, known by their sorted `codes`.
 
-    `factors` is (places + 1, factors); its last line serves strangers and blanks.
+    `factors` is (codes + 1, factors); its last line serves strangers and blanks.
     """
 
     column: int
@@ -88,15 +88,35 @@ class Ratings(Classic):
         fresh = self.unbounded(users, items).clip(self.least, self.greatest)
         return np.where(seen < len(self.pairs), np.append(self.held_out, 0.0)[seen], fresh)
 
-    def expectations(self, matrix: Floats) -> dict[int, Floats]:
-        return {self.column: self.expect(matrix)}
+    def recommender(self) -> "Ratings":
+        return self
 
-    def expect(self, matrix: Floats) -> Floats:
-        return self.expected(self.users.of(matrix), self.items.of(matrix))
+    @property
+    def pair_columns(self) -> tuple[int, int]:
+        return self.users.column, self.items.column
+
+    def expect(self, users: Floats, items: Floats) -> Floats:
+        return self.expected(find(self.users.codes, users), find(self.items.codes, items))
+
+    def best_items(self, user: float, top: int) -> list[tuple[float, float]] | None:
+        (who,) = find(self.users.codes, np.array([user]))
+        if who == len(self.users.codes):
+            return None
+        items = np.arange(len(self.items.codes))
+        items = items[~np.isin(self.pair(who, items), self.pairs)]
+        # Many values may be held to the top of the range, so they are ranked before that.
+        ranked = np.argsort(-self.unbounded(np.full_like(items, who), items), kind="stable")
+        best = items[ranked[:top]]
+        expected = self.expected(np.full_like(best, who), best)
+        return list(zip(self.items.codes[best].tolist(), expected.tolist(), strict=True))
+
+    def expectations(self, matrix: Floats) -> dict[int, Floats]:
+        return {self.column: self.expected(self.users.of(matrix), self.items.of(matrix))}
 
     def scores(self, matrix: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            surprise = abs(matrix[:, self.column] - self.expect(matrix)) / self.error
+            expected = self.expectations(matrix)[self.column]
+            surprise = abs(matrix[:, self.column] - expected) / self.error
         return np.minimum(np.nan_to_num(surprise), self.top_score)
 
     def attribution(self, matrix: Floats) -> Floats:
