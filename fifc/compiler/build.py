@@ -10,7 +10,7 @@ import zipfile
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
-from fifc.compiler.listing import MARK
+from fifc.compiler.context import MARK
 from fifc.errors import require
 
 _NO_BUILD = "--target python needs no compiler"
@@ -35,7 +35,7 @@ def extension(folder: Path, name: str, *, wheel: bool) -> list[Path]:
 
 
 def self_check(folder: Path, name: str) -> None:
-    """Without site-packages, which also shows that the scorer needs none."""
+    """It runs without site-packages, which also shows that the scorer needs none."""
     check = f"import sys; sys.path.insert(0, '.'); import {name}; {name}.self_check()"
     _run_python(folder, ["-I", "-S", "-B", "-c", check], "the new scorer failed its self-check")
 

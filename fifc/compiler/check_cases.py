@@ -30,7 +30,7 @@ def check_cases(program: Program) -> list[tuple[list[Value], float]]:
             )
         else:
             rows.numbers[column.name] = np.array(values, dtype=float)
-    scores = program.scores(program.schema.encode(rows)).tolist()
+    scores = program.score_rows(rows).tolist()
     kept = [round(float(f"{score:.9g}"), 10) for score in scores]
     return list(zip(map(list, zip(*cells, strict=True)), kept, strict=True))
 

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fifc.compiler import build
-from fifc.compiler.listing import MARK, RenderContext
+from fifc.compiler.context import MARK, RenderContext
 from fifc.compiler.targets import TARGETS
 from fifc.errors import FifcError, require
-from fifc.forest.baked import Forest
 from fifc.scoring.program import Origin, Program
 
 
@@ -35,17 +34,20 @@ def source(
     _check_request(program, origin, target, name, include_rows)
     chosen = TARGETS[target]
     command = f"fifc export --target {target} --name {name}"
-    command += " --include-rows" * _holds_rows(program)
+    if program.scorer.holds_rows:
+        command += " --include-rows"
     given = {option: str(value) for option, value in options.items() if value is not None}
     for option, value in sorted(given.items()):
         require(option in chosen.options, f"--{option} does not go with --target {target}")
         command += f" --{option} {shlex.quote(value)}"
-    listing = RenderContext(
-        program, origin, chosen.language, name, command, {**chosen.options, **given}
+    settings = {**chosen.options, **given}
+    language = chosen.language(settings)
+    context = RenderContext(
+        program, origin, target, language, name, command, settings, chosen.most_nodes
     )
-    context = {"target": target, **chosen.context(listing)}
-    texts = {file: listing.render(template, **context) for file, template in chosen.files.items()}
-    return {file.format(name=name, **context): text for file, text in texts.items() if text}
+    more = chosen.variables(context)
+    texts = {file: context.render(template, **more) for file, template in chosen.files.items()}
+    return {file.format(name=name, **more): text for file, text in texts.items() if text.strip()}
 
 
 def export(
@@ -68,7 +70,7 @@ def export(
             path for each in TARGETS[target].rivals for path in out.glob(each.format(name=name))
         }
         _check_ours([*earlier, *(out / file for file in texts)])
-        # Beside its destination, so that each file gets there by an atomic rename.
+        # The folder is beside the destination, so that each file gets there by an atomic rename.
         with tempfile.TemporaryDirectory(prefix=".fifc-", dir=out) as folder:
             staged = [Path(folder, file) for file in texts]
             for path in staged:
@@ -95,32 +97,20 @@ def _check_request(
     )
     chosen = TARGETS[target]
     chosen.check_name(name)
-    if isinstance(program.scorer, Forest):
-        nodes = len(program.scorer.path)
-        require(
-            nodes <= chosen.most_nodes,
-            f"the forest has {nodes:,} nodes, past the limit of {chosen.most_nodes:,} for "
-            f"--target {target}; train with fewer --trees or a smaller --sample-size",
-        )
-        return
     require(
-        RenderContext.has_template(f"python/form_{type(program.scorer).__name__.lower()}.py.j2"),
+        program.scorer.template,
         f"a {origin.detector} model cannot be exported; use it through fifc score or the library",
     )
+    able = [f"--target {key}" for key, each in TARGETS.items() if each.can_print(program)]
     require(
-        not chosen.only_forests,
-        f"--target {target} takes only forests; "
-        f"export a {origin.detector} model with --target cython or --target python",
+        chosen.can_print(program),
+        f"--target {target} cannot print this {origin.detector} model; use {' or '.join(able)}",
     )
     require(
-        include_rows or not _holds_rows(program),
+        include_rows or not program.scorer.holds_rows,
         f"the source of a {origin.detector} model holds training rows; "
         "add --include-rows if all who can read it may see them",
     )
-
-
-def _holds_rows(program: Program) -> bool:
-    return bool(getattr(program.scorer, "holds_rows", False))
 
 
 def _is_ours(path: Path) -> bool:
@@ -151,6 +141,6 @@ def _notes(program: Program) -> tuple[str, ...]:
     for kind, what in (("category", "category names"), ("text", "words")):
         if names := [repr(each.name) for each in program.schema.inputs if each.kind == kind]:
             notes.append(f"The source holds the {what} of {', '.join(names)}.")
-    if _holds_rows(program):
+    if program.scorer.holds_rows:
         notes.append("The source holds training rows.")
     return tuple(notes)

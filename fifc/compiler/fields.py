@@ -1,48 +1,66 @@
-"""Each column as the templates see it: its identifier, its literals and its guard."""
+"""Each column as the templates see it."""
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 from fifc.compiler.language import Language, comment
 from fifc.scoring.program import Program
-from fifc.table.schema import Column
+from fifc.table.schema import Column, normalise
 
 
 @dataclass(frozen=True)
 class Field:
-    """`low` and `high` are the guard's bounds as literals, or None where it has none."""
+    """`low` and `high` are the literal bounds that the batch kernel tests, or None."""
 
     column: Column
     identifier: str
-    index: int | None  # in the encoded row; None for a column that only formulas read
-    position: int | None  # in FEATURES; None for a derived column
-    low: str | None
-    high: str | None
-    no_blank: bool
+    code: str  # This reads it from a row.
+    slot: int  # This is its index in a row of numbers, where the matrix's columns come first.
+    position: int | None  # This is its index in FEATURES, if a caller gives it.
+    low: str | None = None
+    high: str | None = None
+    no_blank: bool = False
 
     @property
     def label(self) -> str:
-        """The real name, fit for a comment."""
-        return comment(f'"{shortened(self.column.name, 100)}"')
+        return label(self.column)
+
+    @property
+    def is_renamed(self) -> bool:
+        return self.identifier.lower() != self.column.name.lower()
+
+    @cached_property
+    def codes(self) -> dict[str, float]:
+        """The number for each text that the column knows, with categories spelled as trained."""
+        trained = {normalise(category): category for category in self.column.categories}
+        known = sorted(self.column.code_of.items(), key=lambda entry: entry[0] not in trained)
+        return {trained.get(text, text): code for text, code in known if text}
 
 
 def fields_of(program: Program, language: Language) -> list[Field]:
-    """The encoded row's columns, then those that only formulas read."""
+    """The matrix's columns, and then the operands."""
     schema, guards = program.schema, program.guards
     columns = (*schema.columns, *schema.operands)
     identifiers = language.identifiers(column.name for column in columns)
     positions = {column.name: position for position, column in enumerate(schema.inputs)}
 
-    def field(index: int, column: Column) -> Field:
-        position = positions[column.name] if column.formula is None else None
-        if index >= len(schema.columns):
-            return Field(column, identifiers[index], None, position, None, None, False)
-        low = None if guards.low[index] == -math.inf else language.number(guards.low[index])
-        high = None if guards.high[index] == math.inf else language.number(guards.high[index])
-        no_blank = bool(guards.no_blank[index])
-        return Field(column, identifiers[index], index, position, low, high, no_blank)
+    def field(slot: int, column: Column) -> Field:
+        identifier = identifiers[slot]
+        names = column, identifier, language.spell("column", identifier)
+        if slot >= len(schema.columns):
+            return Field(*names, slot, positions[column.name])
+        low = None if guards.low[slot] == -math.inf else language.number(guards.low[slot])
+        high = None if guards.high[slot] == math.inf else language.number(guards.high[slot])
+        no_blank = bool(guards.no_blank[slot])
+        return Field(*names, slot, positions.get(column.name), low, high, no_blank)
 
-    return [field(index, column) for index, column in enumerate(columns)]
+    return [field(slot, column) for slot, column in enumerate(columns)]
+
+
+def label(column: Column) -> str:
+    """The column's real name, fit for a comment."""
+    return comment(f'"{shortened(column.name, 100)}"')
 
 
 def shortened(text: str, longest: int) -> str:

@@ -5,62 +5,49 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
 from fifc.compiler.fields import Field, shortened
 from fifc.compiler.language import Language, comment
 from fifc.forest.baked import UNIT, Forest
 from fifc.forest.changes import condition
 
-
-@dataclass(frozen=True, slots=True)
-class Leaf:
-    number: int  # within its tree
-    weight: int
-    note: str
-
-    size = 1
+_CHARACTERS_IN_A_NODE = 8
 
 
 @dataclass(frozen=True, slots=True)
-class Split:
-    """A row goes `below` if it passes the test on `field`, and otherwise `above`. The tests:
+class Node:
+    """A leaf, or a split with two `sides`: the rows below its threshold, and those above."""
 
-    less            value < threshold, which a blank fails
-    less_or_blank   value < threshold, or blank
-    blank           blank
-    """
+    name: str
+    branch_note: str  # This describes the branch that leads here.
+    note: str = ""
+    weight: int = 0
+    sides: tuple["Node", ...] = ()
+    field: Field | None = None
+    threshold: str = ""
+    # A blank goes "above" or "below". If only blanks go below, the split is "alone".
+    blanks: Literal["above", "below", "alone"] = "above"
+    size: int = 1
 
-    number: int
-    field: Field
-    test: Literal["less", "less_or_blank", "blank"]
-    threshold: str  # a literal
-    below: "Leaf | Split"
-    above: "Leaf | Split"
-    below_note: str
-    above_note: str
-    size: int  # nodes, this one included
+    def steps(self, depth: int = 1) -> Iterator[tuple[str, int, "Node"]]:
+        """(what to print, depth, node) in reading order, so that templates need no recursion."""
+        yield "if" if self.sides else "leaf", depth, self
+        if self.sides:
+            yield from self.sides[0].steps(depth + 1)
+            yield "else", depth, self
+            yield from self.sides[1].steps(depth + 1)
 
-
-Step = tuple[Literal["if", "else", "end", "leaf"], int, Leaf | Split]
-
-
-def steps(node: Leaf | Split, depth: int = 0) -> Iterator[Step]:
-    """(what to print, depth, node) in reading order, so that templates need no recursion."""
-    if isinstance(node, Leaf):
-        yield "leaf", depth, node
-        return
-    yield "if", depth, node
-    yield from steps(node.below, depth + 1)
-    yield "else", depth, node
-    yield from steps(node.above, depth + 1)
-    yield "end", depth, node
+    def parts(self, largest_function: float) -> Iterator[tuple["Node", bool]]:
+        """The subtrees that get a function each, and whether it only calls those of its sides."""
+        is_too_large = self.size * _CHARACTERS_IN_A_NODE > largest_function
+        yield self, is_too_large
+        if is_too_large:
+            for side in self.sides:
+                yield from side.parts(largest_function)
 
 
-def nest(forest: Forest, fields: Sequence[Field], language: Language) -> list[Leaf | Split]:
+def nest(forest: Forest, fields: Sequence[Field], language: Language) -> list[Node]:
     """The root of each tree."""
     trees = forest.trees
-    numbers = (np.arange(len(trees.tree)) - trees.roots[trees.tree]).tolist()
     column, threshold, below = trees.column.tolist(), trees.threshold.tolist(), trees.below.tolist()
     path, untaught = forest.path.tolist(), forest.untaught_path.tolist()
 
@@ -71,32 +58,31 @@ def nest(forest: Forest, fields: Sequence[Field], language: Language) -> list[Le
         rows = f"{trees.rows[node]} row{'' if trees.rows[node] == 1 else 's'}"
         return f"{rows}, v {_change(before, after)}" + (f" ({labelled})" if labelled else "")
 
-    def visit(node: int) -> Leaf | Split:
+    def visit(node: int, branch_note: str) -> Node:
+        name = str(trees.names[node])
         if column[node] < 0:
-            note = f"leaf {trees.names[node]}: path {_change(untaught[node], path[node])}"
-            return Leaf(numbers[node], path[node], note)
+            note = f"leaf {name}: path {_change(untaught[node], path[node])}"
+            return Node(name, branch_note, note, path[node])
         field, cut = fields[column[node]], threshold[node]
-        # A blank that trips a guard never gets to a tree.
-        blank_below = bool(trees.blank_below[node]) and not field.no_blank
-        notes = [step_note(node, below[node]), step_note(node, below[node] + 1)]
-        if field.column.kind == "category":
-            for side, note in enumerate(notes):
-                named = condition(field.column, cut, blank_below, below=side == 0)
-                notes[side] = f"{comment(shortened(named, 200))}; {note}"
-        lower, upper = visit(below[node]), visit(below[node] + 1)
-        return Split(
-            numbers[node],
-            field,
-            "less" if not blank_below else "blank" if cut == -math.inf else "less_or_blank",
-            language.number(cut),
-            lower,
-            upper,
-            notes[0],
-            notes[1],
-            1 + lower.size + upper.size,
+        blank_below = bool(trees.blank_below[node])
+        sides = []
+        for child in (below[node], below[node] + 1):
+            note = step_note(node, child)
+            if field.column.kind == "category":
+                named = condition(field.column, cut, blank_below, below=child == below[node])
+                note = f"{comment(shortened(named, 200))}; {note}"
+            sides.append(visit(child, note))
+        return Node(
+            name,
+            branch_note,
+            sides=tuple(sides),
+            field=field,
+            threshold=language.number(cut),
+            blanks="above" if not blank_below else "alone" if cut == -math.inf else "below",
+            size=1 + sum(side.size for side in sides),
         )
 
-    return [visit(root) for root in trees.roots.tolist()]
+    return [visit(root, "") for root in trees.roots.tolist()]
 
 
 def _change(before: int, after: int) -> str:

@@ -7,8 +7,6 @@ from fractions import Fraction
 
 def plain_number(value: float) -> str:
     """Without an exponent, DuckDB and Spark would read a decimal type, and not a double."""
-    if math.isinf(value):
-        return f"({math.copysign(1e308, value):g} * 10)"
     return repr(value) if "e" in repr(value) else f"{repr(value).removesuffix('.0')}e0"
 
 
@@ -19,7 +17,7 @@ def number(value: float) -> str:
     lies nearly halfway between two doubles. Those are written as exact arithmetic.
     """
     if math.isinf(value):
-        return plain_number(value)
+        return f"({math.copysign(1e308, value):g} * 10)"
     decimal = Decimal(repr(value)).normalize()
     digits, exponent = len(decimal.as_tuple().digits), int(decimal.as_tuple().exponent)
     if digits > 15 or abs(exponent) > 22:

@@ -5,7 +5,7 @@ from typing import Any
 
 from pyspark.sql import DataFrame
 
-from fifc.compiler.listing import templates
+from fifc.compiler.context import templates
 from fifc.compiler.targets.sql import DIALECTS
 from fifc.table.parse.values import NUMBER_BLANKS
 from fifc.table.schema import Column

@@ -7,10 +7,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
 from fifc import limits
-from fifc.compiler import formulas
+from fifc.compiler.expressions import code_of
 from fifc.compiler.sql_numbers import number
 from fifc.errors import require
-from fifc.spark.cells import SqlCells
+from fifc.spark.cells import SPARK, SqlCells
 from fifc.table.infer.statistics import Summary
 from fifc.table.parse.cells import spell
 from fifc.table.schema import Schema
@@ -21,8 +21,8 @@ def summarise(frame: DataFrame, schema: Schema, rows: int) -> tuple[Schema, str]
     cells, everything = SqlCells(frame, schema.inputs), (*schema.columns, *schema.operands)
     numbers: dict[str, str] = {}
     for column in sorted(everything, key=lambda column: column.formula is not None):
-        if column.formula:
-            numbers[column.name] = formulas.render(column.formula, "sql", numbers.__getitem__)
+        if column.definition:
+            numbers[column.name] = code_of(column.definition, SPARK.language, numbers.__getitem__)
         elif column.kind in ("number", "time"):
             numbers[column.name] = f"NANVL({cells.values[column.name]}, NULL)"
             for blank in column.blank_numbers:

@@ -34,7 +34,7 @@ def test_every_way_to_call_it(tmp_path):
 
 def test_the_self_check_notices_an_edit(tmp_path):
     (path,) = requests().export("java", tmp_path).files
-    path.write_text(path.read_text().replace("y += tree0(row) + ", "y += "))
+    path.write_text(path.read_text().replace("y += tree_0(row) + ", "y += "))
     with pytest.raises(AssertionError, match="a made-up row scores"):
         java(javac(tmp_path), "Scorer")
 
@@ -56,7 +56,7 @@ def test_large_models_fit_the_jvm_and_its_jit(size, tmp_path):
     ("how", "message"),
     [
         ({"name": "math"}, "would hide"),
-        ({"name": "trees0"}, "would hide"),
+        ({"name": "part0"}, "would hide"),
         ({"package": "a; import b"}, "not a Java package"),
         ({"package": "com.int"}, "not a Java package"),
         ({"table": "events"}, "--table does not go with --target java"),
@@ -68,8 +68,8 @@ def test_refusals(how, message, tmp_path):
 
 
 def test_too_many_categories_and_other_detectors_are_refused(tmp_path, monkeypatch):
-    with pytest.raises(FifcError, match="only forests"):
-        fifc.train({"x": [1.0, 2.0, 4.0]}, detector="zscore").export("java", tmp_path)
+    with pytest.raises(FifcError, match="cannot print this knn model"):
+        fifc.train({"x": [1.0, 2.0, 4.0]}, detector="knn").export("java", tmp_path)
     monkeypatch.setattr(limits, "JAVA_CATEGORIES", 1)
     with pytest.raises(FifcError, match="limit of 1 for --target java"):
         requests().export("java", tmp_path)

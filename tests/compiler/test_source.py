@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 import fifc
 from fifc.compiler.export import source
-from fifc.compiler.language import PYTHON, comment
+from fifc.compiler.language import comment
+from fifc.compiler.targets.python import PYTHON
 from fifc.forest.changes import largest_changes
 
 PIECES = ["*/", "/*", "\\", "\\u000a", "??/", "\n", "\r", "\x85", "\u2028", "\u202e", "\0", '"""']

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from compiler.runners import RUNNERS
 
 import fifc
 from fifc.detectors.linear.layers import Layers
@@ -84,6 +85,15 @@ def test_cython_agrees_with_the_library(detector, tmp_path):
     assert_same(exported(trained(detector), "cython", tmp_path), trained(detector), probes())
 
 
+@pytest.mark.parametrize("runner", ["c", "c-portable", "java"])
+@pytest.mark.parametrize("detector", ["mad", "mahalanobis", "autoencoder", "bayes"])
+def test_other_languages_agree_with_the_library(detector, runner):
+    model = trained(detector)
+    scores, alerts = zip(*RUNNERS[runner](model)(probes()), strict=True)
+    assert list(scores) == pytest.approx(model.score(probes()).tolist(), rel=1e-9, abs=0)
+    assert list(alerts) == model.is_anomaly(probes()).tolist()
+
+
 def test_the_compiled_search_is_exact_where_floats_cannot_tell_rows_apart(tmp_path):
     rng = np.random.default_rng(0)
     rows = rng.choice([-1e4, 1e4], (3_000, 3)) + 1e-4 * rng.normal(size=(3_000, 3))
@@ -116,8 +126,7 @@ def test_learned_numbers_are_named_by_column(tmp_path):
         "python", tmp_path
     )
     lines = [line.split() for line in (tmp_path / "scorer.py").read_text().splitlines()]
-    assert [".", "centre", "spread"] in lines
-    assert ["weight", "60.5", "10.0"] in lines
+    assert ["60.5,", "10.0,", "#", "weight"] in lines
 
 
 def test_training_rows_leave_only_when_asked_for(tmp_path):
@@ -126,6 +135,8 @@ def test_training_rows_leave_only_when_asked_for(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_other_targets_refuse(tmp_path):
-    with pytest.raises(fifc.FifcError, match="only forests"):
-        trained("pca").export("java", tmp_path)
+def test_targets_refuse_what_they_cannot_print(tmp_path):
+    words = fifc.train({"note": ["a prize", "lunch"]}, [1, 0], detector="bayes", text="note")
+    for model, target in ((trained("pca"), "sql"), (trained("lof"), "c"), (words, "java")):
+        with pytest.raises(fifc.FifcError, match=r"cannot print this .* use --target cython or"):
+            model.export(target, tmp_path)

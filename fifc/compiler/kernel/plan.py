@@ -2,12 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from fifc.compiler.kernel import masks, subtrees
-from fifc.compiler.listing import RenderContext
 from fifc.forest.baked import Forest
 from fifc.scoring.guards import Guards
 
@@ -48,11 +47,6 @@ class Kernel:
     fewest_rows: list[int]  # by path: how many rows pay for a block
 
     GROUP: ClassVar[int] = 10  # trees that are walked together, each in a register
-
-
-def context(listing: RenderContext) -> dict[str, Any]:
-    scorer = listing.program.scorer
-    return {"kernel": plan(scorer, listing.program.guards)} if isinstance(scorer, Forest) else {}
 
 
 def plan(forest: Forest, guards: Guards) -> Kernel:

@@ -5,30 +5,36 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fifc import limits
-from fifc.compiler.kernel import plan as kernel
-from fifc.compiler.language import PYTHON, Language
-from fifc.compiler.listing import RenderContext
+from fifc.compiler.context import RenderContext
+from fifc.compiler.language import Language
 from fifc.compiler.targets import c, java, python, sql
+from fifc.scoring.program import Program
 
 
 @dataclass(frozen=True)
 class Target:
-    """File names and patterns may hold {name}, and file names also a name from `context`.
+    """File names and patterns may hold {name}, and file names also one of `variables`.
 
-    `files` maps each file to its template, and `context` gives those any further names.
+    `files` maps each file to its template, and `variables` gives those any further names.
+    `language` gives the spellings for the target's options, and `scorers` the templates it prints.
     `check_name` refuses a --name, already a plain identifier, that the language would.
     `rivals` matches files that would be loaded in place of these, and so have to go.
     `options` are its own, with their defaults.
     """
 
     files: Mapping[str, str]
-    language: Language
+    language: Callable[[Mapping[str, str]], Language]
     most_nodes: int = limits.EXPORT_NODES
-    only_forests: bool = True
-    context: Callable[[RenderContext], Mapping[str, Any]] = lambda _: {}
+    scorers: tuple[str, ...] = ("forest", "layers")
+    reads_words: bool = False
+    variables: Callable[[RenderContext], Mapping[str, Any]] = lambda _: {}
     check_name: Callable[[str], None] = lambda _: None
     rivals: tuple[str, ...] = ()
     options: Mapping[str, str] = field(default_factory=dict)
+
+    def can_print(self, program: Program) -> bool:
+        has_words = any(column.kind == "text" for column in program.schema.inputs)
+        return program.scorer.template in self.scorers and (self.reads_words or not has_words)
 
 
 TARGETS = {
@@ -38,17 +44,19 @@ TARGETS = {
             "{name}_batch.h": "python/batch.h.j2",
             "setup.py": "python/setup.py.j2",
         },
-        PYTHON,
-        only_forests=False,
-        context=lambda listing: python.context(listing) | kernel.context(listing),
+        lambda _: python.CYTHON,
+        scorers=("forest", "layers", "neighbours"),
+        reads_words=True,
+        variables=python.variables,
         check_name=python.check_name,
         rivals=python.MODULE_FILES,
     ),
     "python": Target(
         {"{name}.py": "python/scorer.py.j2"},
-        PYTHON,
-        only_forests=False,
-        context=python.context,
+        lambda _: python.PYTHON,
+        scorers=("forest", "layers", "neighbours"),
+        reads_words=True,
+        variables=python.variables,
         check_name=python.check_name,
         rivals=python.MODULE_FILES,
     ),
@@ -56,24 +64,25 @@ TARGETS = {
         {
             "{name}.c": "c/scorer.c.j2",
             "{name}.h": "c/scorer.h.j2",
-            "{name}_kernel.h": "kernel/forest.h.j2",
+            "{name}_kernel.h": "c/kernel.h.j2",
         },
-        c.C,
-        context=c.context,
+        lambda _: c.C,
+        variables=c.variables,
         check_name=c.check_name,
     ),
     "java": Target(
         {"{class_name}.java": "java/scorer.java.j2"},
-        java.JAVA,
-        context=java.context,
+        lambda _: java.JAVA,
+        variables=java.variables,
         check_name=java.check_name,
         options={"package": ""},
     ),
     "sql": Target(
         {"{name}.sql": "sql/scorer.sql.j2"},
-        sql.SQL,
+        sql.language,
         most_nodes=limits.SQL_NODES,
-        context=sql.context,
+        scorers=("forest",),
+        variables=sql.variables,
         options={"table": "events", "dialect": "duckdb"},
     ),
 }

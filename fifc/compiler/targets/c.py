@@ -1,19 +1,17 @@
-"""What the C target needs beyond the listing: its spellings, and categories in search order."""
+"""The C target: its spellings, and its categories in the order that it searches them."""
 
 import re
 from typing import Any
 
-from fifc.compiler import formulas
-from fifc.compiler.check_cases import check_cases
+from fifc.compiler.context import RenderContext
 from fifc.compiler.kernel import plan as kernel
-from fifc.compiler.language import Language
-from fifc.compiler.listing import RenderContext
+from fifc.compiler.language import SPELLINGS, TYPES, Language
 from fifc.errors import require
 from fifc.table.schema import Column
 
 # Rows that need encoding wait for the kernel in so much stack.
 _WAITING_BYTES = 65_536
-# Those of C and of C++, which includes the header too, and the lower-case macros of usual headers.
+# C++ includes the header too. Its words are here, as are the lower-case macros of usual headers.
 _RESERVED = """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
     char32_t class co_await co_return co_yield compl complex concept const const_cast consteval
@@ -42,7 +40,8 @@ def _string(text: str) -> str:
     return f'"{escaped.decode()}"'
 
 
-C = Language(_string, "INFINITY", "NAN", frozenset(_RESERVED.split()))
+_SPELLINGS = SPELLINGS | {"*": "PRODUCT({0}, {1})", "unused": "(void){0};"}
+C = Language(_string, _SPELLINGS, TYPES, frozenset(_RESERVED.split()))
 
 
 def check_name(name: str) -> None:
@@ -53,35 +52,24 @@ def check_name(name: str) -> None:
     )
 
 
-def context(listing: RenderContext) -> dict[str, Any]:
-    slots = listing.slots
-    member = {field.column.name: f"row->{field.identifier}" for field in slots}
-    derived = {field.identifier: field.column.formula for field in slots if field.column.formula}
+def variables(context: RenderContext) -> dict[str, Any]:
+    slots, code = context.slots, context.join(context.functions)
     categories = {
         field.identifier: _spellings(field.column)
         for field in slots
         if field.column.kind == "category"
     }
-    waiting = min(512, max(1, _WAITING_BYTES // (8 * len(listing.fields))))
-    return kernel.context(listing) | {
-        "slots": slots,
+    waiting = min(512, max(1, _WAITING_BYTES // (8 * len(slots))))
+    return {
+        "plan_kernel": kernel.plan,
         "categories": categories,
-        "derived": {
-            identifier: formulas.render(formula, "c", member.__getitem__)
-            for identifier, formula in derived.items()
-        },
-        "used": formulas.helpers(derived.values(), "c"),
-        "encodes": categories or derived or any(field.column.blank_numbers for field in slots),
+        "encodes": categories or context.completes,
+        "needs_libm": re.search(r"\b(exp|log|sqrt|pow|floor)\(", code),
         "waiting_rows": waiting // 64 * 64 or waiting,
-        "answers": [
-            (cells, score)
-            for cells, score in check_cases(listing.program)
-            if not any("\0" in str(cell) for cell in cells)
-        ],
     }
 
 
 def _spellings(column: Column) -> list[tuple[str, float]]:
-    """Each folded spelling that a C string can hold, with its place, in the order of its bytes."""
+    """Each spelling that a C string can hold, with its code, in the order of its bytes."""
     known = [entry for entry in column.code_of.items() if "\0" not in entry[0]]
     return sorted(known, key=lambda entry: _bytes(entry[0]))

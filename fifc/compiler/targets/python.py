@@ -1,24 +1,24 @@
-"""What the two Python targets need beyond the listing."""
+"""The Python and Cython targets: their spellings, and the tables that they read as JSON."""
 
 import json
 import keyword
 import math
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from fifc.compiler import formulas
-from fifc.compiler.check_cases import check_cases
+from fifc.compiler.context import RenderContext
 from fifc.compiler.fields import Field
-from fifc.compiler.language import escape_invisible
-from fifc.compiler.listing import RenderContext
+from fifc.compiler.kernel import plan as kernel
+from fifc.compiler.language import SPELLINGS, TYPES, Language, escape_invisible
 from fifc.errors import require
 from fifc.forest.baked import Forest
 from fifc.scoring import guards
 from fifc.scoring import reasons as explain
 from fifc.scoring.program import Program
-from fifc.table.schema import WORD, Column, normalise
+from fifc.table.schema import WORD, Column
 
 # All that an export of either target leaves behind, and whatever else `import NAME` could find.
 MODULE_FILES = (
@@ -33,6 +33,69 @@ MODULE_FILES = (
     "{name}-*.whl",
 )
 _TAKEN = ("cpython", "cython", "fifc", "libc", "numpy", "setup", "setuptools")
+_CYTHON_WORDS = """
+    api bint by cdef char cimport complex const cpdef cppclass ctypedef double enum exec extern
+    float fused gil include inline int long namespace new nogil noexcept object packed print public
+    readonly short signed sizeof struct union unsigned void volatile
+"""
+_SHARED = SPELLINGS | {
+    "column": "row.{0}",
+    "and": "{0} and {1}",
+    "or": "{0} or {1}",
+    "not": "not {0}",
+    "choose": "({1} if {0} else {2})",
+    "for": "for {0} in range({1}):",
+    "while": "while {0}:",
+    "if": "if {0}:",
+    "else": "else:",
+    "end": "",
+    "return": "return {0}",
+    "do": "{0}",
+    "comment": "# {0}",
+    "between functions": "\n\n",
+}
+_PYTHON = _SHARED | {
+    "cells": "values_of({0})",
+    "/": "({0} / (if_finite({1}) or NAN))",
+    "abs": "abs({0})",
+    "exp": "attempt(math.exp, if_finite({0}))",
+    "log": "attempt(math.log, {0})",
+    "sqrt": "attempt(math.sqrt, {0})",
+    "pow": "attempt(math.pow, {0}, {1})",
+    "floor": "math.floor({0})",
+    "score_of": "2.0 ** (-{0} / {1})",
+    "function": "def {0}:",
+    "let": "{0} = {1}",
+    "array": "{0} = [0.0] * {1}",
+    "table start": '{0} = parse_table("""',
+    "table label": "  # {0}",
+    "table end": '""")',
+}
+# Cython takes minutes over a long list of literals, so a table is written in C.
+_CYTHON = _SHARED | {
+    "cells": "<const double*>{0}",
+    "function": "cdef {0} noexcept nogil:",
+    "let": "cdef {0} = {1}",
+    "array": "cdef double[{1}] {0}",
+    "counter": "cdef int {0}",
+    "table start": 'cdef extern from *:\n    """static const double {0}[{1}] = {{',
+    "table end": '    }};"""\n    const double* {0}',
+}
+
+
+def _string(text: str) -> str:
+    quoted = '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    return escape_invisible(quoted, lambda character: ascii(character)[1:-1])
+
+
+PYTHON = Language(
+    _string,
+    _PYTHON,
+    dict.fromkeys(TYPES, "{0}"),
+    frozenset([*keyword.kwlist, *_CYTHON_WORDS.split()]),
+    unicode_names=True,
+)
+CYTHON = replace(PYTHON, spellings=_CYTHON, types=TYPES)
 
 
 def check_name(name: str) -> None:
@@ -43,25 +106,15 @@ def check_name(name: str) -> None:
     )
 
 
-def context(listing: RenderContext) -> dict[str, Any]:
-    fields, scorer = listing.fields, listing.program.scorer
-    slots = listing.slots
-    slot_of = {field.column.name: f"x[{slot}]" for slot, field in enumerate(slots)}
-    derived = [field.column.formula for field in fields if field.column.formula is not None]
+def variables(_: RenderContext) -> dict[str, Any]:
     blank, number = guards.reasons(Column("", "number"))
     category = guards.reasons(Column("", "category"))[1]
     return {
-        "slots": slots,
-        "column_table": [_column_entry(listing.program, field) for field in slots],
+        "column_entry": _column_entry,
         "guard_reasons": {"blank": blank, "number": number, "category": category},
-        "completes": bool(derived) or any(field.column.blank_numbers for field in slots),
-        "formula_code": lambda text, target: formulas.render(text, target, slot_of.__getitem__),
-        "formula_helpers": lambda target: formulas.helpers(derived, target),
-        "tree_table": _tree_table(scorer) if isinstance(scorer, Forest) else [],
-        "answers": [_json(answer) for answer in check_cases(listing.program)],
-        # Both are whole blocks of the vector kernel; wide tables get fewer rows.
-        "piece": 512 * min(32, max(1, 2_048 // len(slots))),
-        "block": 512 * min(8, max(1, 64 // len(slots))),
+        "tree_table": _tree_table,
+        "as_json": _json,
+        "plan_kernel": kernel.plan,
         "explain": explain,
         "WORD": WORD,
     }
@@ -75,10 +128,10 @@ def _json(value: object) -> str:
 
 def _column_entry(program: Program, field: Field) -> str:
     """The arguments of the scorer's own Column, without those that have their default."""
-    column, index = field.column, field.index
+    column, index = field.column, field.slot
     entry: dict[str, object] = {"name": column.name}
-    entry["kind"] = column.kind if column.formula is None else "derived"
-    if index is not None:
+    entry["kind"] = "derived" if column.definition else column.kind
+    if index < len(program.schema.columns):
         if field.low:
             entry["low"] = program.guards.low[index]
         if field.high:
@@ -88,15 +141,11 @@ def _column_entry(program: Program, field: Field) -> str:
         entry["usual"] = explain.usual(column)
         if (far := explain.far_bounds(column)) != (-math.inf, math.inf):
             entry["far"] = far
-    if blanks := [word for word, code in column.code_of.items() if word and math.isnan(code)]:
+    if blanks := [word for word, code in field.codes.items() if math.isnan(code)]:
         entry["blank_words"] = blanks
     if column.kind == "category":
         entry["new"] = column.codes[-1]
-        spelled = {normalise(category): category for category in column.categories}
-        codes = sorted(column.code_of.items(), key=lambda item: item[0] not in spelled)
-        entry["places"] = {
-            spelled.get(word, word): code for word, code in codes if not math.isnan(code)
-        }
+        entry["codes"] = {text: code for text, code in field.codes.items() if not math.isnan(code)}
     if column.word_weights:
         entry["weights"] = column.word_weights
     return "".join(_wrapped(_pieces(entry)))
@@ -105,7 +154,7 @@ def _column_entry(program: Program, field: Field) -> str:
 def _pieces(entry: Mapping[str, object], end: str = "") -> Iterator[str]:
     """An object's JSON, cut where a line may break."""
     for count, (key, value) in enumerate(entry.items(), 1):
-        start = f"{'{' * (count == 1)}{_json(key)}: "
+        start = f"{'{' if count == 1 else ''}{_json(key)}: "
         after = ", " if count < len(entry) else "}" + end
         if isinstance(value, dict) and value:
             yield start
@@ -125,14 +174,14 @@ def _wrapped(pieces: Iterable[str]) -> Iterator[str]:
 
 
 def _tree_table(forest: Forest) -> list[str]:
-    """One line a tree; python/check.py.j2 says what it holds."""
+    """Each tree is a line, which templates/python/forest.py.j2 describes."""
     trees = forest.trees
     below = trees.below - trees.roots[trees.tree]
     per_node = (
         forest.node_attribution,
         trees.column,
         trees.threshold,
-        trees.blank_below * 1,
+        trees.blank_below.astype(int),
         below,
     )
     nodes = [

@@ -1,28 +1,55 @@
-"""What the SQL target needs beyond the listing: each engine's spellings, and trees that it parses.
+"""The SQL target: each engine's spellings, and trees in a shape that it can parse.
 
 The engines agree on CASE and on arithmetic, but not on how to quote a name, escape a string, trim
 it, fold only its ASCII letters or try a cast. So a query is written for one of them.
 """
 
-import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from fifc import limits
-from fifc.compiler import formulas
-from fifc.compiler.language import Language
-from fifc.compiler.listing import RenderContext
-from fifc.compiler.nodes import Leaf, Split
+from fifc.compiler.context import RenderContext
+from fifc.compiler.language import SPELLINGS, Language
+from fifc.compiler.nodes import Node
 from fifc.compiler.sql_numbers import number, plain_number
+from fifc.compiler.targets.sql_steps import Steps
 from fifc.errors import require
+from fifc.table.expressions.tree import END_SECOND, FIRST_SECOND
 from fifc.table.schema import normalise
 
-_OWN_NAMES = "fifc_row fifc_invalid fifc_sum"
-# The listing spells numbers as Python does, and `double` spells them again for the dialect.
-SQL = Language(repr, "inf", "nan", frozenset(_OWN_NAMES.split()), unicode_names=True)
+_FINITE = "ABS({0}) < 1e308 * 10"
+_SPELLINGS = SPELLINGS | {
+    "nan": "CAST(NULL AS DOUBLE)",
+    "infinity": "(1e308 * 10)",
+    "/": "CASE WHEN {1} <> 0 AND ABS({1}) < 1e308 * 10 THEN {0} / {1} END",
+    "^": f"CASE WHEN {_FINITE} AND ABS({{1}}) < 1e308 * 10 THEN POWER({{0}}, {{1}}) END",
+    "finite": f"CASE WHEN {_FINITE} THEN {{0}} END",
+    "abs": "ABS({0})",
+    "exp": f"CASE WHEN {_FINITE} THEN EXP({{0}}) END",
+    "log": "CASE WHEN {0} > 0 THEN LN({0}) END",
+    "sqrt": "CASE WHEN {0} >= 0 THEN SQRT({0}) END",
+    "clock": f"CASE WHEN {{0}} >= {FIRST_SECOND} AND {{0}} < {END_SECOND} THEN "
+    f"CAST(FLOOR((FLOOR({{0}}) + {-FIRST_SECOND}) / {{1}}e0) % {{2}} AS DOUBLE) END",
+    "==": "{0} = {1}",
+    "blank": "{0} IS NULL",
+    "and": "{0} AND {1}",
+    "or": "{0} OR {1}",
+    "not": "({0}) IS NOT TRUE",
+    "choose": "CASE WHEN {0} THEN {1} ELSE {2} END",
+    "otherwise": "COALESCE({0}, {1})",
+    "min": "LEAST({0}, {1})",
+    "max": "GREATEST({0}, {1})",
+    "comment": "-- {0}",
+}
+# SQLite's MIN would give NULL for a blank. It sorts text after all numbers, so '' stands in.
+_SQLITE = {
+    "min": "NULLIF(MIN(IFNULL({0}, ''), IFNULL({1}, '')), '')",
+    "max": "(-NULLIF(MIN(IFNULL(- {0}, ''), IFNULL(- {1}, '')), ''))",
+}
 _CONTROL = r"[\0-\x1f\x7f]"
 
 
@@ -39,7 +66,7 @@ def _spark_string(text: str) -> str:
 
 @dataclass(frozen=True)
 class Dialect:
-    """How its cells are read is in the template sql_NAME.j2."""
+    """How its cells are read is in the template sql/NAME.sql.j2."""
 
     title: str
     mark: str
@@ -47,9 +74,18 @@ class Dialect:
     number: Callable[[float], str] = plain_number
     most_columns: int = limits.COLUMNS
     most_nesting: int = limits.DEPTH
+    spellings: Mapping[str, str] = field(default_factory=dict)
 
-    def double(self, value: float | str) -> str:
-        return "NULL" if math.isnan(float(value)) else self.number(float(value))
+    @cached_property
+    def language(self) -> Language:
+        """Identifiers that start like fifc's own names are given another start."""
+        return Language(
+            self.string,
+            {**_SPELLINGS, "column": self.quote("{0}"), **self.spellings},
+            finite=self.number,
+            rename=lambda name: f"_{name}" if name.startswith("fifc_") else name,
+            unicode_names=True,
+        )
 
     def quote(self, name: str) -> str:
         require(
@@ -68,65 +104,63 @@ DIALECTS = {
         number,
         limits.SQLITE_COLUMNS,
         limits.SQLITE_NESTING,
+        _SQLITE,
     ),
     "spark": Dialect("Spark SQL", "`", _spark_string),
 }
 
-Clause = tuple[str, int, Leaf | Split, str]
+
+def language(options: Mapping[str, str]) -> Language:
+    engine = options["dialect"]
+    require(engine in DIALECTS, f"the dialect must be one of {', '.join(DIALECTS)}, not {engine!r}")
+    return DIALECTS[engine].language
 
 
-def clauses(node: Leaf | Split, depth: int = 0) -> Iterator[Clause]:
-    """(what, depth, node, note) for one CASE: a WHEN for "below" or "above", and last "else".
+def clauses(node: Node, depth: int = 0) -> Iterator[tuple[int, Node | None, Node]]:
+    """(depth, split, side) for each WHEN of one CASE, and last (depth, None, leaf) for its ELSE.
 
     A split's smaller side goes in a WHEN, and its larger side carries on in the same CASE. So
     nesting grows with the logarithm of the leaves, however deep the tree is.
     """
-    note = ""
-    while isinstance(node, Split):
-        sides = [("below", node.below, node.below_note), ("above", node.above, node.above_note)]
-        (side, small, small_note), (_, large, note) = sorted(sides, key=lambda each: each[1].size)
-        yield side, depth, node, small_note
-        if isinstance(small, Split):
+    while node.sides:
+        small, large = sorted(node.sides, key=lambda side: side.size)
+        yield depth, node, small
+        if small.sides:
             yield from clauses(small, depth + 1)
         node = large
-    yield "else", depth, node, note
+    yield depth, None, node
 
 
 def result_prefix(names: Iterable[str]) -> str:
     """What goes before "score" and "verdict", so that they do not clash with these columns."""
-    return "fifc_" * any(normalise(name) in ("score", "verdict") for name in names)
+    return "fifc_" if any(normalise(name) in ("score", "verdict") for name in names) else ""
 
 
-def context(listing: RenderContext) -> dict[str, Any]:
-    engine, schema = listing.options["dialect"], listing.program.schema
-    require(engine in DIALECTS, f"the dialect must be one of {', '.join(DIALECTS)}, not {engine!r}")
+def variables(context: RenderContext) -> dict[str, Any]:
+    engine, steps = context.options["dialect"], Steps(context)
     dialect = DIALECTS[engine]
-    _check_limits(listing, dialect)
-    slots = [*listing.inputs, *listing.fields]
-    alias = {field.column.name: dialect.quote(field.identifier) for field in slots}
-    derived = {
-        alias[column.name]: formulas.render(column.formula, "sql", alias.__getitem__)
-        for column in schema.columns
-        if column.formula
-    }
     return {
         "engine": engine,
         "dialect": dialect,
-        "double": dialect.double,
-        "table": ".".join(map(dialect.quote, listing.options["table"].split("."))),
-        "alias": alias,
-        "derived": derived,
+        "table": ".".join(map(dialect.quote, context.options["table"].split("."))),
+        "guards": steps.guards,
+        "rules": steps.rules,
+        "steps": steps.steps,
         "clauses": clauses,
-        "prefix": result_prefix(alias),
+        "check_limits": lambda roots: _check_limits(context, dialect, roots, steps),
+        "prefix": result_prefix(context.by_name),
     }
 
 
-def _check_limits(listing: RenderContext, dialect: Dialect) -> None:
-    schema = listing.program.schema
-    nesting = max(depth for root in listing.trees for _, depth, _, _ in clauses(root)) + 1
+def _check_limits(
+    context: RenderContext, dialect: Dialect, roots: list[Node], steps: Steps
+) -> list[Node]:
+    schema = context.program.schema
+    nesting = max(depth for root in roots for depth, _, _ in clauses(root)) + 1
+    columns = len(schema.inputs) + sum(map(len, steps.steps))
     categories = sum(len(column.categories) for column in schema.inputs)
     for count, what, most, fix in (
-        (len(schema.columns + schema.operands), "columns", dialect.most_columns, "--ignore"),
+        (columns, "columns", dialect.most_columns, "--ignore"),
         (categories, "categories", limits.SQL_CATEGORIES, "--ignore for the largest column"),
         (nesting, "levels of CASE", dialect.most_nesting, "a smaller --sample-size or --depth"),
     ):
@@ -137,3 +171,4 @@ def _check_limits(listing: RenderContext, dialect: Dialect) -> None:
         )
     name, times = Counter(column.name.lower() for column in schema.inputs).most_common(1)[0]
     require(times == 1, f"SQL cannot tell apart {times} columns named {name!r} in different case")
+    return roots

@@ -17,7 +17,7 @@ def evaluate(expression: Expression, values: Mapping[str, Floats]) -> Floats:
     return result if result.ndim else np.full(np.shape(next(iter(values.values()), 0)), result)
 
 
-def _clock(seconds: int, cycle: int, time: Floats) -> Floats:
+def _clock(seconds: int, cycle: int, time: Floats) -> Any:
     time = np.where((time >= FIRST_SECOND) & (time < END_SECOND), time, np.nan)
     return np.floor((np.floor(time) - FIRST_SECOND) / seconds) % cycle
 

@@ -1,0 +1,80 @@
+"""SQL has no variables, so each value that others read is a column of an earlier step."""
+
+import re
+from collections.abc import Sequence
+
+from fifc.compiler import decision
+from fifc.compiler.context import RenderContext
+from fifc.compiler.expressions import code_of
+from fifc.table.expressions.tree import Expression
+
+# A table is searched by a CASE with this many branches, each of which may be another such CASE.
+_BRANCHES = 16
+_QUOTED_NAME = r'["`]\w+["`]'
+
+
+class Steps:
+    """`steps` gives the code of each step's new columns by name.
+
+    `guards` and `rules` hold (condition, value, comment). Rule n reads the score that n - 1 gave.
+    """
+
+    def __init__(self, context: RenderContext) -> None:
+        self._context, self._language = context, context.language
+        self._step_of: dict[str, int] = {}
+        self._names: dict[str, str] = {}
+        self.steps: list[dict[str, str]] = []
+        for field in context.slots:
+            if field.column.definition:
+                self._add(field.code, self._code(field.column.definition))
+        self.guards = [
+            (self._code(rule.when, as_condition=True), self._code(rule.value), rule.comment)
+            for rule in context.guards
+        ]
+        guarded = self._score_code(decision.guarded_score(context.program), 0)
+        self.rules = [("fifc_excess > 0", guarded, "A row that trips a guard is an alert.")]
+        for index, rule in enumerate(context.overrides, 1):
+            when = self._code(rule.when, as_condition=True)
+            self.rules.append((when, self._score_code(rule.value, index), rule.comment))
+
+    def _code(self, expression: Expression, *, as_condition: bool = False) -> str:
+        def column(name: str) -> str:
+            return self._context.by_name[name].code
+
+        def table(steps: Expression, key: str) -> str:
+            return self._named(self._look_up(steps, self._named(key)))
+
+        return code_of(expression, self._language, column, table, as_condition=as_condition)
+
+    def _score_code(self, expression: Expression, index: int) -> str:
+        names = {"score": f"fifc_score_{index}", "excess": "fifc_excess"}
+        return code_of(expression, self._language, names.__getitem__, self._look_up)
+
+    def _named(self, code: str) -> str:
+        """The name of a column that holds this value, so that its code is printed only once."""
+        if not re.fullmatch(_QUOTED_NAME, code) and code not in self._names:
+            self._names[code] = self._language.spell("column", f"fifc_value_{len(self._names)}")
+            self._add(self._names[code], code)
+        return self._names.get(code, code)
+
+    def _add(self, name: str, code: str) -> None:
+        step = max([0, *(self._step_of.get(each, 0) for each in re.findall(_QUOTED_NAME, code))])
+        if step == len(self.steps):
+            self.steps.append({})
+        self.steps[step][name], self._step_of[name] = code, step + 1
+
+    def _look_up(self, steps: Expression, key: str) -> str:
+        number = self._language.number
+
+        def search(edges: Sequence[float], values: Sequence[float]) -> str:
+            if not edges:
+                return number(values[0])
+            size, branches = -(-len(values) // _BRANCHES), []
+            for start in range(0, len(values), size):
+                end = min(start + size, len(values))
+                test = f"< {number(edges[end - 1])}" if end < len(values) else "IS NOT NULL"
+                inner = search(edges[start : end - 1], values[start:end]).replace("\n", "\n    ")
+                branches.append(f"    WHEN {key} {test} THEN {inner}")
+            return "\n".join(["CASE", *branches, "END"])
+
+        return search(steps.edges, steps.values)
