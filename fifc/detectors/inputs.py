@@ -33,7 +33,7 @@ class Inputs:
     fill: Floats = field(default_factory=lambda: np.zeros((0, 0)))
 
     farthest: ClassVar[float] = FARTHEST
-    # Passes over a row's blanks, since the estimate of each rests on those of the others.
+    # Blanks are filled so many times, since the estimate of each rests on those of the others.
     sweeps: ClassVar[int] = 4
 
     def __post_init__(self) -> None:
@@ -86,7 +86,7 @@ def is_moderate(*arrays: Floats) -> bool:
 
 
 def standard(matrix: Floats, schema: Schema, robust: bool = False) -> Inputs:
-    """By mean and standard deviation or, if `robust`, by median and 1.4826 * MAD."""
+    """Scale by mean and standard deviation or, if `robust`, by median and 1.4826 * MAD."""
     known = np.where(np.isnan(matrix).all(axis=0), 0.0, matrix)
     # Dividing by a power of two is exact, and keeps the squares of 1e300 and 1e-300 in range.
     unit = np.ldexp(0.5, np.frexp(np.nanmax(abs(known), axis=0))[1])
@@ -104,27 +104,27 @@ def standard(matrix: Floats, schema: Schema, robust: bool = False) -> Inputs:
 
 
 def _unseen_spread(centre: Floats, schema: Schema) -> Floats:
-    """For constant columns. One that varies outside these rows does so about once in training."""
+    """A constant column's spread. If it varies outside these rows, it is taken to do so once."""
     half_span = np.array([column.greatest / 2 - column.least / 2 for column in schema.columns])
     rare = half_span / np.sqrt(max(schema.training_rows / 4, 4))
     return np.where(rare > 0, rare, 1e-6 * np.maximum(abs(centre), 1))
 
 
 def joint(matrix: Floats, schema: Schema, scale: str = "standard") -> Inputs:
-    """For detectors that read columns together, where a blank must not break their relations."""
+    """Scale the columns, and fill blanks so that they do not break the columns' relations."""
     inputs = standard(matrix, schema)
     blank = np.isnan(matrix)
     filled = np.flatnonzero(blank.any(axis=0))
     varies = inputs.scaled(matrix).any(axis=0)
     if len(filled) and len(inputs) <= min(_MOST_FILLED_COLUMNS, len(matrix) / 2):
-        # Each round of filling gives a truer covariance, and that a better filling.
+        # Each round of filling gives a truer covariance, which gives a better filling.
         for _ in range(5):
             precision = _precision(covariance(inputs.scaled(matrix), blank))
             fill = np.eye(len(inputs)) - precision / precision.diagonal()[:, None]
             inputs = replace(inputs, filled=filled, fill=fill[filled])
     if not varies.any() or not _keeps_units(inputs.spread[varies], schema, scale):
         return inputs
-    # A constant column's step stays as large, beside the others, as it was.
+    # A constant column keeps its spread relative to those of the other columns.
     spread = np.where(varies, 1.0, inputs.spread / np.median(inputs.spread[varies]))
     stretch = inputs.spread / spread
     fill = inputs.fill * stretch[inputs.filled, None] / stretch if inputs.fill.size else inputs.fill
@@ -140,7 +140,7 @@ def _keeps_units(spreads: Floats, schema: Schema, scale: str) -> bool:
 
 
 def covariance(z: Floats, blank: Bools) -> Floats:
-    """Of standardised rows, with the scatter given back that filled-in blanks lack."""
+    """The covariance of standardised rows, plus the variance that filled-in blanks lack."""
     products: Floats = z.T @ z / (len(z) - 1)
     share = blank.mean(axis=0)
     if share.any():

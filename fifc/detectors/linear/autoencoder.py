@@ -28,7 +28,7 @@ _BENT = (True, False, True, False)
 
 def _fit(rows: Floats, training: Training) -> Layers:
     inputs = joint(rows, training.schema, training.options.scale)
-    # The network is happiest with values near 1, whatever unit the columns share.
+    # The network learns best from values near 1, whatever unit the columns share.
     unit = float(np.sqrt(np.mean(inputs.scaled(rows) ** 2))) or 1.0
     inputs = replace(inputs, spread=inputs.spread * unit)
     enough = 600 + 20 * len(inputs)  # the network learns fewer rows partly by heart
@@ -70,7 +70,7 @@ def _train(z: Floats, widths: tuple[int, ...], rng: np.random.Generator) -> list
 def _find_slopes(
     layers: list[Singles], slopes: list[Singles], noisy: Singles, clean: Singles
 ) -> None:
-    """Of the sum of the errors' lengths, not their squares, so that odd rows pull no harder."""
+    """The loss sums the errors' lengths, not their squares, so that odd rows weigh no more."""
     values = [noisy]
     for layer, bent in zip(layers, _BENT, strict=True):
         sums = values[-1] @ layer[:-1] + layer[-1]

@@ -18,7 +18,7 @@ from fifc.scoring.detector import Detector, Fit, LabelledData, Learner, Training
 from fifc.scoring.program import Scorer
 from fifc.table.schema import words
 
-# A word counts if it is in this many labelled messages, once there are enough to be choosy.
+# A word counts if it is in this many labelled messages, once there are enough messages.
 _LEAST_MESSAGES = 3
 _ENOUGH_MESSAGES = 100
 
@@ -53,7 +53,7 @@ def _learn(training: Training, labelled: LabelledData) -> Fit:
 
 
 def _word_weights(messages: list[list[str]], labelled: LabelledData) -> dict[str, float]:
-    """The most telling of an anomaly first."""
+    """The words that speak most for an anomaly come first."""
     least = _LEAST_MESSAGES if len(messages) >= _ENOUGH_MESSAGES else 1
     holding = Counter(word for message in messages for word in set(message))
     vocabulary = sorted(word for word, count in holding.items() if count >= least)
@@ -66,7 +66,7 @@ def _word_weights(messages: list[list[str]], labelled: LabelledData) -> dict[str
 
 
 def _log_ratios(totals: Floats) -> Floats:
-    """From the counts (2, words) among normal rows and among anomalies."""
+    """Each word's weight, from its counts (2, words) among normal rows and among anomalies."""
     smoothed = totals + 1
     normal, anomalous = np.log(smoothed / smoothed.sum(axis=1, keepdims=True))
     ratios: Floats = anomalous - normal
@@ -74,7 +74,7 @@ def _log_ratios(totals: Floats) -> Floats:
 
 
 def _bayes_rule(scorer: Scorer, labelled: LabelledData) -> float:
-    """Above this, an anomaly is the likelier, if the classes are as common as among the labels."""
+    """Above this, an anomaly is more likely, if the classes are as common as among the labels."""
     return math.log((~labelled.anomalous).sum() / labelled.anomalous.sum())
 
 

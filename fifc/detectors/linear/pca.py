@@ -21,7 +21,7 @@ def are_few(z: Floats) -> bool:
 
 
 def rows_to_fit(z: Floats, seed: int, enough: int = 0) -> Floats:
-    """Of few rows, half are kept back. The cut-off then falls among those, as new rows will."""
+    """If rows are few, half are held out, so that the cut-off is set on rows that are new."""
     halved = (are_few(z) or len(z) < enough) and len(z) >= 20
     return np.random.default_rng(seed).permutation(z)[::2] if halved else z
 
@@ -37,13 +37,13 @@ def principal_axes(z: Floats) -> tuple[Floats, Floats]:
 
 
 def most_components(z: Floats, variances: Floats) -> int:
-    """More would be learned from noise, or leave no error to measure."""
+    """More components would be learned from noise, or leave no error to measure."""
     supported = min(max(len(z) // 10, int(len(z) > 4)), _MOST_COMPONENTS)
     return max(min(supported, len(variances), varying(z) - 1), 0)
 
 
 def enough_components(z: Floats, variances: Floats) -> int:
-    """The fewest that hold 90% of the variance."""
+    """The fewest components that hold 90% of the variance."""
     needed = int((np.cumsum(variances) < _EXPLAINED * variances.sum()).sum()) + 1
     return min(needed, most_components(z, variances))
 

@@ -89,7 +89,8 @@ class Neighbours(Classic):
             first = np.searchsorted(asking, np.arange(len(z)))
             first += squares[order[first]] <= self.same
             chosen = order[first[:, None] + np.arange(self.count)]
-            yield z, near[chosen], np.sqrt(squares[chosen] * (squares[chosen] > self.same))
+            found = squares[chosen]
+            yield z, near[chosen], np.sqrt(np.where(found > self.same, found, 0.0))
 
     @cached_property
     def _probe(self) -> Floats:
@@ -97,7 +98,7 @@ class Neighbours(Classic):
         return np.vstack([-2 * self.table.T, (self.table**2).sum(axis=1)])
 
     def _candidates(self, z: Floats) -> tuple[Ints, Ints]:
-        """Pairs of a row of `z` and a training row, among them all the nearest, by one product."""
+        """One matrix product finds pairs (row of `z`, training row) that hold all the nearest."""
         rough = np.column_stack([z, np.ones(len(z))]) @ self._probe
         # The least of each group is a different row, so the neighbours are no farther than those.
         groups = min(len(self.rows), max(256, 4 * self.count))

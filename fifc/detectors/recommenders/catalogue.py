@@ -16,7 +16,7 @@ from fifc.table.rows import stack
 from fifc.table.schema import Column, Schema, normalise
 from fifc.table.source import Table, open_table
 
-# A tag on fewer items than this share says nothing general. Titles fall out this way.
+# A tag on fewer items than this share says nothing general. This also leaves out titles.
 _LEAST_TAG_SHARE = 0.002
 
 
