@@ -6,7 +6,6 @@ from fifc.cli.options import model_option
 from fifc.cli.status import show_columns, show_cutoff, show_labels
 from fifc.cli.terminal import show
 from fifc.model import modelfile
-from fifc.model.modelfile import FORMAT
 from fifc.wording import counted
 
 
@@ -22,7 +21,7 @@ def command(model_path: str) -> None:
     model = modelfile.read(model_path)
     origin, options = model.origin, model.training.options
     schema, scorer = model.program.schema, model.program.scorer
-    show(f"Model {origin.model_id}, file format {FORMAT}.")
+    show(f"Model {origin.model_id}.")
     show(f"Data: {counted(schema.training_rows, 'row')}, hash {origin.data_hash}.")
     show(f"Detector: {origin.detector}, seed {options.seed}.")
     for sentence in scorer.summary(options):

@@ -21,7 +21,8 @@ from fifc.scoring.program import Program
 from fifc.table.files.atomic import PathLike, replacing
 from fifc.wording import counted
 
-FORMAT = 1
+# Format 2 only adds keys, so a file of format 1 opens with the defaults for those.
+FORMAT = 2
 _MAGIC = b"\x89fifc\r\n\x1a"
 _HEADER = struct.Struct("<8sI32s")  # magic, format, SHA-256 of the body
 
@@ -39,8 +40,8 @@ def read(path: PathLike) -> State:
     require(len(content) > _HEADER.size, f"{path} is damaged: it is cut short")
     (_, version, checksum), encoded = _HEADER.unpack_from(content), content[_HEADER.size :]
     require(
-        version == FORMAT,
-        f"{path} has format version {version}, and this fifc reads version {FORMAT}; upgrade fifc",
+        1 <= version <= FORMAT,
+        f"{path} has format version {version}, and this fifc reads up to {FORMAT}; upgrade fifc",
     )
     try:
         require(hashlib.sha256(encoded).digest() == checksum, "it is cut short or altered")

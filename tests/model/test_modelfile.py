@@ -60,12 +60,16 @@ def test_only_its_owner_can_read_it(saved):
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in FROZEN.glob("*.json")))
-def test_a_released_format_keeps_its_scores_and_labels(name):
+def test_a_released_format_keeps_its_scores_and_labels(name, tmp_path):
     expected = json.loads((FROZEN / f"{name}.json").read_text())
     model = fifc.load(FROZEN / f"{name}.fifc")
     assert model.score(expected["rows"]) == pytest.approx(expected["scores"], rel=1e-12)
     assert model.threshold == expected["threshold"]
     assert [list(label) for label in model.labels] == expected["labels"]
+    model.save(tmp_path / "migrated.fifc")
+    migrated = fifc.load(tmp_path / "migrated.fifc")
+    assert np.array_equal(migrated.score(expected["rows"]), model.score(expected["rows"]))
+    assert list(migrated.labels) == list(model.labels)
     model.teach(expected["rows"][:1], [1])
     assert len(model.labels) == len(expected["labels"]) + 1
 
@@ -92,8 +96,8 @@ def test_a_released_model_keeps_the_id_that_its_scorers_carry(name, model_id):
 
 def test_other_files_are_refused_with_the_cause(saved, here):
     content = saved.read_bytes()
-    with pytest.raises(fifc.FifcError, match=r"version 2.*upgrade"):
-        load_bytes(saved, content[:8] + struct.pack("<I", 2) + content[12:])
+    with pytest.raises(fifc.FifcError, match=r"version 3.*upgrade"):
+        load_bytes(saved, content[:8] + struct.pack("<I", 3) + content[12:])
     with pytest.raises(fifc.FifcError, match="not a fifc model"):
         load_bytes(saved, b"a,b\n1,2\n")
     with pytest.raises(fifc.FifcError, match="fifc train"):
