@@ -1,7 +1,7 @@
 """A forest with its weights fixed as whole numbers: the scorer that every target prints."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from decimal import Context, Decimal
 from functools import cached_property
 from itertools import accumulate
@@ -35,8 +35,10 @@ class Forest(Scorer):
     """`path` is the sum of v from the root down to each node, in thousandths.
 
     A row's path weight y is the sum of `path` over its leaves, and at least 1: 0 is kept for rows
-    that trip a guard. Trees after the first `random_trees` were grown around labelled rows.
-    `normals` and `anomalies` count the labelled rows that reach each node.
+    that trip a guard. The `random_trees` come first, then the `surprise_trees`, and then trees
+    that were grown around labelled rows. `normals` and `anomalies` count the labelled rows that
+    reach each node. `step` is the weight of one step down a random tree. `untaught` is `path`
+    before any label, and is empty for the classic weights.
     """
 
     trees: Trees
@@ -45,15 +47,21 @@ class Forest(Scorer):
     sample_size: int
     normals: Ints
     anomalies: Ints
+    surprise_trees: int = 0
+    step: float = 1.0
+    untaught: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
 
     top_score: ClassVar[float] = 1.0
     template: ClassVar[str] = "forest"
     is_exact: ClassVar[bool] = True
+    reads_checks: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         require(
             self.path.shape == self.normals.shape == self.anomalies.shape == self.trees.rows.shape
-            and 1 <= self.random_trees <= len(self.trees)
+            and 1 <= self.random_trees <= self.random_trees + self.surprise_trees <= len(self.trees)
+            and 0 < self.step <= 1
+            and len(self.untaught) <= len(self.path)
             and self.sample_size >= 2,
             "the forest's weights do not fit its trees",
         )
@@ -73,12 +81,30 @@ class Forest(Scorer):
     @cached_property
     def untaught_path(self) -> Ints:
         """`path` as it was before feedback."""
+        if len(self.untaught):
+            return np.pad(self.untaught, (0, len(self.path) - len(self.untaught)))
         return np.where(self.trees.tree < self.random_trees, _classic_path(self.trees), 0)
+
+    def without_labels(self) -> "Forest":
+        trees = self.trees.first(self.random_trees + self.surprise_trees)
+        path, nobody = self.untaught_path[: len(trees.rows)], np.zeros_like(trees.rows)
+        return replace(self, trees=trees, path=path, normals=nobody, anomalies=nobody)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """v of each node, in the units of `path` / UNIT."""
+        above = np.where(
+            self.trees.parent == np.arange(len(self.path)), 0, self.path[self.trees.parent]
+        )
+        weights: Floats = (self.path - above) / UNIT
+        return weights
 
     @cached_property
     def scale(self) -> float:
         """The score is 2^(-y / scale)."""
-        return round(UNIT * self.random_trees * float(expected_depth(self.sample_size)), 6)
+        return round(
+            UNIT * self.step * self.random_trees * float(expected_depth(self.sample_size)), 6
+        )
 
     @cached_property
     def digit_bits(self) -> int:
@@ -143,8 +169,9 @@ class Forest(Scorer):
 
     def summary(self, options: Options) -> list[str]:
         return [
-            f"Trees: {self.random_trees:,} random, of {self.sample_size:,} rows each, and "
-            f"{len(self.trees) - self.random_trees:,} guided by labels. "
+            f"Trees: {self.random_trees:,} random, of {self.sample_size:,} rows each, "
+            f"{self.surprise_trees:,} for the columns' tails, and "
+            f"{len(self.trees) - self.random_trees - self.surprise_trees:,} guided by labels. "
             f"Learner: {options.learner}. Node features: {options.node_features}."
         ]
 

@@ -49,7 +49,7 @@ LAYOUT: dict[type, str] = {
         word_weights blank_words blank_numbers decimal day_first | expression""",
     Expression: "operation | parts name number edges values",
     Guards: "low high no_blank",
-    Forest: "trees path random_trees sample_size normals anomalies",
+    Forest: "trees path random_trees sample_size normals anomalies | surprise_trees step untaught",
     Trees: "roots column threshold blank_below below rows",
     Layers: "left_out inputs reduction gain layers rebuild freedom",
     Layer: "weights bias bent",

@@ -85,6 +85,10 @@ class Fit:
     evaluator_weights: EvaluatorWeights = field(default_factory=dict)
     # Only for a detector that learns how to encode a column, such as word weights.
     word_weights: dict[str, float] = field(default_factory=dict)
+    # (sample,): the rows that a learner takes to be like labelled anomalies.
+    like_anomalies: Bools | None = None
+    # (sample,): scores from fits that did not see the row, where those differ much from its own.
+    held_out_scores: Callable[[], Floats] | None = None
 
 
 # The same labels always give the same fit, whatever came before: that is what makes undo exact.

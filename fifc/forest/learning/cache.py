@@ -8,7 +8,7 @@ import numpy as np
 
 from fifc.arrays import Floats, Ints
 from fifc.forest import walk
-from fifc.forest.baked import Forest, classic_weights
+from fifc.forest.baked import Forest
 from fifc.forest.learning import density, network
 from fifc.forest.learning.network import Evaluator
 from fifc.scoring.detector import Training
@@ -46,7 +46,7 @@ class LearnerCache:
 
     @cached_property
     def classic(self) -> Floats:
-        return classic_weights(self.plain.trees)
+        return self.plain.weights
 
     def path_weights(self, weights: Floats) -> Floats:
         """y for enough of the pool's rows to show how it is spread, under these node `weights`."""
@@ -54,7 +54,10 @@ class LearnerCache:
         return y
 
     def spread(self, weights: Floats) -> float:
-        return max(float(self.path_weights(weights).std()), _LEAST_SPREAD * len(self.plain.trees))
+        return max(
+            float(self.path_weights(weights).std()),
+            _LEAST_SPREAD * self.plain.step * len(self.plain.trees),
+        )
 
     @cached_property
     def unit(self) -> float:

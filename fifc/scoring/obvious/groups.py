@@ -1,0 +1,112 @@
+"""Rows in groups by one context, and what a number usually is in each group."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fifc.arrays import Floats, Ints
+from fifc.scoring.rounding import round_near
+from fifc.table.expressions.tree import Expression, column, step_table
+from fifc.table.schema import Column
+
+# A spread is the distance from the centre within which this share of the values lie.
+SPREAD_SHARE = 0.8
+# A group's own spread counts for as much as everyone's once it has this many rows.
+_PRIOR_ROWS = 10
+_MOST_BINS, _ROWS_A_BIN = 32, 25
+
+
+@dataclass(frozen=True)
+class Groups:
+    """A row is in group k when k of the `edges` are at or below its `key`.
+
+    `index` (rows,) holds that k, or -1 for a blank key. The groups are `ranges` if they are bins
+    of a number, and otherwise each one is a single category or value.
+    """
+
+    key: Expression
+    edges: Floats
+    index: Ints
+    ranges: bool = False
+
+    @classmethod
+    def at(cls, key: Expression, edges: Floats, values: Floats, ranges: bool = False) -> "Groups":
+        index = np.where(np.isnan(values), -1, edges.searchsorted(values, "right"))
+        return cls(key, edges, index, ranges)
+
+    @classmethod
+    def of_categories(cls, categories: Column, codes: Floats) -> "Groups":
+        """One group for each known category, and a last, empty one for all new categories."""
+        known, last, new = categories.codes[1:-1], *categories.codes[-2:]
+        edges = np.array([*known, round(last + (new - last) / 4, 9)])
+        return cls.at(column(categories.name), edges, codes)
+
+    @classmethod
+    def of_numbers(cls, key: Expression, values: Floats, most: int = _MOST_BINS) -> "Groups":
+        """One group for each value if they are few, and otherwise bins of about equal counts."""
+        ordered = np.sort(values[np.isfinite(values)])
+        distinct = np.unique(ordered)
+        if len(distinct) <= min(most, len(ordered) // 4):
+            return cls.at(key, distinct[1:] / 2 + distinct[:-1] / 2, values)
+        bins = min(most, max(len(ordered) // _ROWS_A_BIN, 2))
+        bounds = np.unique(ordered[np.linspace(0, len(ordered) - 1, bins + 1).astype(int)])
+        widths = np.diff(bounds / 2)
+        edges = list(map(round_near, bounds[1:-1], np.minimum(widths[1:], widths[:-1]) / 2))
+        return cls.at(key, np.unique(edges), values, ranges=True)
+
+    def __len__(self) -> int:
+        return len(self.edges) + 1
+
+    def take(self, rows: Ints) -> "Groups":
+        return replace(self, index=self.index[rows])
+
+    def counts(self) -> Ints:
+        return np.bincount(self.index + 1, minlength=len(self) + 1)[1:]
+
+    def means(self, values: Floats) -> Floats:
+        """(groups,), for values and keys with no blanks."""
+        return np.bincount(self.index, values, len(self)) / np.maximum(self.counts(), 1)
+
+    def quantiles(self, values: Floats, share: float) -> Floats:
+        """(groups,), for values and keys with no blanks. An empty group gets 0."""
+        order = np.argsort(values)
+        keys = self.index[order].astype(np.min_scalar_type(len(self)))
+        ordered, counts = values[order[np.argsort(keys, kind="stable")]], self.counts()
+        places = np.cumsum(counts) - counts + (share * (counts - 1)).astype(int)
+        return np.where(counts > 0, ordered[np.minimum(places, len(values) - 1)], 0.0)
+
+    def table(self, values: Floats, within: Floats) -> Expression:
+        """Each group's value as an expression, rounded to `within` (groups,)."""
+        short = np.array(list(map(round_near, values.tolist(), within.tolist())))
+        changes = np.flatnonzero(short[1:] != short[:-1])
+        return step_table(self.key, self.edges[changes], [short[0], *short[changes + 1]])
+
+
+def spread_of(deviations: Floats, share: float = SPREAD_SHARE) -> float:
+    place = int(share * (len(deviations) - 1))
+    return float(np.partition(abs(deviations), place)[place])
+
+
+def group_centres(groups: Groups, values: Floats) -> tuple[Floats, Floats]:
+    """Each group's median, and how far off that may be, for values and keys with no blanks.
+
+    A group with few rows leans on the median of all rows, and an empty group takes that median.
+    """
+    counts, own = groups.counts(), groups.quantiles(values, 0.5)
+    overall = float(np.median(values))
+    between = spread_of(own[groups.index] - overall, 0.95)
+    within = spread_of(values - own[groups.index])
+    noise = min(within / between, 1e3) ** 2 if between else 0.0
+    trust = counts / np.maximum(counts + noise, 1e-9)
+    # One or two rows may be outliers themselves, so they say little about their group.
+    doubt = np.where(counts < 3, between + abs(own - overall) * trust, 0.0)
+    return overall + trust * (own - overall), doubt
+
+
+def group_spreads(groups: Groups, deviations: Floats, least: float) -> Floats:
+    """Each group's spread, at least `least`. A group with few rows leans on that of all rows."""
+    counts = groups.counts()
+    own = np.maximum(groups.quantiles(abs(deviations), SPREAD_SHARE), least)
+    trust = counts / (counts + _PRIOR_ROWS)
+    spreads: Floats = own**trust * max(spread_of(deviations), least) ** (1 - trust)
+    return spreads * (1 + 2 / np.maximum(counts, 1))

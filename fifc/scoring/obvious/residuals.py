@@ -1,0 +1,280 @@
+"""Fit what a number is expected to be, given a few other columns of its row.
+
+The expectation is a sum of lines and tables, or a product of powers and tables. The same code
+fits both, since a product is a sum on the log scale.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from fifc.arrays import Bools, Floats, Ints
+from fifc.scoring.obvious.groups import Groups, group_centres, group_spreads, spread_of
+from fifc.scoring.obvious.tails import resolution, sorted_finite
+from fifc.scoring.rounding import round_near
+from fifc.table.expressions.tree import Expression, apply, column, number
+
+MOST_TERMS, MOST_TABLES = 4, 2
+# A further term must explain this share of the variance that the others leave.
+LEAST_GAIN = 0.1
+# No relation counts as tighter than this share of its column's own spread.
+TIGHTEST = 1e-3
+_FEWEST_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Context:
+    """A column, or a part of a time, that may explain a number. Only numbers have `numbers`."""
+
+    groups: Groups
+    numbers: Floats | None = None
+
+    def take(self, rows: Ints) -> "Context":
+        return Context(self.groups.take(rows), None if self.numbers is None else self.numbers[rows])
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Which of the contexts enter an expectation as lines or powers, and which as tables."""
+
+    is_product: bool = False
+    lines: tuple[int, ...] = ()
+    tables: tuple[int, ...] = ()
+
+    @property
+    def contexts(self) -> list[int]:
+        return list(dict.fromkeys((*self.tables, *self.lines)))
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """The fitted terms, and the `deviations` from them of the `rows` that have every cell."""
+
+    shape: Shape
+    rows: Ints
+    constant: float
+    slopes: Floats
+    tables: list[Floats]
+    doubts: list[Floats]
+    deviations: Floats
+
+
+class Regression:
+    """One number, and the contexts that it may be judged in. Far-out values should be blank."""
+
+    def __init__(self, values: Floats, contexts: Sequence[Context]) -> None:
+        self.values, self.contexts = values, contexts
+        ordered = sorted_finite(values)
+        own_spread = spread_of(ordered - ordered[len(ordered) // 2], 0.95)
+        self._least_spread = max(resolution(ordered) / 2, TIGHTEST * own_spread) or 1.0
+
+    def best_shape(self) -> tuple[Shape, float]:
+        """The shape that explains the number best, and how many nats a row it gains."""
+        products = (False, True) if _is_positive(self.values) else (False,)
+        plain = [fit for each in products if (fit := self._fit(Shape(each)))]
+        if not plain:
+            return Shape(), 0.0
+        best = min(map(self._with_terms, plain), key=self._cost)
+        return best.shape, min(map(self._cost, plain)) - self._cost(best)
+
+    def residual(self, name: str, shape: Shape) -> Expression | None:
+        """`(x - expected) / spread` for a sum, and `x / expected` for a product."""
+        fit = self._fit(shape)
+        if fit is None:
+            return None
+        return self._ratio(name, fit) if shape.is_product else self._difference(name, fit)
+
+    def _scaled(self, values: Floats, shape: Shape) -> Floats:
+        return np.log(np.where(values > 0, values, np.nan)) if shape.is_product else values
+
+    def _line(self, index: int, shape: Shape) -> Floats:
+        numbers = self.contexts[index].numbers
+        assert numbers is not None
+        return self._scaled(numbers, shape)
+
+    def _fit(self, shape: Shape) -> _Fit | None:
+        block = np.array(
+            [self._scaled(self.values, shape), *(self._line(each, shape) for each in shape.lines)]
+        )
+        known = np.isfinite(block).all(axis=0)
+        for each in shape.tables:
+            known &= self.contexts[each].groups.index >= 0
+        if len(rows := np.flatnonzero(known)) < _FEWEST_ROWS:
+            return None
+        block, groups = block[:, rows], [self.contexts[i].groups.take(rows) for i in shape.tables]
+        slopes = _slopes(block, groups, shape.is_product)
+        deviations = block[0] - slopes @ block[1:]
+        constant = 0.0 if groups else float(np.median(deviations))
+        tables, doubts = [np.zeros(len(each)) for each in groups], [np.zeros(0)] * len(groups)
+        for _ in groups:
+            for k, each in enumerate(groups):
+                deviations = deviations + tables[k][each.index]
+                tables[k], doubts[k] = group_centres(each, deviations)
+                deviations = deviations - tables[k][each.index]
+        return _Fit(shape, rows, constant, slopes, tables, doubts, deviations - constant)
+
+    def _with_terms(self, fit: _Fit) -> _Fit:
+        """Add the most useful term, again and again, while one is worth adding."""
+        for _ in range(MOST_TERMS):
+            gain, shape = max(self._next_shapes(fit), key=lambda each: each[0], default=(0, None))
+            if shape is None or gain < LEAST_GAIN or not (better := self._fit(shape)):
+                break
+            fit = better
+        return fit
+
+    def _next_shapes(self, fit: _Fit) -> list[tuple[float, Shape]]:
+        """Each shape with one more term, and the share of the variance that it would explain."""
+        shape, found = fit.shape, []
+        if spread_of(fit.deviations, 0.95) < (TIGHTEST if shape.is_product else self._least_spread):
+            return []
+        usual = _not_outlying(fit.deviations)
+        rows, left = fit.rows[usual], _standardised(fit.deviations[usual])
+        taken = np.array([np.ones(len(rows)), *(self._line(i, shape)[rows] for i in shape.lines)])
+        taken[1:] = _standardised(taken[1:])
+        basis = np.linalg.qr(taken.T)[0]
+        for index, context in enumerate(self.contexts):
+            is_line = context.numbers is not None and index not in shape.contexts
+            if is_line and (not shape.is_product or _is_positive(self._line(index, Shape()))):
+                line = _standardised(self._line(index, shape)[rows])
+                line -= basis @ (basis.T @ line)
+                gain = (line @ left) ** 2 / max(line @ line, 1e-9) / len(rows)
+                found.append((gain - 4 / len(rows), replace(shape, lines=(*shape.lines, index))))
+            if index in shape.tables or len(shape.tables) == MOST_TABLES:
+                continue
+            if not (shape.is_product and context.groups.ranges):
+                # A line is cheaper to score than a table, and holds past the training range.
+                gain = 0.8 * explained_share(context.groups.index[rows], left)
+                found.append((gain, replace(shape, tables=(*shape.tables, index))))
+        return found
+
+    def _spreads(self, fit: _Fit) -> tuple[Groups | None, Floats]:
+        """The context in which the deviations differ most in size, and their spread by group."""
+        least, shape = self._least_spread, fit.shape
+        overall = max(spread_of(fit.deviations), least)
+        best: tuple[Groups | None, Floats] = None, np.array([overall])
+        if shape.is_product:
+            return best
+        lowest = math.log(overall) - 0.1
+        # A table's own doubts are by its own groups, so the first table always has the spreads.
+        for index in shape.tables[:1] or shape.lines:
+            groups = self.contexts[index].groups.take(fit.rows)
+            spreads = group_spreads(groups, fit.deviations, least)
+            if shape.tables:
+                return groups, np.maximum(spreads, _uncertainty(groups, fit))
+            if (cost := np.log(spreads)[groups.index].mean()) < lowest:
+                best, lowest = (groups, spreads), cost
+        return best
+
+    def _cost(self, fit: _Fit) -> float:
+        """The mean log of the room that the fit leaves a value, in the value's own unit."""
+        size = abs(fit.deviations)
+        if fit.shape.is_product:
+            room = self.values[fit.rows] * np.minimum(size, spread_of(size, 0.99)).mean()
+        else:
+            groups, spreads = self._spreads(fit)
+            spread = spreads[groups.index] if groups else spreads
+            room = spread * np.minimum(size / spread, spread_of(size / spread, 0.99)).mean()
+        terms = len(fit.slopes) + sum(np.count_nonzero(each) for each in fit.tables)
+        mean_log = float(np.log(np.maximum(room, self._least_spread / 2)).mean())
+        # A power that is not whole takes as long to score as half of a forest.
+        is_slow = fit.shape.is_product and bool((fit.slopes % 1).any())
+        return mean_log + terms / len(size) + 0.02 * len(fit.shape.contexts) + 0.3 * is_slow
+
+    def _difference(self, name: str, fit: _Fit) -> Expression:
+        groups, spreads = self._spreads(fit)
+        finest, terms = spreads.min() / 10, []
+        for index, table in zip(fit.shape.tables, fit.tables, strict=True):
+            within = spreads / 10 if not terms else np.full(len(table), finest)
+            terms.append(self.contexts[index].groups.table(table, within))
+        for index, slope in zip(fit.shape.lines, fit.slopes, strict=True):
+            key = self.contexts[index].groups.key
+            if slope:
+                terms.append(key if slope == 1 else key * slope)
+        if (constant := round_near(fit.constant, finest)) or not terms:
+            terms.append(number(constant))
+        spread = groups.table(spreads, spreads / 10) if groups else round_near(spreads[0], finest)
+        return (column(name) - reduce(Expression.__add__, terms)) / spread
+
+    def _ratio(self, name: str, fit: _Fit) -> Expression | None:
+        within, factors = min(max(spread_of(fit.deviations), TIGHTEST), 1) / 10, []
+        for index, table in zip(fit.shape.tables, fit.tables, strict=True):
+            factors.append(self.contexts[index].groups.table(np.exp(table), np.exp(table) * within))
+        divisors = []
+        for index, power in zip(fit.shape.lines, fit.slopes, strict=True):
+            key = self.contexts[index].groups.key
+            if power in (1, 2, 3):
+                factors += [key] * int(power)
+            elif power in (-1, -2):
+                divisors += [key] * int(-power)
+            elif power:
+                factors.append(apply("^", key, power))
+        if not factors and not divisors:
+            return None
+        product = reduce(Expression.__mul__, factors or [number(1)])
+        return column(name) / reduce(Expression.__truediv__, divisors, product)
+
+
+def explained_share(index: Ints, standardised: Floats) -> float:
+    """The share of the values' variance that lies between their groups, beyond chance."""
+    counts, sums = np.bincount(index + 1), np.bincount(index + 1, standardised)
+    groups, between = np.count_nonzero(counts), (sums**2 / np.maximum(counts, 1)).sum()
+    return float((between - groups - 3 * math.sqrt(groups)) / max(len(index) - groups, 1))
+
+
+def _is_positive(values: Floats) -> bool:
+    return bool((values <= 0).sum() <= len(values) // 50)
+
+
+def _not_outlying(deviations: Floats) -> Bools:
+    size = abs(deviations - np.median(deviations))
+    return size <= 3 * spread_of(size, 0.93)
+
+
+def _standardised(values: Floats) -> Floats:
+    """Along the last axis, with 0 for a blank. Dividing first keeps the squares in range."""
+    known = np.isfinite(values)
+    values = np.where(known, values, 0.0)
+    values = values / np.maximum(abs(values).max(axis=-1, keepdims=True), 1e-300)
+    mean = values.sum(axis=-1, keepdims=True) / np.maximum(known.sum(axis=-1, keepdims=True), 1)
+    values = np.where(known, values - mean, 0.0)
+    return values / np.maximum(np.sqrt((values**2).mean(axis=-1, keepdims=True)), 1e-300)
+
+
+def _slopes(block: Floats, groups: list[Groups], are_powers: bool) -> Floats:
+    """Least squares of `block[0]` on the other rows, within the groups and without outliers.
+
+    Each slope is rounded to the shortest number that fits about as well.
+    """
+    if len(block) == 1:
+        return np.zeros(0)
+    block = block - block.mean(axis=1, keepdims=True)
+    for each in groups:
+        block -= np.array([each.means(row)[each.index] for row in block])
+    units = np.maximum(abs(block).max(axis=1), 1e-300)
+    block = block / units[:, None]
+    usual = block
+    for _ in range(3):
+        usual = usual - usual.mean(axis=1, keepdims=True)
+        products = usual @ usual.T
+        slopes = np.linalg.lstsq(products[1:, 1:], products[1:, 0], rcond=1e-12)[0]
+        deviations = block[0] - slopes @ block[1:]
+        usual = block[:, _not_outlying(deviations)]
+    noise = max(spread_of(deviations - np.median(deviations)), 1e-6)
+    slack = noise / np.maximum(usual[1:].std(axis=1), 1e-300) * units[0] / units[1:]
+    slopes = slopes * units[0] / units[1:]
+    short = np.array(list(map(round_near, slopes, slack / 4)))
+    # A whole power is far cheaper to score than any other.
+    is_whole = are_powers & (abs(slopes - np.rint(slopes)) < slack / 2)
+    return np.where(is_whole, np.rint(slopes), short)
+
+
+def _uncertainty(groups: Groups, fit: _Fit) -> Floats:
+    """How far the first table may be from a row's true centre, by group."""
+    if not groups.ranges:
+        return fit.doubts[0]
+    # Some rows of a bin may belong with the next bin, as when a price changes inside it.
+    steps = abs(np.diff(fit.tables[0])) / 2
+    return np.maximum(fit.doubts[0], np.maximum(np.append(steps, 0), np.append(0, steps)))
