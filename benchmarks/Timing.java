@@ -2,7 +2,7 @@ import java.io.*;
 import java.util.*;
 import java.util.function.IntToDoubleFunction;
 
-/** Prints the best nanoseconds a row for Scorer.score on arrays, then on maps, of tab-separated rows. */
+/** Prints the best nanoseconds a row for Scorer.score on arrays, on maps, and for scoreBatch, of tab-separated rows. */
 public class Timing {
     public static void main(String[] arguments) throws IOException {
         List<Object[]> arrays = new ArrayList<>();
@@ -17,6 +17,11 @@ public class Timing {
         }
         System.out.println(best(row -> Scorer.score(arrays.get(row)), arrays.size()));
         System.out.println(best(row -> Scorer.score(maps.get(row)), maps.size()));
+        Object[][] cells = arrays.toArray(new Object[0][]);
+        boolean allNumbers = Arrays.stream(cells[0]).allMatch(cell -> cell instanceof Double);
+        double[][] numbers = !allNumbers ? null : Arrays.stream(cells)
+            .map(row -> Arrays.stream(row).mapToDouble(cell -> (Double) cell).toArray()).toArray(double[][]::new);
+        System.out.println(best(run -> (allNumbers ? Scorer.scoreBatch(numbers) : Scorer.scoreBatch(cells))[0], 1) / cells.length);
     }
 
     static Object cell(String text) {

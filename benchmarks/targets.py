@@ -37,7 +37,7 @@ def time_java(model: fifc.Model, frame: pd.DataFrame, folder: Path) -> list[str]
     subprocess.run(["javac", "-d", folder, source, timing], check=True)
     rows = frame[model.features][:JAVA_ROWS].to_csv(sep="\t", header=False, index=False)
     printed = subprocess.check_output(["java", "-cp", folder, "Timing"], input=rows, text=True)
-    return [f"{float(nanoseconds) / 1e3:.1f}" for nanoseconds in printed.split()]
+    return [f"{float(nanoseconds) / 1e3:.2f}" for nanoseconds in printed.split()]
 
 
 def time_sql(model: fifc.Model, dialect: str, execute: Callable, folder: Path) -> str:
@@ -78,8 +78,8 @@ def main() -> None:
         harness.progress(name)
         with tempfile.TemporaryDirectory() as folder:
             table.append([f"{name} ({frame.shape[1]})", *measure(frame, Path(folder))])
-    header = ["scikit-learn, batch", "Java, array", "Java, map", "DuckDB", "SQLite"]
-    title = "Java and SQL, microseconds a row (+ a query's fixed cost); there is no target"
+    header = ["scikit-learn, batch", "Java, array", "Java, map", "Java, batch", "DuckDB", "SQLite"]
+    title = "Java and SQL, microseconds a row (+ a query's fixed cost)"
     harness.print_table(title, ["Set (columns)", *header], table)
 
 

@@ -9,6 +9,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 import fifc
+from fifc import limits
 from fifc.compiler import decision, expressions, nodes, outline
 from fifc.compiler.check_cases import check_cases
 from fifc.compiler.fields import Field, fields_of
@@ -91,6 +92,17 @@ class RenderContext:
 
     def print_outline(self, template: str) -> list[outline.Definition]:
         return outline.functions(self.render(template), self.language)
+
+    def print_columns(self) -> list[outline.Definition]:
+        """Functions that tell a runtime its inputs, their categories and the check cases."""
+        categories = sum(len(each.column.categories) for each in self.slots)
+        most = limits.JAVA_CATEGORIES
+        require(
+            categories <= most,
+            f"the model has {categories:,} categories, past the limit of {most:,} "
+            f"for --target {self.target}; train with --ignore for the largest column",
+        )
+        return self.print_outline("common/columns.j2")
 
     def join(self, definitions: Sequence[outline.Definition]) -> str:
         gap = "\n" + self.language.spell("between functions")

@@ -3,8 +3,10 @@
 import os
 import re
 import shlex
+import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,28 +64,54 @@ def export(
     **options: str | None,
 ) -> Exported:
     require(target == "cython" or not wheel, "--wheel goes with --target cython")
+    require(
+        not (wheel and name.endswith("_")),
+        "pip refuses a wheel whose name ends in an underscore; choose another --name",
+    )
     texts = source(program, origin, target, name, include_rows=include_rows, **options)
     out = Path(out)
     try:
         out.mkdir(parents=True, exist_ok=True)
+        names = {"name": name, "distribution": re.sub("_+", "_", name).lower()}
         earlier = {
-            path for each in TARGETS[target].rivals for path in out.glob(each.format(name=name))
+            path for each in TARGETS[target].rivals for path in out.glob(each.format(**names))
         }
         _check_ours([*earlier, *(out / file for file in texts)])
-        # The folder is beside the destination, so that each file gets there by an atomic rename.
-        with tempfile.TemporaryDirectory(prefix=".fifc-", dir=out) as folder:
-            staged = [Path(folder, file) for file in texts]
+        with _staging_folder(out) as folder:
+            staged = [folder / file for file in texts]
             for path in staged:
                 path.write_bytes(texts[path.name].encode())
             if target == "cython":
-                staged += build.extension(Path(folder), name, wheel=wheel)
+                staged += build.extension(folder, name, wheel=wheel)
             if target in ("cython", "python"):
-                build.self_check(Path(folder), name)
+                build.self_check(folder, name)
             files = tuple(path.replace(out / path.name) for path in staged)
         _remove_stale(out, name, earlier - set(files))
     except OSError as error:
         raise FifcError(f"cannot export to {out}: {error.strerror}") from error
     return Exported(files, _notes(program))
+
+
+@contextmanager
+def _staging_folder(out: Path) -> Iterator[Path]:
+    """It is inside `out`, so that each file gets there by an atomic rename.
+
+    An export holds a lock in its folder, so a folder with a free lock was left by a killed one.
+    """
+    from filelock import FileLock
+
+    for lock in out.glob(".fifc-*/export.lock"):
+        with suppress(OSError, NotImplementedError):
+            FileLock(lock).acquire(timeout=0).lock.release()
+            shutil.rmtree(lock.parent)
+    with tempfile.TemporaryDirectory(prefix=".fifc-", dir=out) as folder:
+        held = FileLock(Path(folder, "export.lock"))
+        with suppress(OSError, NotImplementedError):  # Some file systems have no locks.
+            held.acquire(timeout=0)
+        try:
+            yield Path(folder)
+        finally:
+            held.release()
 
 
 def _check_request(

@@ -30,6 +30,9 @@ class Field:
     def is_renamed(self) -> bool:
         return self.identifier.lower() != self.column.name.lower()
 
+    padding = " \t\n\r\x0b\x0c"
+    takes_points = True
+
     @cached_property
     def codes(self) -> dict[str, float]:
         """The number for each text that the column knows, with categories spelled as trained."""

@@ -17,6 +17,7 @@ _LIVE_IN_COMMENTS = re.compile(
     | (?<=\*)/ | (?<=/)\*                       # the ends of a block comment
     | (?<=\?)\?                                 # a trigraph
     | (?<=\$)\{                                 # a Spark SQL variable
+    | \+build                                   # a Go build constraint
     | (?:coding|cython|distutils)\s*[:=]        # a directive
     """,
     re.VERBOSE,
@@ -45,6 +46,7 @@ def comment(text: str) -> str:
 SPELLINGS = {
     "nan": "NAN",
     "infinity": "INFINITY",
+    "null": "null",
     "column": "row->{0}",
     "cells": "(const double *){0}",
     # Arithmetic carries an infinity or a blank through to its end, where "finite" checks it. So a

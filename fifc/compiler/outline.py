@@ -61,7 +61,8 @@ def table(
     lines = [spell("comment", about), spell("table start", name, size)]
     for index, row in enumerate(rows):
         for start in range(0, len(row), _NUMBERS_IN_A_LINE):
-            numbers = ", ".join(map(language.number, row[start : start + _NUMBERS_IN_A_LINE]))
+            some = row[start : start + _NUMBERS_IN_A_LINE]
+            numbers = ", ".join(str(x) if isinstance(x, int) else language.number(x) for x in some)
             label = spell("table label", labels[index]) if labels and not start else ""
             lines.append(spell("table line", numbers, label))
             if len(lines) % _LINES_IN_A_PIECE == 0:

@@ -24,6 +24,13 @@ public class Calls {
         scores.add(MyModel.score(map("seen", seen, " SIZE", 5f, "Status", 404, "extra", "x")));
         System.out.println(scores);
 
+        TimeZone.setDefault(TimeZone.getTimeZone("Asia/Tokyo"));
+        double day = MyModel.score(new Object[] {5, 404, LocalDate.of(2024, 1, 10)});
+        if (MyModel.score(new Object[] {5, 404, java.sql.Date.valueOf("2024-01-10")}) != day) throw new AssertionError();
+        double[][] numbers = new double[1000][];
+        Arrays.setAll(numbers, n -> new double[] {n / 100.0, n % 2 * 200, n * 1000});
+        if (!Arrays.equals(MyModel.scoreBatch(numbers), Arrays.stream(numbers).mapToDouble(MyModel::score).toArray())) throw new AssertionError();
+
         double[] alone = IntStream.range(0, 5000).mapToDouble(Calls::scoreOf).toArray();
         double[] together = IntStream.range(0, 5000).parallel().mapToDouble(Calls::scoreOf).toArray();
         System.out.println(Arrays.equals(alone, together));
@@ -34,6 +41,7 @@ public class Calls {
         refused(() -> MyModel.score(new Object[] {5, 404, LocalTime.NOON}));
         refused(() -> MyModel.score(new Object[] {5, new int[0], seen}));
         refused(() -> MyModel.score(new double[] {5, 404}));
+        refused(() -> MyModel.scoreBatch(new Object[][] {{5, 404, seen}, {"lots", 404, seen}}));
     }
 
     static double scoreOf(int n) {

@@ -1,13 +1,16 @@
-"""Run exported Java on a JVM, and exported SQL on each engine."""
+"""Run exported Java, Go and JavaScript on their toolchains, and exported SQL on each engine."""
 
 import base64
 import json
+import shutil
 import sqlite3
 import subprocess
+from functools import cache
 from pathlib import Path
 
 import pytest
 from cluster import frame_of, spark
+from compiler.postgres import on_postgres
 from support import needs
 
 QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
@@ -23,16 +26,21 @@ def javac(folder, *sources):
     return folder / "classes"
 
 
-def java(classes, main, stdin=""):
-    command = ["java", *QUICK_START, "-cp", classes, main]
+def java(classes, main, stdin="", how=()):
+    command = ["java", *QUICK_START, "-cp", classes, main, *how]
     done = subprocess.run(command, input=stdin, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout.splitlines()
 
 
-def java_scorer(folder):
+@cache
+def java_rows(folder):
+    return javac(folder, Path(__file__).with_name("Rows.java"))
+
+
+def java_scorer(folder, *how):
     """A function from records to (score, alert), or to the message of what was thrown."""
-    classes = javac(folder, Path(__file__).with_name("Rows.java"))
+    classes = java_rows(folder)
 
     def word(cell):
         return (
@@ -45,10 +53,49 @@ def java_scorer(folder):
         lines = [
             " ".join(word(each) for item in record.items() for each in item) for record in records
         ]
-        answers = [line.split(" ", 1) for line in java(classes, "Rows", "\n".join(lines))]
+        answers = [line.split(" ", 1) for line in java(classes, "Rows", "\n".join(lines), how)]
         return [rest if score == "!" else (float(score), rest == "true") for score, rest in answers]
 
     return run
+
+
+def output(*command, stdin=None, cwd=None):
+    needs(command[0])
+    done = subprocess.run(command, input=stdin, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[:3_000]
+    return done.stdout
+
+
+def by_json(*command):
+    """Records go to a program as JSON, with each number as its text in a list."""
+
+    def run(records):
+        spelled = [
+            {
+                name: [json.dumps(cell)] if type(cell) is float else cell
+                for name, cell in row.items()
+            }
+            for row in records
+        ]
+        answers = json.loads(output(*command, stdin=json.dumps(spelled)))
+        return [each if isinstance(each, str) else tuple(each) for each in answers]
+
+    return run
+
+
+def go_build(folder, main):
+    """Build a program from the file `main` beside this one and the package in `folder`."""
+    module = folder / "module"
+    (module / "scorer").mkdir(parents=True)
+    shutil.copy(folder / "scorer.go", module / "scorer")
+    shutil.copy(Path(__file__).with_name(main), module)
+    (module / "go.mod").write_text("module example\n\ngo 1.18\n")
+    output("go", "build", "-o", "main", cwd=module)
+    return str(module / "main")
+
+
+def javascript_scorer(folder):
+    return by_json("node", Path(__file__).with_name("rows.mjs"), folder / "scorer.mjs")
 
 
 def on_sqlite(query, table, name="events"):
@@ -74,7 +121,7 @@ def on_spark(query, table, name="events"):
     return spark().sql(query).toArrow().to_pylist()
 
 
-ENGINES = {"duckdb": on_duckdb, "sqlite": on_sqlite, "spark": on_spark}
+ENGINES = {"duckdb": on_duckdb, "sqlite": on_sqlite, "spark": on_spark, "postgres": on_postgres}
 
 
 def sql_scorer(dialect, folder, columns):

@@ -78,6 +78,11 @@ def in_java(model):
     return engines.java_scorer(exported(model, "java"))
 
 
+@cache
+def in_go(model):
+    return engines.by_json(engines.go_build(exported(model, "go"), "rows.go"))
+
+
 def in_sql(dialect, model):
     folder = exported(model, "sql", dialect=dialect)
     return engines.sql_scorer(dialect, folder, model._state.program.schema.inputs)
@@ -90,6 +95,9 @@ RUNNERS = {
     "cython-avx2": partial(in_a_batch, "cython", "avx2"),
     "cython-avx512": partial(in_a_batch, "cython", "avx512"),
     "java": in_java,
+    "java-batch": lambda model: engines.java_scorer(exported(model, "java"), "batch"),
+    "go": in_go,
+    "javascript": lambda model: engines.javascript_scorer(exported(model, "javascript")),
     **{f"sql-{dialect}": partial(in_sql, dialect) for dialect in engines.ENGINES},
     "c": partial(in_c, None),
     **{f"c-{path}": partial(in_c, path) for path in c_runner.PATHS},

@@ -121,6 +121,15 @@ def test_the_self_check_passes_as_exported():
     assert library_in(exported(numbers(), "c")).scorer_self_check() is None
 
 
+def test_it_builds_where_nan_is_a_constant_only_on_request(tmp_path):
+    """This header defines NAN as Windows SDK 10.0.26100 does."""
+    (tmp_path / "math.h").write_text(
+        "#include_next <math.h>\n#ifndef _UCRT_NOISY_NAN\n#undef NAN\n"
+        "float from_bits(int);\n#define NAN from_bits(0x7FC00000)\n#endif\n"
+    )
+    compile_c("gcc", "-fsyntax-only", "-isystem", tmp_path, exported(mixed(), "c") / "scorer.c")
+
+
 def test_fast_math_is_refused():
     with pytest.raises(AssertionError, match="without -ffast-math"):
         compile_c("gcc", "-ffast-math", "-fsyntax-only", exported(numbers(), "c") / "scorer.c")

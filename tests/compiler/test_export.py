@@ -41,6 +41,8 @@ def test_requests_that_make_no_sense_are_refused(tmp_path):
         numbers().export("cobol", tmp_path)
     with pytest.raises(fifc.FifcError, match="--wheel goes with"):
         numbers().export("python", tmp_path, wheel=True)
+    with pytest.raises(fifc.FifcError, match="ends in an underscore"):
+        numbers().export("cython", tmp_path, "my_model_", wheel=True)
     (tmp_path / "file").touch()
     with pytest.raises(fifc.FifcError, match="cannot export to"):
         numbers().export("python", tmp_path / "file")
@@ -75,6 +77,24 @@ def test_an_old_binary_makes_way_for_a_new_module_and_other_exports_stay(tmp_pat
     others = [*numbers().export("c", folder).files, *numbers().export("python", folder, "b").files]
     mixed().export("python", folder)
     assert set(folder.iterdir()) == {folder / "scorer.py", *others}
+
+
+def test_a_killed_export_is_cleared_away_and_a_running_one_is_not(tmp_path):
+    code = """
+import pathlib, sys
+from fifc.compiler.export import _staging_folder
+with _staging_folder(pathlib.Path(sys.argv[1])):
+    print(flush=True)
+    input()
+"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code, tmp_path], **pipes) as running:
+        running.stdout.readline()
+        numbers().export("python", tmp_path)
+        running.kill()
+    assert any(tmp_path.glob(".fifc-*"))
+    numbers().export("python", tmp_path)
+    assert list(contents(tmp_path)) == ["scorer.py"]
 
 
 def test_a_cached_module_never_outlives_its_source(tmp_path, monkeypatch):

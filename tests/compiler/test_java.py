@@ -30,6 +30,7 @@ def test_every_way_to_call_it(tmp_path):
     assert lines[6] == "column 'seen' needs a time, not the LocalTime '12:00'"
     assert lines[7].startswith("column 'status' needs a category")
     assert lines[8] == "a row needs 3 values, in FEATURES order, not 2"
+    assert lines[9] == "row 1: " + lines[5]
 
 
 def test_the_self_check_notices_an_edit(tmp_path):
@@ -45,6 +46,7 @@ def test_large_models_fit_the_jvm_and_its_jit(size, tmp_path):
     model.export("java", tmp_path)
     scores, _ = zip(*java_scorer(tmp_path)(records), strict=True)
     np.testing.assert_allclose(scores, model.score(records), rtol=0, atol=1e-12)
+    assert [score for score, _ in java_scorer(tmp_path, "batch")(records)] == list(scores)
     if size in ("leaves", "trees"):
         code = subprocess.check_output(
             ["javap", "-c", "-p", *tmp_path.glob("*/*.class")], text=True

@@ -241,6 +241,16 @@ def test_out_and_threads(target):
             scorer.score_batch(matrix, bad)
 
 
+def test_an_out_that_overlaps_the_rows_is_refused(target):
+    scorer, room = scorer_of(numbers(), target), np.zeros((400, 8), order="F")
+    room[:, :7] = numbers_matrix()
+    columns = dict(zip(scorer.FEATURES, room.T, strict=False))
+    for rows in (room[:, :7], columns, pd.DataFrame(room[:, :7], copy=False)):
+        with pytest.raises(ValueError, match="out must be apart from the rows"):
+            scorer.score_batch(rows, room[:, 3])
+        assert_close(scorer.score_batch(rows, room[:, 7]), numbers().score(numbers_matrix()))
+
+
 def test_explanations_are_the_librarys(target):
     odd = [record(sent=1e9), record(sent=None, colour="teal"), record(sent=90), record(port=" 80")]
     times = pd.DataFrame(spelled_columns()).head(50)

@@ -1,6 +1,6 @@
 import runpy
 import sqlite3
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time
 
 import numpy as np
 import pytest
@@ -31,7 +31,7 @@ def test_every_row_comes_back_with_its_own_columns_and_a_verdict(dialect, tmp_pa
             "y": [1, 2, 3, 4, 5],
             "fifc_row": ["a", "b", "c", "d", "e"],
             "hour": [0] * 5,
-            "SIZE": ["5.5", "lots", "", "1e30", "5d"],
+            "size" if dialect == "postgres" else "SIZE": ["5.5", "lots", "", "1e30", "5d"],
             "status": [200.0, 200.0, None, 404.0, 404.0],
             "seen": [1_700_000_000] * 5,
         }
@@ -62,14 +62,57 @@ def test_the_blank_spellings_of_training_are_blanks(dialect, tmp_path):
         [NIGHT.replace(tzinfo=UTC)],
         [date(2024, 1, 10)],
         ["2024-01-10 03:30:00", "2024-01-10T05:30:00+02:00", "2024-01-10T03:30:00Z", "2024-01-10"],
+        ["2024-01-10 09:00:00+0530", "2024-01-10T01:30-02", "2024-01-10 09:00:00.5 +05:30"],
+        ["2024-01-10T18:30", "2024-01-10T18:30Z", "2024-01-10 18:30+09:00", " 2024-01-10 "],
+        ["18:30", "03:30:15", "23:59:59.25"],
+        [time(18, 30), time(3, 30, 15)],
     ],
-    ids=["naive", "zoned", "date", "text"],
+    ids=["naive", "zoned", "date", "text", "zones", "minutes", "clock", "time"],
 )
 def test_times_are_utc_whatever_the_session_zone(dialect, times, tmp_path):
     cells = list(map(str, times)) if dialect == "sqlite" else times
     table = pa.table({"size": [5] * len(times), "status": [200] * len(times), "seen": cells})
+    if dialect == "spark" and isinstance(times[0], time):
+        table = table.set_column(2, "seen", table["seen"].cast("string"))  # It has no TIME type.
     rows = ENGINES[dialect](query(requests(), tmp_path, dialect=dialect), table)
     assert [row["score"] for row in rows] == pytest.approx(requests().score(table), abs=1e-12)
+
+
+@engines
+def test_text_that_is_no_time_is_invalid(dialect, tmp_path):
+    times = ["soon", "now", "2024-13-01", "2024-02-30", "25:00", "2024-01-10 03:61"]
+    table = pa.table({"size": [5] * len(times), "status": [200] * len(times), "seen": times})
+    rows = ENGINES[dialect](query(requests(), tmp_path, dialect=dialect), table)
+    assert [row["verdict"] for row in rows] == ["invalid"] * len(times)
+
+
+@engines
+@pytest.mark.parametrize("kind", ["float64", "float32"])
+def test_floats_are_the_same_categories_as_in_the_library(dialect, kind, tmp_path):
+    codes = np.array([1e7, 12345678, 1.5, 0.1, 0.00005, -3, 0, 2.0**40], kind)
+    table = pa.table({"code": np.repeat(codes, 2 ** np.arange(len(codes)))})
+    model = fifc.train(table, category="code", trees=10)
+    table = pa.table({"code": np.append(codes, codes.dtype.type(-0.0))})
+    if dialect == "sqlite" and kind == "float32":  # It has only doubles.
+        table = table.cast(pa.schema({"code": pa.float64()}))
+    rows = ENGINES[dialect](query(model, tmp_path, dialect=dialect), table)
+    assert [row["score"] for row in rows] == pytest.approx(model.score(table), abs=1e-12)
+
+
+@engines
+def test_a_category_may_be_of_any_type(dialect, tmp_path):
+    days = [date(2024, 1, 10)] * 5 + [date(2024, 1, 11)]
+    model = fifc.train({"day": list(map(str, days))}, category="day", trees=5)
+    table = pa.table({"day": list(map(str, days)) if dialect == "sqlite" else days})
+    rows = ENGINES[dialect](query(model, tmp_path, dialect=dialect), table)
+    assert [row["score"] for row in rows] == pytest.approx(model.score(table), abs=1e-12)
+
+
+@engines
+def test_a_tables_own_verdict_is_never_taken_for_fifcs(dialect, tmp_path):
+    table = pa.table({"size": [1e30], "status": [200], "seen": [0], "verdict": ["normal"]})
+    with pytest.raises(Exception, match=r"(?is)ambiguous.*verdict|verdict.*ambiguous"):
+        ENGINES[dialect](query(requests(), tmp_path, dialect=dialect), table)
 
 
 @settings(max_examples=300)
@@ -78,8 +121,15 @@ def test_sqlite_reads_every_number_exactly(value):
     assert sqlite3.connect(":memory:").execute(f"SELECT {number(value)}").fetchone() == (value,)
 
 
-@pytest.mark.parametrize("dialect", ["duckdb", "sqlite"])
-@pytest.mark.parametrize("size", ["leaves", "trees", "columns", "categories"])
+@pytest.mark.parametrize(
+    ("size", "dialect"),
+    [
+        (size, dialect)
+        for size in ("leaves", "trees", "columns", "categories")
+        for dialect in ("duckdb", "sqlite", "postgres")
+        if (size, dialect) != ("columns", "postgres")  # Its tables cannot hold such a row.
+    ],
+)
 def test_large_models_fit_the_parsers(dialect, size, tmp_path):
     model, records = large(size)
     model.export("sql", tmp_path, dialect=dialect)

@@ -85,7 +85,7 @@ def test_cython_agrees_with_the_library(detector, tmp_path):
     assert_same(exported(trained(detector), "cython", tmp_path), trained(detector), probes())
 
 
-@pytest.mark.parametrize("runner", ["c", "c-portable", "java"])
+@pytest.mark.parametrize("runner", ["c", "java-batch", "go", "javascript"])
 @pytest.mark.parametrize("detector", ["mad", "mahalanobis", "autoencoder", "bayes"])
 def test_other_languages_agree_with_the_library(detector, runner):
     model = trained(detector)

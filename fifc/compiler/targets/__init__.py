@@ -7,7 +7,7 @@ from typing import Any
 from fifc import limits
 from fifc.compiler.context import RenderContext
 from fifc.compiler.language import Language
-from fifc.compiler.targets import c, java, python, sql
+from fifc.compiler.targets import c, go, java, javascript, python, sql
 from fifc.scoring.program import Program
 
 
@@ -76,6 +76,15 @@ TARGETS = {
         variables=java.variables,
         check_name=java.check_name,
         options={"package": ""},
+    ),
+    "go": Target(
+        {"{package}.go": "go/scorer.go.j2"},
+        lambda _: go.GO,
+        variables=lambda context: {"package": go.package_name(context.name)},
+        check_name=go.check_name,
+    ),
+    "javascript": Target(
+        {"{name}.mjs": "javascript/scorer.mjs.j2"}, lambda _: javascript.JAVASCRIPT
     ),
     "sql": Target(
         {"{name}.sql": "sql/scorer.sql.j2"},

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from fifc import limits
 from fifc.compiler.context import RenderContext
 from fifc.compiler.language import SPELLINGS, TYPES, Language
 from fifc.compiler.outline import Definition
+from fifc.compiler.targets.java_batch import batch_tables
 from fifc.errors import require
 
 # HotSpot compiles no method of over 8,000 bytes, and a class holds 65,535 constants. A character
@@ -15,9 +15,10 @@ _METHOD_CHARACTERS, _CLASS_CHARACTERS = 6_000, 100_000
 # A string constant holds 65,535 bytes, and a character takes up to 6.
 _STRING_CHARACTERS = 10_000
 _CLASSES_IN_USE = """
-    ArrayList Arrays AssertionError BigDecimal Boolean CharSequence Character ChronoField
-    Collections Column Date Double Enum HashMap IllegalArgumentException Instant List LocalDate
-    LocalDateTime Map Math Number Object String System TemporalAccessor ZoneOffset
+    ArrayList Arrays AssertionError Batch BigDecimal Boolean CharSequence Character ChronoField
+    Collections Column Date Double Enum HashMap IllegalArgumentException Instant
+    IntFunction List LocalDate
+    LocalDateTime Locale Map Math Number Object String System TemporalAccessor ZoneOffset
 """
 _KEYWORDS = """
     _ abstract assert boolean break byte case catch char class const continue default do double else
@@ -91,16 +92,11 @@ def variables(context: RenderContext) -> dict[str, Any]:
         ),
         f"{package!r} is not a Java package name, such as com.example.alerts",
     )
-    categories = sum(len(field.codes) for field in context.slots)
-    require(
-        categories <= limits.JAVA_CATEGORIES,
-        f"the model has {categories:,} categories, past the limit of "
-        f"{limits.JAVA_CATEGORIES:,} for --target java; train with --ignore for the largest column",
-    )
     return {
         "class_name": class_name(context.name),
         "package": package,
         "classes": _classes,
+        "batch_tables": batch_tables,
         "in_ascii": _in_ascii,
     }
 

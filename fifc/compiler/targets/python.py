@@ -31,6 +31,7 @@ MODULE_FILES = (
     "{name}.*.pyd",
     "{name}/__init__.py",
     "{name}-*.whl",
+    "{distribution}-*.whl",
 )
 _TAKEN = ("cpython", "cython", "fifc", "libc", "numpy", "setup", "setuptools")
 _CYTHON_WORDS = """

@@ -4,6 +4,7 @@ The engines agree on CASE and on arithmetic, but not on how to quote a name, esc
 it, fold only its ASCII letters or try a cast. So a query is written for one of them.
 """
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -13,50 +14,23 @@ from typing import Any
 
 from fifc import limits
 from fifc.compiler.context import RenderContext
-from fifc.compiler.language import SPELLINGS, Language
+from fifc.compiler.language import Language
 from fifc.compiler.nodes import Node
 from fifc.compiler.sql_numbers import number, plain_number
+from fifc.compiler.targets import sql_spellings
 from fifc.compiler.targets.sql_steps import Steps
 from fifc.errors import require
-from fifc.table.expressions.tree import END_SECOND, FIRST_SECOND
+from fifc.table.parse.cells import spell
 from fifc.table.schema import normalise
 
-_FINITE = "ABS({0}) < 1e308 * 10"
-_SPELLINGS = SPELLINGS | {
-    "nan": "CAST(NULL AS DOUBLE)",
-    "infinity": "(1e308 * 10)",
-    "/": "CASE WHEN {1} <> 0 AND ABS({1}) < 1e308 * 10 THEN {0} / {1} END",
-    "^": f"CASE WHEN {_FINITE} AND ABS({{1}}) < 1e308 * 10 THEN POWER({{0}}, {{1}}) END",
-    "finite": f"CASE WHEN {_FINITE} THEN {{0}} END",
-    "abs": "ABS({0})",
-    "exp": f"CASE WHEN {_FINITE} THEN EXP({{0}}) END",
-    "log": "CASE WHEN {0} > 0 THEN LN({0}) END",
-    "sqrt": "CASE WHEN {0} >= 0 THEN SQRT({0}) END",
-    "clock": f"CASE WHEN {{0}} >= {FIRST_SECOND} AND {{0}} < {END_SECOND} THEN "
-    f"CAST(FLOOR((FLOOR({{0}}) + {-FIRST_SECOND}) / {{1}}e0) % {{2}} AS DOUBLE) END",
-    "==": "{0} = {1}",
-    "blank": "{0} IS NULL",
-    "and": "{0} AND {1}",
-    "or": "{0} OR {1}",
-    "not": "({0}) IS NOT TRUE",
-    "choose": "CASE WHEN {0} THEN {1} ELSE {2} END",
-    "otherwise": "COALESCE({0}, {1})",
-    "min": "LEAST({0}, {1})",
-    "max": "GREATEST({0}, {1})",
-    "comment": "-- {0}",
-}
-# SQLite's MIN would give NULL for a blank. It sorts text after all numbers, so '' stands in.
-_SQLITE = {
-    "min": "NULLIF(MIN(IFNULL({0}, ''), IFNULL({1}, '')), '')",
-    "max": "(-NULLIF(MIN(IFNULL(- {0}, ''), IFNULL(- {1}, '')), ''))",
-}
+_FLOAT = r"-?(inf|[0-9]+([.][0-9]+)?(e[-+][0-9]+)?)"
 _CONTROL = r"[\0-\x1f\x7f]"
 
 
-def _standard_string(text: str, character: str) -> str:
+def _standard_string(text: str, character: str, special: str = _CONTROL) -> str:
     """Control characters are made by a function, so that no change of line ends can touch them."""
     quoted = "'" + text.replace("'", "''") + "'"
-    return re.sub(_CONTROL, lambda hit: f"' || {character}({ord(hit[0])}) || '", quoted)
+    return re.sub(special, lambda hit: f"' || {character}({ord(hit[0])}) || '", quoted)
 
 
 def _spark_string(text: str) -> str:
@@ -74,18 +48,22 @@ class Dialect:
     number: Callable[[float], str] = plain_number
     most_columns: int = limits.COLUMNS
     most_nesting: int = limits.DEPTH
-    spellings: Mapping[str, str] = field(default_factory=dict)
+    spellings: Mapping[str, str] = field(default_factory=lambda: sql_spellings.STANDARD)
+    unicode_names: bool = True
 
     @cached_property
     def language(self) -> Language:
         """Identifiers that start like fifc's own names are given another start."""
         return Language(
             self.string,
-            {**_SPELLINGS, "column": self.quote("{0}"), **self.spellings},
+            {**self.spellings, "column": self.quote("{0}")},
             finite=self.number,
             rename=lambda name: f"_{name}" if name.startswith("fifc_") else name,
-            unicode_names=True,
+            unicode_names=self.unicode_names,
         )
+
+    def can_hold(self, text: str) -> bool:
+        return "\0" not in text or self.title != "PostgreSQL"
 
     def quote(self, name: str) -> str:
         require(
@@ -104,9 +82,19 @@ DIALECTS = {
         number,
         limits.SQLITE_COLUMNS,
         limits.SQLITE_NESTING,
-        _SQLITE,
+        sql_spellings.SQLITE,
     ),
     "spark": Dialect("Spark SQL", "`", _spark_string),
+    # A setting decides whether it reads backslash escapes. It cuts names off after 63 bytes.
+    "postgres": Dialect(
+        "PostgreSQL",
+        '"',
+        lambda text: _standard_string(text, "CHR", rf"{_CONTROL}|\\"),
+        lambda value: f"{value!r}::float8",
+        limits.POSTGRES_COLUMNS,
+        spellings=sql_spellings.POSTGRES,
+        unicode_names=False,
+    ),
 }
 
 
@@ -147,9 +135,16 @@ def variables(context: RenderContext) -> dict[str, Any]:
         "rules": steps.rules,
         "steps": steps.steps,
         "clauses": clauses,
+        "floats_among": _floats_among,
         "check_limits": lambda roots: _check_limits(context, dialect, roots, steps),
         "prefix": result_prefix(context.by_name),
     }
+
+
+def _floats_among(texts: Iterable[str]) -> list[tuple[str, float]]:
+    """The texts that the library makes of floats, with those floats. A blank is always one."""
+    numbers = [(text, float(text)) for text in texts if re.fullmatch(_FLOAT, text)]
+    return [("", math.nan), *((text, value) for text, value in numbers if spell(value) == text)]
 
 
 def _check_limits(
