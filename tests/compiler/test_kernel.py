@@ -119,11 +119,14 @@ def walked(program, rows):
     return np.where(program.guards.tripped(rows).any(axis=1), 0, weights)
 
 
+def kernel_header(program):
+    return source(program, Origin("id", "forest", "", "", 0, 0, ""), "c")["scorer_kernel.h"]
+
+
 class Built:
     def __init__(self, program, folder):
         self.program, self.rows = program, rows_for(program, 1_500)
-        text = source(program, Origin("id", "forest", "", "", 0, 0, ""), "c")["scorer_kernel.h"]
-        (folder / "scorer_kernel.h").write_text(text)
+        (folder / "scorer_kernel.h").write_text(kernel_header(program))
         (folder / "calls.c").write_text(CALLS)
         compile_c("gcc", "-O1", "-shared", "-fPIC", folder / "calls.c", "-o", folder / "calls.so")
         self.library = ctypes.CDLL(str(folder / "calls.so"))

@@ -4,13 +4,15 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy.typing as npt
 
 from fifc.compiler.kernel import subtrees
 from fifc.compiler.kernel.subtrees import LEAVES, Split, Test
 
 # A mask takes 64 bytes of stack. This limit keeps the kernel within a thread's stack of 128 KB.
-MOST_MASKS = 1_500
+MOST_MASKS = 1_400
 # A rank takes one byte.
 MOST_THRESHOLDS = 255
 # These two masks come first, then the results of one subtree's splits, then the tables' masks.
@@ -22,10 +24,20 @@ class ThresholdTable(NamedTuple):
     """Sorted thresholds of one column. A value's rank is the number of them that it reaches."""
 
     column: int
-    levels: int
-    first_threshold: int
+    thresholds: list[float]
     fine_mask: int
     coarse_mask: int
+
+    @property
+    def levels(self) -> int:
+        """The steps of a binary search, which are also the bits of a rank."""
+        return len(self.thresholds).bit_length()
+
+
+def heap_levels(ordered: npt.NDArray[Any]) -> list[npt.NDArray[Any]]:
+    """The entries that each step of a binary search chooses from, out of 2^n - 1 sorted ones."""
+    gaps = [2**level for level in reversed(range(len(ordered).bit_length()))]
+    return [ordered[gap - 1 :: 2 * gap] for gap in gaps]
 
 
 class SplitMasks(NamedTuple):
@@ -53,7 +65,6 @@ class Layout:
     masks: int = _FIRST_OF_TABLES
     passes: list[Pass] = field(default_factory=list)
     tables: list[ThresholdTable] = field(default_factory=list)
-    thresholds: list[float] = field(default_factory=list)
     splits: list[tuple[SplitMasks, int, int]] = field(default_factory=list)
     # Each entry is a subtree's split count, then the masks of the rows in leaf 1, 2, ... or later.
     results: list[list[int]] = field(default_factory=list)
@@ -130,21 +141,10 @@ def _add_tables(layout: Layout, by_column: dict[int, set[float]]) -> dict[Test, 
                 needed = SplitMasks(coarse[high + 1], coarse[high], fine[low], NO_ROWS)
                 by_test[Test(column, threshold, False)] = needed
                 by_test[Test(column, threshold, True)] = needed._replace(blank=mask)
-            levels = len(thresholds).bit_length()
-            layout.tables.append(
-                ThresholdTable(column, levels, len(layout.thresholds), first_fine, first_coarse)
-            )
-            layout.thresholds += _search_order(thresholds, levels)
+            layout.tables.append(ThresholdTable(column, thresholds, first_fine, first_coarse))
             mask = end
     layout.masks = max(layout.masks, mask)
     return by_test
-
-
-def _search_order(thresholds: list[float], levels: int) -> list[float]:
-    """The order of a binary heap that starts at 1. The padding is NaN, which no value reaches."""
-    by_rank = [math.nan, *thresholds, *[math.nan] * (2**levels - 1 - len(thresholds))]
-    gaps = [2**level for level in reversed(range(levels))]
-    return [math.nan, *(threshold for gap in gaps for threshold in by_rank[gap :: 2 * gap])]
 
 
 def _add_subtree(layout: Layout, subtree: Split, by_test: dict[Test, SplitMasks]) -> None:

@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from fifc.compiler.kernel import masks, subtrees
+from fifc.compiler.kernel import keys, masks, subtrees
 from fifc.forest.baked import Forest
 from fifc.scoring.guards import Guards
 
@@ -39,8 +39,10 @@ class Kernel:
 
     base: int
     layout: masks.Layout
-    keys: list[list[int]]  # the thresholds' upper and lower halves, for AVX-512
-    quarters: list[list[int]]  # the subtrees' weights, for AVX2
+    heaps: list[list[float]]  # each table's thresholds, for the portable search
+    keys: list[int]  # the same as bytes, for the vector search
+    searches: list[list[int]]
+    weight_bytes: list[list[int]]
     nodes: list[Node]
     roots: list[int]
     depths: list[int]  # of each group
@@ -58,11 +60,14 @@ def plan(forest: Forest, guards: Guards) -> Kernel:
     nodes = _nodes(trees.below.tolist(), tests, weights.tolist())
     depth = trees.sum_down(np.ones_like(weights)) - 1
     depths = np.maximum.reduceat(depth, trees.roots[:: Kernel.GROUP]).tolist()
+    key_words, searches = keys.lay_out(layout.tables)
     return Kernel(
         base=int(lightest.sum()),
         layout=layout,
-        keys=_keys(layout.thresholds),
-        quarters=[_quarters(each) for each in layout.weights],
+        heaps=[_heap(table) for table in layout.tables],
+        keys=key_words,
+        searches=searches,
+        weight_bytes=[_by_byte(each) for each in layout.weights],
         nodes=nodes,
         roots=trees.roots.tolist() + [len(nodes) - 1] * (-len(trees) % Kernel.GROUP),
         depths=depths,
@@ -91,15 +96,16 @@ def _fewest_rows(layout: masks.Layout, steps: int, columns: int) -> list[int]:
     return fewest
 
 
-def _keys(thresholds: list[float]) -> list[list[int]]:
-    """For each threshold, the greatest key below it. kernel_keys_of makes the same keys."""
-    values = np.array(thresholds, dtype=np.float64)
-    bits = np.where(values == 0, -0.0, values).view(np.uint64)
-    keys = np.where(bits >> 63, ~bits, bits | 2**63) + (2**52 - 1)
-    keys = np.where(np.isnan(values), 0, keys) - 1
-    return [(keys >> 32).tolist(), (keys % 2**32).tolist()]
+def _heap(table: masks.ThresholdTable) -> list[float]:
+    """The thresholds in the order of a binary search. The padding is NaN, which none reaches."""
+    padded = np.full(2**table.levels - 1, math.nan)
+    padded[: len(table.thresholds)] = table.thresholds
+    heap: list[float] = np.concatenate(masks.heap_levels(padded)).tolist()
+    return heap
 
 
-def _quarters(weights: list[int]) -> list[int]:
-    changes = [weight ^ before for weight, before in zip(weights, [0] * 16 + weights, strict=False)]
-    return [change % 256 for change in changes] + [change // 256 for change in changes]
+def _by_byte(weights: list[int]) -> list[int]:
+    """The weights' lower bytes and then their upper bytes, in 64-bit words."""
+    by_byte = np.array(weights, "<u2").view(np.uint8).reshape(-1, 2).T
+    words: list[int] = np.frombuffer(by_byte.tobytes(), "<u8").tolist()
+    return words

@@ -1,0 +1,53 @@
+"""The thresholds as bytes, which the vector paths compare many at a time. See docs/kernel.md."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import numpy.typing as npt
+
+from fifc.compiler.kernel.masks import ThresholdTable, heap_levels
+
+Keys = npt.NDArray[np.uint64]
+_GREATEST = np.iinfo(np.uint64).max
+# A vector load may read this many bytes past the last key.
+_PADDING = 128
+
+
+def search_steps(table: ThresholdTable) -> list[Keys]:
+    """The keys that each step of the search chooses from. The last step has them all."""
+    keys = np.full(2**table.levels, _GREATEST)
+    keys[: len(table.thresholds)] = _keys_below(table.thresholds)
+    return [*heap_levels(keys[:-1]), keys]
+
+
+def _keys_below(thresholds: Sequence[float]) -> Keys:
+    """The greatest key that fails each threshold. Both zeros reach a threshold of zero."""
+    values = np.array(thresholds)
+    bits = np.where(values == 0, -0.0, values).view(np.uint64)
+    keys: Keys = np.where(bits >> 63, ~bits, bits | 2**63) - 1
+    return keys
+
+
+def lay_out(tables: Sequence[ThresholdTable]) -> tuple[list[int], list[list[int]]]:
+    """Return the keys' bytes in 64-bit words, and each table's start and lowest byte by step.
+
+    A step before the last needs only enough leading bytes to tell its keys from their successors.
+    """
+    stream, entries = bytearray(), []
+    for table in tables:
+        *steps, keys = search_steps(table)
+        lowest = [*map(min, heap_levels(_spare_bytes(keys))), 0]
+        entries.append([len(stream), *map(int, lowest)])
+        for step, first in zip([*steps, keys], lowest, strict=True):
+            # The processor compares signed bytes, so each byte's top bit is flipped.
+            by_byte = step.astype("<u8").view(np.uint8).reshape(-1, 8).T ^ 0x80
+            stream += by_byte[first:].tobytes()
+    stream += bytes(_PADDING - len(stream) % -8)
+    return np.frombuffer(stream, "<u8").tolist(), entries
+
+
+def _spare_bytes(keys: Keys) -> Keys:
+    """How many of each key's lowest bytes could be all ones without passing the next key."""
+    ones = np.array([256**count - 1 for count in range(1, 8)], np.uint64)
+    spare: Keys = ((keys[:-1, None] | ones) <= keys[1:, None]).sum(axis=1)
+    return spare
