@@ -27,6 +27,7 @@ class Reading:
     skip: int | None = None
     sheet: str | None = None
     blank: tuple[str, ...] = ()
+    footer: bool | None = None
 
     @staticmethod
     def of(given: Mapping[str, Any]) -> "Reading":

@@ -1,12 +1,15 @@
 """The `fifc` command. Each subcommand is a module of options and printing, loaded when it runs."""
 
+import shlex
 from importlib import import_module
 from typing import Any
 
 import click
 
 from fifc import FifcError, __version__
+from fifc.cli.process import well_behaved
 from fifc.cli.progress import showing_progress
+from fifc.table import OLD_PROCESSOR
 
 GROUPS = {
     "The main job": {
@@ -48,18 +51,33 @@ class Commands(click.Group):
             with formatter.section(title):
                 formatter.write_dl([(name.ljust(width), job) for name, job in commands.items()])
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["arguments"] = list(args)
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with showing_progress():
+            with well_behaved(), showing_progress():
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly on it
         except MemoryError as error:
             raise click.ClickException("there is not enough memory for this") from error
+        except RuntimeWarning as error:
+            if OLD_PROCESSOR not in str(error):
+                raise
+            raise click.ClickException(
+                "this processor lacks AVX2 or its kin, which the usual build of polars needs; "
+                "run: pip install 'polars[rtcompat]'"
+            ) from error
         except (FifcError, OSError) as error:
             from fifc.wording import safe
 
-            raise click.ClickException(safe(str(error))) from error
+            lines = [str(error)]
+            if isinstance(error, FifcError) and error.options:
+                command = shlex.join(["fifc", *ctx.meta["arguments"], *error.options])
+                lines = [f"{error.cause}. Correct the data, or run:", f"  {command}"]
+            raise click.ClickException("\n".join(map(safe, lines))) from error
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -24,6 +24,13 @@ _READING = (
     ),
     click.option("--header/--no-header", default=None, help="Whether a row names the columns."),
     click.option("--skip", type=click.IntRange(0), metavar="N", help="Lines above the table."),
+    click.option(
+        "--no-footer",
+        "footer",
+        flag_value=False,
+        default=None,
+        help="Read a last row of totals or remarks as data.",
+    ),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     click.option("--blank", multiple=True, metavar="VALUE", help="Another spelling of blank."),
 )

@@ -104,7 +104,7 @@ def _retrain(earlier: State, table: Table, given: dict[str, Any]) -> Editor:
         if "--fresh" in str(error):
             raise
         hint = "The existing model's options apply; --fresh starts over."
-        raise FifcError(f"{error} ({hint})") from error
+        raise FifcError(f"{error.cause} ({hint})", error.options) from error
 
 
 def _show_alerts(table: Table, new: Program, old: Program | None) -> None:

@@ -37,7 +37,7 @@ LAYOUT: dict[type, str] = {
     Options: """detector seed reading label anomaly ignore keep number category derive trees
         sample_size depth learner node_features tune neighbours components scale text user item
         value""",
-    Reading: "separator encoding decimal dates header skip sheet blank",
+    Reading: "separator encoding decimal dates header skip sheet blank | footer",
     Catalogue: "items features",
     Labels: "rows context anomalous ids",
     Rows: "count numbers texts",
@@ -46,7 +46,8 @@ LAYOUT: dict[type, str] = {
     Program: "schema guards form=scorer threshold",
     Schema: "columns operands training_rows",
     Column: """name kind formula blanks least greatest usual categories counts places=codes
-        word_weights blank_words blank_numbers decimal day_first | expression""",
+        word_weights blank_words blank_numbers decimal day_first | expression
+        any_spelling aliases percent optional""",
     Expression: "operation | parts name number edges values",
     Guards: "low high no_blank",
     Forest: "trees path random_trees sample_size normals anomalies | surprise_trees step untaught",

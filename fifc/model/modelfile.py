@@ -93,11 +93,12 @@ def locked(path: PathLike) -> Iterator[None]:
 
     file = Path(os.path.realpath(path))
     require(file.parent.is_dir(), f"there is no folder {file.parent} to hold {path}")
-    lock = FileLock(file.with_name(f".{file.name}.lock"), is_singleton=True)
+    # The lock file stays, so every user who may write the model must be able to open it.
+    lock = FileLock(file.with_name(f".{file.name}.lock"), mode=0o666, is_singleton=True)
     try:
         lock.acquire()
     except OSError as error:
-        raise FifcError(f"cannot write {path}: {error.strerror}") from error
+        raise FifcError(f"cannot write {path}: {lock.lock_file}: {error.strerror}") from error
     try:
         yield
     finally:

@@ -15,17 +15,14 @@ from fifc.table.expressions.evaluation import evaluate
 from fifc.table.expressions.formula import parse
 from fifc.table.expressions.tree import Expression
 from fifc.table.rows import Rows
+from fifc.table.unicode import PADDING, canonical, usual_spellings
+from fifc.table.unicode import normalise as normalise
 
 WORD = r"\w\w+"
 BOOLEANS = (("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y"), ("0", "1"))
 _CODE = re.compile(r"-?[0-9]+(\.0)?")
-_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
-
-def normalise(text: str) -> str:
-    """Trim and lower ASCII only, because every target language does that much alike."""
-    text = text.strip(string.whitespace)
-    return text.lower() if text.isascii() else text.translate(_ASCII_LOWER)
+Kind = Literal["number", "time", "category", "text"]
 
 
 def words(text: str) -> list[str]:
@@ -77,7 +74,7 @@ class Column:
     """
 
     name: str
-    kind: Literal["number", "time", "category", "text"] = "number"
+    kind: Kind = "number"
     formula: str | None = None
 
     # Seen in training: blanks, the finite range, and the 5th and 95th percentiles.
@@ -100,6 +97,14 @@ class Column:
 
     expression: Expression | None = None
 
+    # Whether categories match in every Unicode spelling, and other spellings seen in training.
+    any_spelling: bool = False
+    aliases: tuple[str, ...] = ()
+    # Whether 13% is 13 or 0.13 here. If training did not tell, each cell is taken as it is stored.
+    percent: Literal["points", "fraction"] | None = None
+    # Whether training met records without this key, so that a missing key is a blank.
+    optional: bool = False
+
     def __post_init__(self) -> None:
         require(
             self.kind != "category"
@@ -117,16 +122,44 @@ class Column:
         """How a derived or computed column is worked out. A column that is read has none."""
         return parse(self.formula) if self.formula else self.expression
 
+    @property
+    def reaches_thousands(self) -> bool:
+        """If training saw no number this large, it cannot tell what a mark in "1.512" means."""
+        sizes = map(abs, (self.least, self.greatest, *self.blank_numbers))
+        return not self.usual or max(sizes) >= 1_000
+
+    @property
+    def points_group_thousands(self) -> bool:
+        return self.decimal == "," and self.reaches_thousands
+
+    @property
+    def padding(self) -> str:
+        """The characters that are trimmed from both ends of a cell."""
+        return PADDING if self.any_spelling else string.whitespace
+
+    def key(self, text: str) -> str:
+        """The text as `code_of` spells it."""
+        return normalise(text, self.padding)
+
     @cached_property
     def code_of(self) -> dict[str, float]:
         """The matrix value for each normalised spelling that the column knows, blanks included."""
         blanks = dict.fromkeys(("", *self.blank_words), np.nan)
-        known = dict(zip(map(normalise, self.categories), self.codes, strict=False))
+        known = dict(zip(map(self.key, self.categories), self.codes, strict=False))
         # A label can add categories, with a count of 0. Those do not change what the column is.
         trained = {word for word, count in zip(known, self.counts, strict=False) if count}
         is_flag = any(trained <= set(pair) for pair in BOOLEANS)
         others = _as_codes(blanks | known) | (_as_booleans(known) if is_flag else {})
-        return others | blanks | known
+        return (self._other_spellings() if self.any_spelling else {}) | others | blanks | known
+
+    def _other_spellings(self) -> dict[str, float]:
+        codes = dict(zip(map(canonical, self.categories), self.codes, strict=False))
+        return {
+            self.key(spelling): code
+            for text in (*self.categories, *self.aliases)
+            if (code := codes.get(canonical(text))) is not None
+            for spelling in usual_spellings(text)
+        }
 
     def encode(self, rows: Rows) -> Floats:
         if self.kind in ("number", "time"):
@@ -139,9 +172,9 @@ class Column:
 
     def _encode_text(self, text: str) -> float:
         if self.kind == "category":
-            return self.code_of.get(normalise(text), self.codes[-1])
+            return self.code_of.get(self.key(text), self.codes[-1])
         weight = sum(self.word_weights.get(word, 0.0) for word in words(text))
-        return self.code_of.get(normalise(text), weight)
+        return self.code_of.get(self.key(text), weight)
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,15 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fifc.errors import FifcError, require
 from fifc.options import Reading
 from fifc.table.parse.cells import Cells, objects
+from fifc.table.records import Keys, Record, refuse_sparse
 from fifc.table.schema import Column
 from fifc.table.table import Batch, Part, Table, batch_rows, names_by_position
 
@@ -29,7 +31,7 @@ def open_table(data: Any, reading: Reading = _GUESS_ALL, expected: Sequence[Colu
         from fifc.table.files.formats import open_file
 
         return open_file(os.fspath(data), reading, expected)
-    names, columns = _split(data)
+    names, columns, absent = _split(data, expected)
     bare = names is None or (len(names) > 0 and names == list(range(len(names))))
     if not columns:
         header: tuple[str, ...] = ()
@@ -47,51 +49,53 @@ def open_table(data: Any, reading: Reading = _GUESS_ALL, expected: Sequence[Colu
             part = columns if count <= step else [each[start : start + step] for each in columns]
             yield Part(part, np.arange(start, min(start + step, count)) + 1, {})
 
-    return Table(header, read, reading, bare=bare)
+    return Table(header, read, reading, bare=bare, absent=absent)
 
 
-def _split(data: Any) -> tuple[list[Any] | None, list[Cells]]:
-    """The names, if there are any, and the columns."""
-    if isinstance(data, np.ndarray) and data.dtype.names:
-        return list(data.dtype.names), [as_cells(np.atleast_1d(data[n])) for n in data.dtype.names]
+class _Columns(NamedTuple):
+    names: list[Any] | None
+    cells: list[Cells]
+    absent: Mapping[str, int] = {}
+
+
+def _split(data: Any, expected: Sequence[Column]) -> _Columns:
+    if isinstance(data, np.ndarray) and (fields := data.dtype.names):
+        return _Columns(list(fields), [as_cells(np.atleast_1d(data[name])) for name in fields])
     if isinstance(data, np.ndarray):
         require(
             data.ndim == 2,
             f"an array must have 2 dimensions, not {data.ndim}: reshape it to (rows, columns)",
         )
-        return None, list(_array(data).T)
+        return _Columns(None, list(_array(data).T))
     if _is_pandas(data, "DataFrame"):
-        return list(data.columns), [as_cells(column) for _, column in data.items()]
+        return _Columns(list(data.columns), [as_cells(column) for _, column in data.items()])
     if _is_pandas(data, "Series"):  # a frame's row is indexed by names, and its column is not
         is_row = all(isinstance(key, str) for key in data.index)
-        return _split(data.to_dict() if is_row else data.to_frame())
+        return _split(data.to_dict() if is_row else data.to_frame(), expected)
     if hasattr(data, "__arrow_c_stream__"):
-        import polars as pl
+        from fifc.table.files.arrow import frame_columns
 
-        frame = pl.DataFrame(data)
-        return list(frame.columns), list(frame.get_columns())
+        return _Columns(*frame_columns(data))
+    if isinstance(data, Mapping) and data and not any(map(_is_sequence, data.values())):
+        return _split_records([data], expected)
     if isinstance(data, Mapping):
-        if not any(map(_is_sequence, data.values())):
-            return list(data), [objects([value]) for value in data.values()]
-        return list(data), [as_cells(column) for column in data.values()]
+        return _Columns(list(data), [as_cells(column) for column in data.values()])
     if hasattr(data, "toarray") or isinstance(data, memoryview):
-        return _split(np.asarray(data if isinstance(data, memoryview) else data.toarray()))
+        return _split(np.asarray(data if isinstance(data, memoryview) else data.toarray()), ())
     if not isinstance(data, Iterable) or hasattr(data, "read") or isinstance(data, bytes):
         raise FifcError(
             f"cannot read a {type(data).__name__} as a table: give a path, a 2-D array, "
             "a data frame, a mapping of columns or a list of records"
         )
-    return _split_rows(list(data))
+    return _split_rows(list(data), expected)
 
 
-def _split_rows(rows: list[Any]) -> tuple[list[Any] | None, list[Cells]]:
+def _split_rows(rows: list[Any], expected: Sequence[Column]) -> _Columns:
     kinds = set(map(type, rows))
     if all(hasattr(kind, "keys") for kind in kinds):
-        if not all(issubclass(kind, Mapping) for kind in kinds):  # rows of pandas or of sqlite3
-            rows = list(map(dict, rows))
-        names = list(dict.fromkeys(name for row in rows for name in row))
-        require(names or not rows, "the records have no columns")
-        return names, [objects([row.get(name) for row in rows]) for name in names]
+        are_mappings = all(issubclass(kind, Mapping) for kind in kinds)
+        # The rows of pandas and of sqlite3 have keys, but are no mappings.
+        return _split_records(rows if are_mappings else list(map(dict, rows)), expected)
     require(
         all(map(_is_sequence, rows)),
         "each row must be a record or a sequence; put a single row in a list of its own",
@@ -100,7 +104,21 @@ def _split_rows(rows: list[Any]) -> tuple[list[Any] | None, list[Cells]]:
         len(set(map(len, rows))) == 1 and len(rows[0]), "the rows differ in length or are empty"
     )
     fields = getattr(rows[0], "_fields", None)
-    return fields and list(fields), [objects(column) for column in zip(*rows, strict=True)]
+    return _Columns(fields and list(fields), [objects(each) for each in zip(*rows, strict=True)])
+
+
+def _split_records(rows: Sequence[Record], expected: Sequence[Column]) -> _Columns:
+    found = dict.fromkeys(chain.from_iterable(rows))
+    require(found or not rows, "the records have no columns")
+    filled, keys = sum(map(len, rows)), Keys(found, expected if rows else ())
+    refuse_sparse("the data", len(rows), len(found), filled)
+    rows = list(map(keys.respelled, rows)) if keys.respellings else rows
+    absent = {}
+    for name in keys.names if filled < len(rows) * len(keys.names) else ():
+        if row := next((at for at, record in enumerate(rows, 1) if name not in record), 0):
+            absent[str(name).strip()] = row
+    columns = [objects([row.get(name) for row in rows]) for name in keys.names]
+    return _Columns(keys.names, columns, absent)
 
 
 def as_cells(values: Any, what: str = "each column") -> Cells:

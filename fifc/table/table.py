@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,14 +11,22 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from fifc import limits
-from fifc.arrays import Bools, Ints
+from fifc.arrays import Bools, Floats, Ints
 from fifc.errors import FifcError, require
 from fifc.options import Reading
 from fifc.table.parse import cells
 from fifc.table.parse.cells import Cells
-from fifc.table.parse.values import DAY_NUMBERS, are_day_numbers, complaint, read_floats, read_texts
+from fifc.table.parse.values import (
+    DAY_NUMBERS,
+    UNSTORED,
+    are_day_numbers,
+    complaint,
+    read_floats,
+    read_texts,
+)
 from fifc.table.rows import Rows, Texts
-from fifc.table.schema import Column, normalise
+from fifc.table.schema import Column, Kind
+from fifc.table.unicode import PADDING, canonical, normalise
 
 Item = TypeVar("Item")
 
@@ -53,6 +61,8 @@ class Table:
     A `bare` table is an array: its columns bind by position, so none may be left out unasked.
     `notes` say what the reader guessed or passed over, and grow while the table is read.
     The `context` columns say whose row it is, and are not features unless the user asks.
+    Some formats declare the `kinds` of their columns. In a table of records, `absent` has the keys
+    that a record may lack, each with the first row that does.
     """
 
     header: tuple[str, ...]
@@ -64,6 +74,8 @@ class Table:
     is_file: bool = False
     notes: list[str] = field(default_factory=list)
     context: tuple[str, ...] = ()
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    absent: Mapping[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         require(
@@ -73,7 +85,7 @@ class Table:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        written = [name.strip() for name in self.header]
+        written = [name.strip().strip(PADDING) for name in self.header]
         taken, repeats, names = set(written), Counter[str](), []
         for index, name in enumerate(written):
             stem = name or f"x{index}"
@@ -99,15 +111,15 @@ class Table:
         return frozenset(self.names)
 
     @cached_property
-    def _by_normalised_name(self) -> dict[str, list[str]]:
+    def _by_canonical_name(self) -> dict[str, list[str]]:
         alike: dict[str, list[str]] = {}
         for name in self.names:
-            alike.setdefault(normalise(name), []).append(name)
+            alike.setdefault(canonical(name), []).append(name)
         return alike
 
     def matches(self, name: str) -> list[str]:
         """The column of that very name or, failing that, those that differ in case and spaces."""
-        return [name] if name in self._exact else self._by_normalised_name.get(normalise(name), [])
+        return [name] if name in self._exact else self._by_canonical_name.get(canonical(name), [])
 
     def find(self, name: str) -> str:
         found = self.matches(name)
@@ -144,6 +156,9 @@ class Table:
                 raise FifcError(
                     f"{self.title} has one column for both {other!r} and {column.name!r}"
                 )
+            row = self.absent.get(self.find(column.name))
+            if row and not (column.optional or self.is_file):
+                raise FifcError(f"{self.title} has no column {column.name!r} in row {row}")
 
     def rows(self, columns: Sequence[Column]) -> Iterator[Rows]:
         self.check(columns)
@@ -196,22 +211,43 @@ class Batch:
         indices = np.flatnonzero(np.isin(self.lines, list(self.flaws))) if self.flaws else ()
         return {int(index): self.flaws[self.lines[index]] for index in indices}
 
-    def typed(self, columns: Sequence[Column]) -> tuple[Rows, dict[int, str]]:
-        """The values, and the first problem of each bad row, by index. Bad cells are blank."""
-        numbers, texts, problems = {}, {}, self.flawed()
+    def parse(self, columns: Sequence[Column]) -> tuple[Rows, list[tuple[Column, dict[int, str]]]]:
+        """The values, and the cells that do not fit, by column and index. Those are left blank."""
+        numbers, texts, found = {}, {}, []
         for column in columns:
             given = self.cells[self.table.find(column.name)]
             column = overridden(column, self.table.reading)
             if column.kind in ("category", "text"):
-                texts[column.name] = self._unescaped(read_texts(given, column))
-                continue
-            numbers[column.name], strays = read_floats(given, column)
-            if column.kind == "time" and self.table.is_file and column.least > DAY_NUMBERS[1]:
-                days = np.flatnonzero(are_day_numbers(numbers[column.name])).tolist()
-                strays |= {index: f"{numbers[column.name][index]:g}" for index in days}
+                words = texts[column.name] = self._unescaped(read_texts(given, column))
+                unread = words.tolist() if UNSTORED in words.values else []
+                strays = {index: UNSTORED for index, text in enumerate(unread) if text == UNSTORED}
+            else:
+                numbers[column.name], strays = self._numbers(given, column)
+            if strays:
+                found.append((column, strays))
+        return Rows(len(self), numbers, texts), found
+
+    def _numbers(self, given: Cells, column: Column) -> tuple[Floats, dict[int, str]]:
+        numbers, strays = read_floats(given, column)
+        reading = self.table.reading
+        if column.kind == "time" and self.table.is_file and column.least > DAY_NUMBERS[1]:
+            days = np.flatnonzero(are_day_numbers(numbers)).tolist()
+            strays |= {index: f"{numbers[index]:g}" for index in days}
+        elif strays and not column.reaches_thousands and reading.separator in (None, ","):
+            # Beside commas that separate cells, and in a program, the decimal mark is a point.
+            indices = np.array(list(strays))
+            english = replace(column, decimal=".", usual=())
+            numbers[indices], left = read_floats(cells.take(given, indices), english)
+            strays = {int(indices[index]): text for index, text in left.items()}
+        return numbers, strays
+
+    def typed(self, columns: Sequence[Column]) -> tuple[Rows, dict[int, str]]:
+        """The values, and the first problem of each bad row, by index. Bad cells are blank."""
+        (rows, found), problems = self.parse(columns), self.flawed()
+        for column, strays in found:
             for index in strays.keys() - problems.keys():
                 problems[index] = complaint(strays[index], column)
-        return Rows(len(self), numbers, texts), dict(sorted(problems.items()))
+        return rows, dict(sorted(problems.items()))
 
     def rows(self, columns: Sequence[Column]) -> Rows:
         """Like `typed`, except that the first problem is raised as an error."""
@@ -259,8 +295,8 @@ def _ahead(work: Iterator[Item]) -> Iterator[Item]:
 
 def overridden(column: Column, reading: Reading) -> Column:
     """The column, spelled as the user says that this file spells it."""
-    if reading.decimal:
-        column = replace(column, decimal="," if reading.decimal == "," else ".")
+    if reading.decimal:  # The user's word also holds for numbers beyond the usual ones.
+        column = replace(column, decimal="," if reading.decimal == "," else ".", usual=())
     if reading.dates and column.kind == "time":
         column = replace(column, day_first=reading.dates == "day-first")
     if reading.blank:

@@ -45,6 +45,20 @@ def column(data, **options):
         ("fault", [0, 1] * 100, "label"),
         ("Class", ["sick", "negative"] * 100, "label"),
         ("state", ["normal", "anomaly"] * 100, "label"),
+        *(
+            (name, [0, 1] * 100, "label")
+            for name in ("TX_FRAUD", "FraudFound_P", "Machine failure", "IT_B_Label", "Outcome")
+        ),
+        ("TX_FRAUD_SCENARIO", [0, 1, 2, 3] * 50, "label"),
+        ("Failure Type", ["No Failure", "Heat", "Power", "Wear"] * 50, "label"),
+        ("DocNo", RNG.integers(10**6, size=200), "an id"),
+        ("voucher", [*RNG.integers(7 * 10**6, 8 * 10**6, size=199), "70001AB2"], "an id"),
+        ("sport", [*RNG.permutation(60_000)[:199], "0x0008"], "an id"),
+        ("Pid", RNG.integers(20, size=200), "an id"),
+        ("EventId", [f"E{each}" for each in range(200)], "an id"),
+        ("Time", np.sort(RNG.random(200)), "timestamp"),
+        ("Time", RNG.integers(0, [24, 60, 60], (200, 3)) @ [10_000, 100, 1], "timestamp"),
+        ("posted", 20_240_100 + RNG.integers(1, 32, size=200), "timestamp"),
         ("spare", [None, "?"] * 100, "always blank"),
     ],
 )
@@ -70,6 +84,13 @@ def test_what_is_no_measurement_is_left_out_unless_kept(name, values, reason):
         ("y", NOISE),
         ("version", ["1.2.10", "1.10.12"] * 100),
         ("machine_id", ["m1", "m2"] * 100),
+        ("EventId", [f"E{each}" for each in RNG.integers(70, size=200)]),
+        ("time", RNG.integers(3_000, size=200)),
+        ("lines_of_code", RNG.permutation(900)[:200]),
+        ("failure_count", [0, 1] * 100),
+        ("is_default_route", [0, 1] * 100),
+        ("travel class", ["first", "second"] * 100),
+        ("fraud_score", RNG.random(200)),
     ],
 )
 def test_a_measurement_is_never_left_out(name, values):
@@ -114,6 +135,26 @@ def test_a_stray_word_is_reported_wherever_it_is(rows):
         column(data)
     assert column(data, blank=["OOPS"]).blanks == 1
     assert column(data, category=["a"]).kind == "category"
+
+
+@pytest.mark.parametrize(
+    ("name", "digits", "code"),
+    [
+        ("region", [f"{each:02}" for each in range(1, 48)], "0A"),
+        ("a", ["10", "12", "18"], "1b"),
+        ("a", ["80", "443"], "0x00a6"),
+        ("StockCode", ["85123", "22"], "POST"),
+    ],
+)
+def test_one_letter_among_codes_makes_them_categories(name, digits, code):
+    (found,) = profiled({name: [*digits * 3_000, code]}).schema.columns
+    assert set(found.categories) == {*digits, code}
+
+
+@pytest.mark.parametrize("typo", ["15O0", "12kg", "n.d."])
+def test_a_typo_among_quantities_is_still_reported(typo):
+    with pytest.raises(FifcError, match="is not a number"):
+        column([*map(str, RNG.integers(1_000, 2_000, size=200)), typo])
 
 
 def test_a_frequent_word_among_measurements_is_reported_too():

@@ -16,7 +16,8 @@ PathLike = str | os.PathLike[str]
 def replacing(path: PathLike, *, private: bool = False) -> Iterator[Path]:
     """Yield an empty draft, which replaces `path` if the block ends well.
 
-    A new `private` file is for its owner's eyes only; an existing file keeps its permissions.
+    A new `private` file is for its owner's eyes only; an existing file keeps its permissions,
+    and its owner and group as far as the system allows.
     """
     target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():
@@ -30,6 +31,7 @@ def replacing(path: PathLike, *, private: bool = False) -> Iterator[Path]:
         with draft.open("rb+") as written:
             os.fsync(written)
         if target.exists():
+            _copy_owner(target, draft)
             shutil.copymode(target, draft)
         draft.replace(target)
         _flush_folder(target.parent)
@@ -37,6 +39,14 @@ def replacing(path: PathLike, *, private: bool = False) -> Iterator[Path]:
         raise FifcError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _copy_owner(target: Path, draft: Path) -> None:
+    """Only root may give a file away, but any member of a group may give a file to that group."""
+    if hasattr(os, "chown"):
+        for owner in (-1, target.stat().st_uid):
+            with suppress(OSError):
+                os.chown(draft, owner, target.stat().st_gid, follow_symlinks=False)
 
 
 def _flush_folder(folder: Path) -> None:

@@ -16,7 +16,8 @@ from fifc import limits
 from fifc.arrays import Ints
 from fifc.errors import FifcError, require
 from fifc.options import Reading
-from fifc.table.files.layout import HEAD_ROWS, Layout, Record, find_layout
+from fifc.table.files.footer import without_footer
+from fifc.table.files.layout import HEAD_ROWS, NUMBER, Layout, Record, as_series, find_layout
 from fifc.table.files.streams import Source
 from fifc.table.schema import Column
 from fifc.table.table import Part, Table
@@ -102,11 +103,12 @@ def open_delimited(source: Source, reading: Reading, expected: Sequence[Column])
         dialect = _guess_dialect(head, reading.separator)
         records = dialect.records(chain(head, lines), skip + 1, len(head), source.title)
     layout = find_layout(records, source.title, reading, expected)
-    if not source.encoding.startswith("utf") and not reading.encoding:
-        layout.notes.append(f"Read the text as {source.encoding}; --encoding overrides that.")
+    if _has_row_names(layout, records, dialect, head[-1]):
+        layout = replace(layout, header=("", *layout.header))
+        layout.notes.append("The header is one name short, so the first column holds row names.")
     reading = replace(reading, separator=dialect.separator)
     plain_blocks: dict[tuple[int, int], int] = {}
-    return Table(
+    table = Table(
         layout.header,
         lambda: _read(source, dialect, layout, plain_blocks),
         reading,
@@ -114,6 +116,18 @@ def open_delimited(source: Source, reading: Reading, expected: Sequence[Column])
         "line",
         is_file=True,
         notes=layout.notes,
+    )
+    return without_footer(table, expected)
+
+
+def _has_row_names(layout: Layout, head: Sequence[Record], dialect: Dialect, line: str) -> bool:
+    """R writes them with no heading. Beside commas, only its quotes rule out a decimal comma."""
+    rows = [row for start, row in head if start >= layout.first_line and row]
+    return (
+        (dialect.separator != "," or line.startswith('"'))
+        and all(len(row) == len(layout.header) + 1 for row in rows)
+        and any(row[-1].strip() for row in rows)
+        and len({row[0] for row in rows}) == len(rows)
     )
 
 
@@ -128,7 +142,7 @@ def _guess_dialect(head: Sequence[str], given: str | None) -> Dialect:
     separator = {"\\t": "\t", "tab": "\t"}.get(given or "", given) or max(_SEPARATORS, key=merit)
     if not given and merit(separator) <= len(lines) // 2:
         spaced_numbers = sum(bool(_SPACED_NUMBERS.match(line)) for line in lines)
-        separator = " " if 2 * spaced_numbers > len(lines) else ","
+        separator = " " if 2 * spaced_numbers > len(lines) or _are_spaced(head) else ","
     require(
         len(separator) == 1 and separator not in '"\r\n',
         f"the separator must be one character, such as ; or \\t, not {separator!r}",
@@ -138,6 +152,13 @@ def _guess_dialect(head: Sequence[str], given: str | None) -> Dialect:
     # Padding matters only before a quote. Other spaces stay in the cells, as the user wrote them.
     padded = 2 * spaced > len(split) and any(separator + ' "' in line for line in split)
     return Dialect(separator, padded or separator == " ")
+
+
+def _are_spaced(head: Sequence[str]) -> bool:
+    """Whether spaces split every line into the same three or more cells, many of them numbers."""
+    rows = [re.findall(r'"[^"]*"|\S+', line) for line in head if line.strip() and line[0] != "#"]
+    numbers = sum(bool(NUMBER.fullmatch(cell)) for row in rows for cell in row)
+    return len(set(map(len, rows))) == 1 and len(rows[0]) > 2 and 3 * numbers >= sum(map(len, rows))
 
 
 def _read(
@@ -168,19 +189,20 @@ def _read(
                     chain(lines, rest), start, len(lines), source.title
                 )
                 count = len(records)
-                part = layout.fit(records, lambda cells: pl.Series(cells, dtype=pl.String))
+                part = layout.fit(records, as_series)
             empty += count - len(part.lines)
             yield part
     layout.note_empty_rows(empty)
 
 
 def _split_plain(block: str, dialect: Dialect, layout: Layout) -> list[pl.Series]:
-    """The block's columns, or none if it needs the csv module, as when a row is too long."""
+    """The block's columns, or none if it needs the csv module, as for a long row or a header."""
     width = len(layout.header)
     has_blank_rows = layout.keeps_empty_rows and (width > 1 or '""' in block)
     if not has_blank_rows and dialect.is_plain(block):
         with suppress(pl.exceptions.PolarsError):
-            return list(dialect.columns(block, width))
+            columns = list(dialect.columns(block, width))
+            return [] if (columns[-1] == layout.header[-1]).any() else columns
     return []
 
 

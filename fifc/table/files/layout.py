@@ -8,6 +8,7 @@ from statistics import median_high, median_low
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from fifc.errors import require
 from fifc.options import Reading
@@ -22,8 +23,14 @@ HEAD_ROWS = 200
 # A record is the number of a row's first line, and the row's cells.
 Record = tuple[int, Sequence[Any]]
 
-_NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?%?\s*")
-_DATE = re.compile(r"\s*\d+[-/.]\d+[-/.]\d+.*")
+NUMBER = re.compile(r"\s*[-+(]?[$€£¥]?-?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)? ?[%$€£¥)]?\s*")
+DATE = re.compile(r"\s*\d+[-/.]\d+[-/.]\d+.*")
+RULE = re.compile(r"[-=+:| ]*(?:--|==)[-=+:| ]*")
+_UNIT = re.compile(
+    r"(?i)\s*(?:[(\[].*[)\]]|[°º].{1,2}|deg.?[cf]|%|[^\d\s/]{1,4}/[^\d\s/]{1,4}[23]?|[kmµ]?"
+    r"(?:[gmsvaw]|pa|wh|hz|bar)|hpa|rpm|pp[mb]|volts|usd|eur|avg|smp|float\d*|double|int(?:eger|\d*)"
+    r"|number|numeric|continuous)\s*"
+)
 _ANY_COLUMN = Column("")
 
 
@@ -37,9 +44,14 @@ class Layout:
     notes: list[str]
 
     def fit(self, records: Iterable[Record], column: Callable[[Sequence[Any]], Cells]) -> Part:
-        """Short rows are filled up with blanks. A row that is too long is flawed."""
+        """Short rows are filled up with blanks. A row that is too long is flawed.
+
+        The header comes again wherever files were joined end to end, and is passed over there.
+        """
         width, rows, flaws = len(self.header), {}, {}
         for line, row in records:
+            if width > 1 and self._is_header(row):
+                continue
             if len(row) > width and not all(map(_is_empty, row[width:])):
                 flaws[line] = (
                     f"the row has {len(row)} cells, but the table has {width} columns; "
@@ -50,10 +62,18 @@ class Layout:
         columns = map(column, zip(*rows.values(), strict=True))
         return Part(columns, np.array(list(rows), dtype=np.int64), flaws)
 
+    def _is_header(self, row: Sequence[Any]) -> bool:
+        first, *others = self.header
+        return list(row[1:]) == others and (row[0] or "") in (first, f"\ufeff{first}")
+
     def note_empty_rows(self, count: int) -> None:
-        note = f"Passed over {counted(count, 'empty row')}."
+        note = f"Passed over {counted(count, 'empty row')} (a repeat of the header counts as one)."
         if count and note not in self.notes:
             self.notes.append(note)
+
+
+def as_series(cells: Sequence[Any]) -> Cells:
+    return pl.Series(cells, dtype=pl.String)
 
 
 def find_layout(
@@ -70,7 +90,7 @@ def find_layout(
     if has_header is None:
         has_header = not _is_data(rows[top], rows[top + 1 :])
     if not has_header:  # short rows of data are no title, but the row above may be a short header
-        while top and _NUMBER.fullmatch(rows[top - 1][0]):
+        while top and NUMBER.fullmatch(rows[top - 1][0]):
             top -= 1
         is_short_header = top and 2 * _filled(rows[top - 1]) >= _filled(rows[top])
         if is_short_header and reading.header is None and filled[top - 1][0] == filled[top][0] - 1:
@@ -80,7 +100,11 @@ def find_layout(
     if top:
         notes.append(f"The table starts at line {line}; --skip overrides that.")
     if has_header:
-        header = tuple(rows[top])
+        header, below = tuple(rows[top]), rows[top + 1 :]
+        while below and _is_subheading(below[0], below[1:]):
+            line = filled[-len(below)][0]
+            notes.append(f"Passed over line {line}, which holds units, types or a rule.")
+            below = below[1:]
         line = min((start for start, _ in head if start > line), default=2**62)
     else:
         header = names_by_position(max(map(_width, rows[top:])), expected, exact=False)
@@ -120,8 +144,8 @@ def _below_titles(filled: Sequence[tuple[int, Sequence[str]]]) -> int:
     full = [i for i, row in enumerate(rows) if _width(row) >= width and 2 * _filled(row) > count]
     for top, below in pairwise(full):
         is_apart = rows[top][0].startswith("#") or lines[top + 1] > lines[top] + 1
-        names = _over(_NUMBER, rows[below], rows[below + 1 :]) if rows[below + 1 :] else []
-        if not (is_apart and names) or any(map(_NUMBER.fullmatch, names)):
+        names = _over(NUMBER, rows[below], rows[below + 1 :]) if rows[below + 1 :] else []
+        if not (is_apart and names) or any(map(NUMBER.fullmatch, names)):
             return top
     return full[-1] if full else 0
 
@@ -143,10 +167,19 @@ def _over(kind: re.Pattern[str], first: Sequence[str], below: Sequence[Sequence[
 
 def _is_data(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """Whether a row is like those below it: numbers over numbers, dates over dates, or repeats."""
-    for kind in (_NUMBER, _DATE):
+    for kind in (NUMBER, DATE):
         if cells := _over(kind, first, below):
             return all(map(kind.fullmatch, cells)) and not _are_headings(cells)
     return len(first) > 1 and all(cell in _column(below, at) for at, cell in enumerate(first))
+
+
+def _is_subheading(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether a row under the header is a line of dashes, or has units where numbers follow."""
+    if all(RULE.fullmatch(cell) for cell in row if cell.strip()):
+        return bool(below) and not any(map(RULE.fullmatch, below[0]))
+    if len(below) < 2 or any(NUMBER.fullmatch(cell) or DATE.fullmatch(cell) for cell in row):
+        return False
+    return any(map(_UNIT.fullmatch, _over(NUMBER, row, below)))
 
 
 def _are_headings(numbers: Sequence[str]) -> bool:

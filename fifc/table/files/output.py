@@ -16,10 +16,10 @@ import polars as pl
 from fifc.errors import require
 from fifc.table.files.atomic import PathLike, replacing
 from fifc.table.parse.cells import Cells, as_strings
-from fifc.table.parse.spellings import number_pattern
+from fifc.table.parse.spellings import CURRENCY, number_pattern
 from fifc.table.table import FORMULA
 
-_NUMBER = rf"[$€£¥]?(?:{number_pattern('.')}|{number_pattern(',')}) ?[%$€£¥]?"
+_NUMBER = rf"{CURRENCY}?(?:{number_pattern('.')}|{number_pattern(',')}) ?(?:%|{CURRENCY})?"
 _HARMLESS = rf"^\s*(?:[-+](?:{_NUMBER}|(?i:inf|infinity|nan))|-*)\s*$"
 _CONTROL = r"[\p{Cc}\u202a-\u202e\u2066-\u2069]"
 _OTHER_FORMATS = (".parquet", ".xlsx", ".xls", ".json", ".jsonl", ".ndjson", ".fifc")

@@ -1,32 +1,41 @@
 """A path or standard input, as bytes or text that can be read more than once."""
 
+import bz2
 import codecs
 import gzip
 import io
+import lzma
 import math
-import os
 import re
 import shutil
 import sys
 import tempfile
 import weakref
+import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TextIO
 
 from charset_normalizer import from_bytes
+from polars.exceptions import PanicException
 
 from fifc import limits
-from fifc.errors import FifcError
+from fifc.errors import FifcError, require
 from fifc.table import watcher
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp932", "latin_1"]
 # Western text such as "°C" is valid CP932 too, but gives no word that starts in kana or kanji.
 _JAPANESE = re.compile(r"(?<![A-Za-z])[\u3040-\u30ff\u4e00-\u9fff](?![a-z])")
 _BYTES_TO_GUESS_FROM = 1_000_000
+_COMPRESSED: dict[bytes, Any] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d(?:1AY&SY|\x17rE8P)": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+}
+_NOT_DATA = re.compile(r"(?i)/$|(?:^|/)(?:__MACOSX|\.|read_?me|licen[cs]e)|\.(?:names|md|pdf)$")
 
 
 class Source:
@@ -61,7 +70,12 @@ class Source:
                 for name in fit.could_be_from_charset
                 if name != "cp932" or _JAPANESE.search(str(fit))
             ]
-            guess = "utf_8" if "utf_8" in ranked or not ranked else ranked[0]
+            # A stray byte in UTF-8 must not turn every other accent into two wrong letters.
+            decoded = head.decode(errors="replace")
+            is_utf_8 = len(decoded) - len(head.decode("ascii", "ignore")) > 2 * decoded.count(
+                "\ufffd"
+            )
+            guess = "utf_8" if is_utf_8 or "utf_8" in ranked or not ranked else ranked[0]
         try:
             "".encode(guess)
         except LookupError:
@@ -71,24 +85,49 @@ class Source:
 
     @contextmanager
     def binary(self) -> Iterator[Any]:
-        """The bytes from their start, unzipped."""
-        with self._explained(), self.path.open("rb") as file:
-            yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+        """The bytes from their start, unpacked."""
+        with self._explained(), ExitStack() as stack:
+            file: Any = stack.enter_context(self.path.open("rb"))
+            self._packed = file
+            for _ in range(2):  # An archive may hold a file that is compressed in its turn.
+                if unpacked := self._unpacked(file):
+                    file = stack.enter_context(unpacked)
+            yield file
+
+    def _unpacked(self, file: Any) -> Any:
+        start = file.peek(10)
+        for pattern, unpack in _COMPRESSED.items():
+            if re.match(pattern, start):
+                return unpack(file)
+        if not start.startswith(b"PK\x03\x04"):
+            return None
+        with self.parsing("a zip archive or a workbook"):
+            archive = zipfile.ZipFile(file)
+            if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+                file.seek(0)
+                return None
+            names = [name for name in archive.namelist() if not _NOT_DATA.search(name)]
+            require(
+                len(names) == 1,
+                f"{self.title} is an archive of {len(names)} files, {', '.join(names[:10])}; "
+                "unpack the one that holds the table",
+            )
+            return archive.open(names[0])
 
     @contextmanager
-    def text(self) -> Iterator[TextIO]:
+    def text(self, errors: str = "strict") -> Iterator[TextIO]:
         """Line ends are left as they are."""
         encoding = self.encoding
         with self.binary() as file:
-            yield io.TextIOWrapper(file, encoding, newline="")
+            yield io.TextIOWrapper(file, encoding, errors, newline="")
 
     def blocks(self, text: TextIO, size: int) -> Iterator[str]:
         """The rest of `text` in whole lines, about `size` characters at a time."""
+        packed, total = self._packed, max(self.path.stat().st_size, 1)
         try:
             while block := text.read(size):
                 yield block + self.line(text)
-                done = os.lseek(text.fileno(), 0, os.SEEK_CUR)
-                self.report(done / max(os.fstat(text.fileno()).st_size, 1))
+                self.report(1 if packed.closed else packed.tell() / total)
         finally:
             self.report(1)
 
@@ -103,6 +142,16 @@ class Source:
             watch(share)
 
     @contextmanager
+    def parsing(self, form: str) -> Iterator[None]:
+        """The libraries that read a format raise errors of every kind on a damaged file."""
+        try:
+            yield
+        except (FifcError, UnicodeError, MemoryError):
+            raise
+        except (Exception, PanicException) as error:
+            raise FifcError(f"cannot read {self.title} as {form}: {error}") from error
+
+    @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
@@ -111,7 +160,7 @@ class Source:
                 f"{self.title} is not all {self.encoding.removesuffix('-sig')} text; "
                 "name its encoding, as in --encoding cp1252"
             ) from error
-        except (OSError, EOFError, zlib.error) as error:
+        except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
             cause = getattr(error, "strerror", None) or error
             raise FifcError(f"cannot read {self.title}: {cause}") from error
 

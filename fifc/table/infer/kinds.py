@@ -7,15 +7,15 @@ from typing import Literal
 import numpy as np
 
 from fifc.arrays import Floats
-from fifc.errors import require
+from fifc.errors import FifcError, require
 from fifc.options import Reading
+from fifc.table.infer import names
 from fifc.table.parse.cells import Cells, as_floats, as_strings, as_texts, is_typed, objects
 from fifc.table.parse.values import BLANKS, are_day_numbers, means_blank, read_floats, read_texts
 from fifc.table.rows import Texts
-from fifc.table.schema import Column, normalise
+from fifc.table.schema import Column, Kind, normalise
 from fifc.table.table import overridden
 
-Kind = Literal["number", "time", "category", "text"]
 Mark = Literal[".", ","]
 
 # Up to this share of words among numbers are mistakes to report, and no sign of categories.
@@ -60,8 +60,8 @@ def guess(name: str, cells: Cells, reading: Reading, kind: Kind | None) -> Guess
         if written and not _MAYBE_NUMBER.search(written):
             return _as_words(name, cells, reading, "category")
     found, strays = _as_numbers(cells, number, reading)
-    if kind or _are_numbers(found, strays):
-        return found
+    if kind or (_are_numbers(found, strays) and not _are_codes(name, cells, strays)):
+        return _with_percent(found, cells)
     if _are_times(cells):
         return _as_times(name, cells, reading)
     return _as_words(name, cells, reading, "category")
@@ -69,22 +69,33 @@ def guess(name: str, cells: Cells, reading: Reading, kind: Kind | None) -> Guess
 
 def settle_marks(guesses: list[Guess], reading: Reading, *, final: bool) -> list[Column]:
     """A column that does not prove its decimal mark takes that of the others."""
+    if final and (question := unclear_marks(guesses, reading)):
+        raise question
+    is_comma = {each.proves for each in guesses if each.proves} == {","} and not reading.decimal
+    return [
+        replace(each.column, decimal=",")
+        if is_comma and each.column.kind == "number" and not each.is_settled
+        else each.column
+        for each in guesses
+    ]
+
+
+def unclear_marks(guesses: list[Guess], reading: Reading) -> FifcError | None:
+    """The question to ask, if nothing in the file tells a decimal mark from one for thousands."""
+    unclear = {each.column.name: each.ambiguous for each in guesses if each.ambiguous}
     proven = {each.proves for each in guesses if each.proves}
-    columns = []
-    for each in guesses:
-        column = each.column
-        if column.kind == "number" and not (each.proves or each.is_settled or reading.decimal):
-            # A file that needs quotes around each comma uses it between thousands.
-            is_known = len(proven) == 1 or reading.separator == ","
-            require(
-                is_known or not final or "," not in (each.ambiguous or ""),
-                f"{each.ambiguous!r} in column {column.name!r} may have a decimal comma or a comma "
-                "between thousands; give the decimal mark with --decimal ',' or --decimal '.'",
-            )
-            if proven == {","}:
-                column = replace(column, decimal=",")
-        columns.append(column)
-    return columns
+    # A file that needs quotes around each comma uses it between thousands.
+    if not unclear or len(proven) == 1 or reading.separator == ",":
+        return None
+    cells = ", ".join(f"{text!r} in column {name!r}" for name, text in unclear.items())
+    mark, name, other = (
+        (",", "comma", ".") if "," in "".join(unclear.values()) else (".", "point", ",")
+    )
+    return FifcError(
+        f"{cells} may have a decimal {name} or a {name} between thousands; give --decimal {mark!r} "
+        f"for the first, or --decimal {other!r} for the second",
+        ["--decimal=," if reading.separator == ";" else f"--decimal={other}"],
+    )
 
 
 def _as_numbers(cells: Cells, column: Column, reading: Reading) -> tuple[Guess, dict[int, str]]:
@@ -105,6 +116,10 @@ def _as_numbers(cells: Cells, column: Column, reading: Reading) -> tuple[Guess, 
         return Guess(column, values, "."), strays
     differing = np.flatnonzero(np.isfinite(values) & (values != other_values))
     example = as_strings(cells)[int(differing[0])] if len(differing) else None
+    # A program that writes three decimals writes them in every cell, so 687 beside 24.888 is odd.
+    is_uneven = reading.separator and strings.str.contains(r"^\W*[1-9]\d*\W*$").any()
+    if example and "," not in example and reading.separator != ";" and not is_uneven:
+        example = None
     return Guess(column, values, ambiguous=example), strays
 
 
@@ -115,6 +130,33 @@ def _are_numbers(found: Guess, strays: dict[int, str]) -> bool:
         return True
     are_few = len(set(strays.values())) <= _FEW_WORDS or 4 * len(strays) <= len(numbers)
     return are_few and len(np.unique(numbers)) > _MANY_NUMBERS
+
+
+def _are_codes(name: str, cells: Cells, strays: dict[int, str]) -> bool:
+    """Whether the letters among these digits belong there, as in 0x1f, 1b or invoice C536379."""
+    written = [text.strip() for text in as_texts(cells).values] if strays else []
+    digits = [text for text in written if text.isdigit()]
+    if not digits or any(re.fullmatch(r"[-+]?\d*[.,]\d*[1-9]\d*", text) for text in written):
+        return False
+    words, others = names.words_of(name), {text.strip() for text in strays.values()}
+    if any(each.fullmatch(words) for each in (names.ID, names.CODE, names.PROCESS_ID)):
+        return True
+    width, is_even = len(digits[0]), len(set(map(len, digits))) == 1
+    if any(text.startswith("0") and len(text) > 1 for text in digits) or (is_even and width > 5):
+        return all(re.search(r"\d", text) for text in others)
+    pattern = rf"0x[\da-f]+|[\da-f]{{{width}}}" if is_even else r"0x[\da-f]+"
+    return all(re.fullmatch(pattern, text, re.IGNORECASE) for text in others)
+
+
+def _with_percent(found: Guess, cells: Cells) -> Guess:
+    """Text such as 13% means 13, and a spreadsheet's cell that shows 13% means the 0.13 in it."""
+    has_sign = as_strings(cells).str.contains("%", literal=True).fill_null(False).to_numpy()
+    if not has_sign.any():
+        return found
+    column = replace(
+        found.column, percent="fraction" if is_typed(cells)[has_sign].any() else "points"
+    )
+    return replace(found, column=column)
 
 
 def _are_times(cells: Cells) -> bool:
@@ -150,5 +192,5 @@ def _as_words(name: str, cells: Cells, reading: Reading, kind: Kind) -> Guess:
     are_codes = 2 * len(codes) > len(others) and not {"no", "ok"} >= set(map(normalise, codes))
     kept = {"na": are_codes, "-": "+" in others}
     blanks = tuple(word for word in BLANKS if not kept.get(word)) if kind == "category" else ()
-    column = overridden(Column(name, kind, blank_words=blanks), reading)
+    column = overridden(Column(name, kind, blank_words=blanks, any_spelling=True), reading)
     return Guess(column, read_texts(cells, column))

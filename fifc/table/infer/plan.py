@@ -6,8 +6,8 @@ from fifc.errors import FifcError, require
 from fifc.options import Options
 from fifc.table.expressions import formula
 from fifc.table.infer import roles
-from fifc.table.infer.kinds import Guess, Kind, guess, settle_marks
-from fifc.table.schema import Column, Schema
+from fifc.table.infer.kinds import Guess, guess, settle_marks, unclear_marks
+from fifc.table.schema import Column, Kind, Schema
 from fifc.table.table import Batch, Table, overridden
 
 
@@ -19,6 +19,7 @@ class Plan:
     operands: frozenset[str]
     derived: tuple[Column, ...]
     left_out: dict[str, str]
+    question: FifcError | None = None  # what the sample leaves open
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def read_overrides(table: Table, options: Options, earlier: Schema | None) -> Co
         found = table.find(name)
         return before[found].name if found in before else found
 
-    kinds: dict[str, Kind] = {name: column.kind for name, column in before.items()}
+    kinds = {**table.kinds, **{name: column.kind for name, column in before.items()}}
     derived, operands = list[Column](), set[str]()
     for name, text in map(formula.split_definition, options.derive):
         require(
@@ -122,6 +123,7 @@ def make_plan(sample: Batch, overrides: ColumnOverrides, *, final: bool) -> Plan
         frozenset(column.name for column in read[len(read) - len(operands) :]),
         overrides.derived,
         {name: left_out[name] for name in table.names if name in left_out and name not in operands},
+        unclear_marks(chosen, table.reading),
     )
 
 
@@ -135,6 +137,8 @@ def _as_before(found: Guess, earlier: Column | None, table: Table) -> Guess:
     column = replace(
         column,
         blank_words=earlier.blank_words,
+        percent=earlier.percent or column.percent,
+        optional=earlier.optional,
         blank_numbers=earlier.blank_numbers,
         decimal=found.proves or earlier.decimal,
         day_first=earlier.day_first if column.day_first is None else column.day_first,

@@ -4,7 +4,6 @@ The first rows suggest a plan, by which the whole table is then read. If the eve
 another plan, the table is read once more; that is rare.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -16,17 +15,16 @@ from fifc import limits
 from fifc.arrays import Bools, Floats
 from fifc.errors import FifcError, require
 from fifc.options import Options
+from fifc.table.infer.faults import Faults
 from fifc.table.infer.plan import Plan, make_plan, read_overrides
 from fifc.table.infer.statistics import ColumnStats, Reservoir
 from fifc.table.rows import Rows
 from fifc.table.schema import Column, Schema
 from fifc.table.table import Batch, Table, join
 from fifc.table.verdicts import batch_verdicts, no_row_is, read_verdicts
-from fifc.wording import counted
 
 _FIRST_ROWS = 2_000
 _SAMPLE_ROWS, _SAMPLE_CELLS = 50_000, 2_000_000
-_TOTAL = re.compile(r"(?i)\s*(?:(?:grand )?totals?|sum|合計):?\s*")
 
 
 @dataclass(frozen=True)
@@ -65,13 +63,12 @@ def profile(
     evidence, better = sample, plan
     # A second reading may come upon cells that the first did not look at.
     for _ in range(0 if _is_plain_array(first) else 2):
-        for rows in scan.bad_examples:
+        for rows in scan.faults.examples:
             evidence = join([evidence, rows.take(~np.isin(rows.positions, evidence.positions))])
-        if (better := make_plan(evidence, overrides, final=True)).read == plan.read:
+        if (better := make_plan(evidence, overrides, final=False)).read == plan.read:
             break
         scan = Scan(plan := better, options, verdicts, size).over(table, table.batches())
-    _refuse_totals(scan.last_row, sample, overrides.wanted)
-    scan.refuse_problems()
+    scan.faults.refuse(better.question, overrides.operands)
     return _conclude(scan, better, sample, kept=overrides.wanted | overrides.operands)
 
 
@@ -96,24 +93,19 @@ class Scan:
         self.stats, self.sample = ColumnStats(plan), Reservoir(size)
         most = limits.COLUMN_LABELS if given is None else len(given)
         self.normals, self.anomalies = Reservoir(most), Reservoir(most)
-        self.bad_examples: list[Batch] = []  # the first rows with a problem
-        self.bad_rows = 0
-        self.last_row: Batch | None = None
+        self.faults = Faults()
 
     def over(self, table: Table, batches: Iterable[Batch]) -> "Scan":
         rng = np.random.default_rng([self.options.seed, 1])
-        typed = ((batch, *batch.typed(self.plan.read)) for batch in batches)
-        for batch, rows, problems in table.ahead(typed):
+        typed = ((batch, *batch.parse(self.plan.read)) for batch in batches)
+        for batch, rows, strays in table.ahead(typed):
             self.stats.add(batch, rows)
-            self.bad_rows += len(problems)
-            if problems and len(self.bad_examples) < 5:
-                self.bad_examples.append(batch.take(np.array(list(problems)[:20])))
+            self.faults.add(batch, strays)
             keys = rng.random(len(batch))
             self.sample.offer(batch, keys, np.arange(len(batch)))
             if (verdicts := self._verdicts(batch)) is not None:
                 self.normals.offer(batch, keys, np.flatnonzero(verdicts == 0))
                 self.anomalies.offer(batch, keys, np.flatnonzero(verdicts == 1))
-        self.last_row = batch.take(np.array([-1])) if table.is_file else None
         if self.given is not None and len(self.given) != self.stats.rows:
             raise FifcError(f"there are {len(self.given):,} labels for {self.stats.rows:,} rows")
         return self
@@ -124,17 +116,6 @@ class Scan:
             start = batch.positions[0]
             return None if self.given is None else self.given[start : start + len(batch)]
         return batch_verdicts(batch, label, anomaly)
-
-    def refuse_problems(self) -> None:
-        if not self.bad_examples:
-            return
-        example = self.bad_examples[0]
-        message = f"{example.where(0)}: {example.typed(self.plan.read)[1][0]}"
-        if self.bad_rows > 1:
-            message += f" (and {counted(self.bad_rows - 1, 'more bad row')})"
-        if 0 not in example.flawed():
-            message += ". Correct it, or use --blank VALUE, --category COLUMN or --ignore COLUMN"
-        raise FifcError(message)
 
     def labelled(self, inputs: Sequence[Column]) -> tuple[Rows, Bools, list[str]]:
         """The labelled rows. If there are too many, the rarer class gets up to half the limit."""
@@ -162,19 +143,6 @@ class Scan:
         return rows, anomalous, [note] if len(rows) < total else []
 
 
-def _refuse_totals(last_row: Batch | None, sample: Batch, kept: frozenset[str]) -> None:
-    """Refuse a last row of totals, which would stretch every range."""
-    name = sample.table.names[0]
-    if last_row is None or name in kept:
-        return
-    for word in filter(_TOTAL.fullmatch, last_row.text([name])[name].values):
-        require(
-            sample.text([name])[name].tolist().count(word) > 1,
-            f"{last_row.where(0)}: {word!r} starts a row of totals; remove it, "
-            f"or use --keep {name!r} if it is data",
-        )
-
-
 def _conclude(scan: Scan, plan: Plan, sample: Batch, kept: frozenset[str]) -> Profile:
     table, rows = sample.table, sample.rows(scan.plan.read)
     blank = set() if table.bare else {*map(table.find, scan.stats.always_blank())} - kept
@@ -183,6 +151,12 @@ def _conclude(scan: Scan, plan: Plan, sample: Batch, kept: frozenset[str]) -> Pr
     rows = replace(rows, numbers={name: np.array(each) for name, each in rows.numbers.items()})
     described = scan.stats.described(rows)
     read = [described[each.name] for each in scan.plan.read if table.find(each.name) not in blank]
+    read = [
+        replace(each, optional=True)
+        if each.blanks and table.find(each.name) in table.absent
+        else each
+        for each in read
+    ]
     derived = [described[each.name] for each in plan.derived]
     schema = Schema(
         (*(each for each in read if each.name not in plan.operands), *derived),

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from fifc.arrays import Floats, Ints
+from fifc.table.infer import names
 from fifc.table.infer.kinds import Guess
 from fifc.table.parse.values import DAY_NUMBERS
 from fifc.table.rows import Texts
@@ -17,27 +18,7 @@ COUNTER = "a row counter"
 TIMESTAMP = "a timestamp"
 _ID = "an id"
 
-_LABEL_NAME = re.compile(
-    r"(?:(?:is|true|attack|anomaly|class) )?"
-    r"(?:labels?|class|target|y|verdict|(?:ground )?truth|anomaly|anomalous|outlier|fraud|attack"
-    r"|malicious|spam|abnormal|fraudulent|faulty?|normal|inlier|gt)"
-    r"(?: (?:label|flag|type|cat|true))?"
-)
 _LABEL_WORDS = {*NAMED_VERDICTS, "abnormal", "benign", "malicious", "attack", "ham", "spam"}
-_THINGS = (
-    "row|line|record|serial|order|invoice|account|ticket|user|customer|session|request|event"
-    "|transaction|txn?|employee|patient"
-)
-_ID_NAME = re.compile(rf"(?:.* )?(?:id|uuid|guid)|id .*|(?:{_THINGS}) ?(?:id|no|nr|num|number)")
-_COUNTER_NAME = re.compile(r"|unnamed \d+|index(?: level \d+)?|idx|row|seq|serial|nr|pk|key")
-_TIME_NAME = re.compile(
-    r"time|date|epoch|stamp|unix|\b(?:t|ts|when|at|created|updated|seen|start|end)\b"
-)
-_DATE_NAME = re.compile(r"\b(?:date|datetime|timestamp)$")
-# These name amounts, which may be as large as a time since 1970.
-_AMOUNT_NAME = re.compile(
-    r"\b(?:(?:up|down|run|life|cpu|wait|total|response) ?time|elapsed|duration|bytes|\w+ to date)\b"
-)
 # Fewer rows than this can be all different, or count up, by chance.
 _ENOUGH = 8
 # An id with up to this many values, such as a machine's, serves as a category.
@@ -53,27 +34,26 @@ def written_by_fifc(table: Table) -> dict[str, str]:
 
 def why_not(found: Guess, heading: str, positions: Ints) -> str | None:
     """The reason to leave out a column, given its sample's rows at `positions`."""
-    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", heading))).lower()
+    name = names.words_of(heading)
     if found.column.kind == "time":
         return TIMESTAMP
-    if isinstance(found.values, Texts):
-        return _why_not_words(found.values, words if heading.strip() else None)
-    return _why_not_numbers(found.values, words, positions)
-
-
-def _why_not_words(texts: Texts, name: str | None) -> str | None:
-    values, filled = set(map(normalise, texts.values)), int((texts.codes >= 0).sum())
-    if name is None or re.fullmatch(r"unnamed \d+", name):
+    if not isinstance(found.values, Texts):
+        return _why_not_numbers(found.values, name, positions)
+    if not heading.strip() or re.fullmatch(r"unnamed \d+", name):
         return "text with no name in the header"
-    if len(values) > 1 and values <= _LABEL_WORDS:
-        return _LABEL
-    if _LABEL_NAME.fullmatch(name) and (
-        len(values) <= 2 or "label" in name or values & {"normal", "normal.", "benign"}
+    return _why_not_words(found.values, name)
+
+
+def _why_not_words(texts: Texts, name: str) -> str | None:
+    values, filled = set(map(normalise, texts.values)), int((texts.codes >= 0).sum())
+    has_normal = bool(values & {"normal", "normal.", "benign"})
+    if (len(values) > 1 and values <= _LABEL_WORDS) or _is_label(
+        name, len(values), has_normal, filled
     ):
         return _LABEL
-    is_many = len(values) > _FEW_VALUES
-    if _ID_NAME.fullmatch(name) and (is_many or len(values) == filled > 2):
+    if _is_id(name, len(values), filled):
         return _ID
+    is_many = len(values) > _FEW_VALUES
     if (is_many and 2 * len(values) > filled) or (filled >= _ENOUGH and len(values) > 0.9 * filled):
         if all(re.fullmatch(r"[-+]?[\d.,]+ ?[^\d\s]{1,8}", text) for text in values):
             return f"numbers with a unit, such as {texts.values[0]!r}; remove the unit to use them"
@@ -86,27 +66,57 @@ def _why_not_numbers(values: Floats, name: str, positions: Ints) -> str | None:
     values, positions = values[known], positions[known]
     if not len(values):
         return None
-    if _LABEL_NAME.fullmatch(name):
-        distinct = set(np.unique(values).tolist())
-        if len(distinct) == 2 or distinct <= {-1, 0, 1} or ("label" in name and len(distinct) < 20):
-            return _LABEL
     if _are_times(values, name):
         return TIMESTAMP
     if not (values == np.floor(values)).all():
         return None
-    if _ID_NAME.fullmatch(name) or _COUNTER_NAME.fullmatch(name):
-        count = len(np.unique(values))
-        if count == len(values) > 2 or (count > _FEW_VALUES and _ID_NAME.fullmatch(name)):
-            return _ID
+    distinct = np.unique(values)
+    is_sign = set(distinct[:4].tolist()) <= {-1, 0, 1}
+    if (is_sign or len(distinct) > 1) and _is_label(name, len(distinct), is_sign, _FEW_VALUES):
+        return _LABEL
+    is_unique = len(distinct) == len(values) > 2
+    if _is_id(name, len(distinct), len(values)) or (is_unique and names.COUNTER.fullmatch(name)):
+        return _ID
     if len(values) >= _ENOUGH and (values - positions == values[0] - positions[0]).all():
         return COUNTER
-    return None
+    return TIMESTAMP if _are_packed_times(distinct, name) else None
+
+
+def _is_label(name: str, count: int, has_verdicts: bool, most_kinds: int) -> bool:
+    if names.LABEL_OF_KINDS.search(name) and 0 < count <= most_kinds:
+        return True
+    return bool(names.LABEL.search(name)) and (0 < count <= 2 or has_verdicts)
+
+
+def _is_id(name: str, count: int, filled: int) -> bool:
+    """A code serves as a category, however many values it has, unless few of them repeat."""
+    if names.PROCESS_ID.fullmatch(name):
+        return count > 2
+    if names.KIND_ID.fullmatch(name) or names.CODE.fullmatch(name):
+        return 2 * count > filled > _FEW_VALUES and count > _FEW_VALUES
+    return bool(names.ID.fullmatch(name)) and (count > _FEW_VALUES or count == filled > 2)
 
 
 def _are_times(values: Floats, name: str) -> bool:
-    if not _TIME_NAME.search(name) or _AMOUNT_NAME.search(name):
+    """Whether these are times since 1970, a spreadsheet's days, or the readings of a stopwatch."""
+    is_time = names.TIME.search(name) and not names.AMOUNT.search(name)
+    if is_time or names.ELAPSED.search(name):
+        steps = np.diff(values)
+        back, forth = sorted([(steps < 0).sum(), (steps > 0).sum()])
+        if forth >= _ENOUGH and 20 * back < forth:
+            return True
+    if not is_time:
         return False
     least, greatest = values.min(), values.max()
-    return bool(_DATE_NAME.search(name) and least > DAY_NUMBERS[0]) or any(
+    return bool(names.DATE.search(name) and least > DAY_NUMBERS[0]) or any(
         _YEAR_2000 / 2 * unit < least < greatest < _YEAR_2040 * unit for unit in (1, 1e3, 1e6, 1e9)
     )
+
+
+def _are_packed_times(distinct: Floats, name: str) -> bool:
+    """Whether these whole numbers are dates such as 20240131, or clocks such as 1830 or 183059."""
+    last, before = distinct % 100, distinct // 100 % 100
+    if 19_000_000 < distinct[0] < distinct[-1] < 21_000_000:
+        return bool(((last >= 1) & (last <= 31) & (before >= 1) & (before <= 12)).all())
+    is_clock = distinct[0] >= 0 and 600 < distinct[-1] <= 240_000 and max(*last, *before) < 60
+    return bool(is_clock and names.TIME.search(name) and len(set(last)) >= 12)

@@ -1,7 +1,6 @@
 """What is counted over every row of a table, in memory that does not grow with the rows."""
 
 import hashlib
-import string
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -19,6 +18,7 @@ from fifc.table.parse.values import unread
 from fifc.table.rows import Rows, Texts
 from fifc.table.schema import Column, codes_by_rarity, normalise
 from fifc.table.table import Batch, join
+from fifc.table.unicode import canonical
 
 _MOST_BLANK_WORDS = 20
 
@@ -60,12 +60,16 @@ class Summary:
     counts: Mapping[str, int] = field(default_factory=dict)  # by spelling
 
     def describe(self, column: Column) -> Column:
-        """Spellings that normalise alike are one category, which goes by the first of them."""
-        spelling: dict[str, str] = {}
+        """All the spellings of a word are one category, which goes by the first of them."""
+        spelling, aliases = dict[str, str](), dict.fromkeys(column.aliases)
         merged, blanks = Counter[str](), self.blanks
         for text, count in self.counts.items():
-            if (word := normalise(text)) and word not in column.blank_words:
-                merged[spelling.setdefault(word, text.strip(string.whitespace))] += count
+            if (key := column.key(text)) and key not in column.blank_words:
+                text = text.strip(column.padding)
+                first = spelling.setdefault(canonical(key) if column.any_spelling else key, text)
+                merged[first] += count
+                if text is not first and key != column.key(first):
+                    aliases[text] = None
             else:
                 blanks += count
         ranked = dict(merged.most_common())
@@ -75,6 +79,7 @@ class Summary:
             least=self.least,
             greatest=self.greatest,
             categories=tuple(ranked),
+            aliases=tuple(aliases),
             counts=tuple(ranked.values()),
             codes=codes_by_rarity(list(ranked.values())) if ranked else (0.0,),
         )
@@ -160,7 +165,10 @@ class ColumnStats:
             if name in figures_of:
                 least, greatest, low, high = figures_of[name]
                 words = tuple(dict.fromkeys([*column.blank_words, *self._blank_words[name]]))
-                column = replace(column, usual=(low, high), blank_words=words)
+                # Among shares, a later cell that says 13% must mean 0.13.
+                are_shares = column.kind == "number" and 0 <= least < high < greatest <= 1
+                percent = column.percent or ("fraction" if are_shares else None)
+                column = replace(column, usual=(low, high), blank_words=words, percent=percent)
             summary = Summary(self._blanks[name], least, greatest, self._counts.get(name, {}))
             columns[name] = summary.describe(column)
         return columns

@@ -21,6 +21,14 @@ _PLAIN_NUMBERS = {int, float, Decimal, type(None), np.float64, np.float32, np.in
 _PLAIN_TEXT = {str, type(None)}
 
 
+class Percent(float):
+    """A spreadsheet's cell that holds 0.13 and shows 13%."""
+
+    @property
+    def points(self) -> float:
+        return float(Decimal(repr(self)).scaleb(2))
+
+
 def objects(values: Sequence[Any]) -> Cells:
     return np.fromiter(values, dtype=object, count=len(values))
 
@@ -53,12 +61,15 @@ def spell(value: object) -> str | None:
         return value if value is None else str.__str__(value)
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
+    if isinstance(value, Percent):
+        return f"{spell(value.points)}%"
     if isinstance(value, timedelta):
         value = value.total_seconds()
     if isinstance(value, float | np.floating):
         return None if math.isnan(value) else repr(float(value) + 0.0).removesuffix(".0")
     if isinstance(value, bytes):
-        return value.decode(errors="replace")
+        text = value.decode(errors="surrogateescape")
+        return text if text.strip().isprintable() else f"0x{value.hex()}"
     text = str(value)
     if text in ("NaT", "<NA>") or value is np.ma.masked:
         return None

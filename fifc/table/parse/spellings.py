@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from fifc.arrays import Bools, Floats
+from fifc.table.schema import Column
 
-_CURRENCY = "[$€£¥]"
+CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|Rs\.?|kr\.?|zł|円)"
 # Full-width digits and signs, the typographic minus, and no-break and thin spaces.
 _TO_ASCII = {chr(ord(char) + 0xFEE0): char for char in "0123456789.,+-%"}
 _TO_ASCII |= {"\u2212": "-"} | dict.fromkeys("\xa0\u2009\u202f", " ")
@@ -37,34 +38,40 @@ def number_pattern(decimal: str) -> str:
     """A pattern for digits, perhaps in groups, with this decimal mark and no sign or unit."""
     marks = [r"\." if decimal == "," else ",", " ", "['\u2019]"]
     groups = "|".join(rf"[1-9]\d{{0,2}}(?:{mark}\d{{3}})+" for mark in marks)
+    if decimal == ".":  # In India, a hundred thousand is 1,00,000.
+        groups += r"|[1-9]\d?(?:,\d\d)+,\d{3}"
     return rf"(?:(?:{groups}|\d+)(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
 
 
-def read_numbers(strings: pl.Series, decimal: str) -> Floats:
+def read_numbers(strings: pl.Series, column: Column) -> Floats:
     """Plain numbers go through one cast, which rounds as `float` does. Others are tidied."""
     plain = strings
-    if decimal == ",":  # a point must not pass for the decimal mark
+    if column.decimal == ",":  # a point must not pass for the decimal mark
         plain = strings.str.replace_many([",", "."], [".", "?"])
     numbers = plain.cast(pl.Float64, strict=False)
     if numbers.null_count() == strings.null_count():
         return numbers.to_numpy()
     floats = numbers.to_numpy(writable=True)
     rest = (numbers.is_null() & strings.is_not_null()).arg_true()
-    floats[rest.to_numpy()] = _read_untidy(strings.gather(rest), decimal)
+    floats[rest.to_numpy()] = _read_untidy(strings.gather(rest), column)
     return floats
 
 
-def _read_untidy(strings: pl.Series, decimal: str) -> Floats:
+def _read_untidy(strings: pl.Series, column: Column) -> Floats:
     """Read numbers such as " 1,234.5", "+13%", "$5", and the accountant's "(5)" and "5-"."""
-    text = pl.col("text")
+    text, decimal = pl.col("text"), column.decimal
     tidy = (
         text.str.replace_many(_TO_ASCII)
         .str.strip_chars()
+        .str.replace(r"""^'|^="(.*)"$""", "${1}")  # These keep a number as text in a spreadsheet.
         .str.replace(r"^\((.*)\)$|^(.*)-$", "-${1}${2}")
-        .str.replace(rf"^([-+]?){_CURRENCY} ?| ?(?:%|{_CURRENCY})$", "${1}")
+        .str.replace(rf"^([-+]?){CURRENCY} ?| ?{CURRENCY}$", "${1}")
+        .str.replace(" ?%$", "e-2" if column.percent == "fraction" else "")
     )
     is_number = text.str.contains(rf"^[-+]?(?:{number_pattern(decimal)}|(?i:inf|infinity))$")
     grouping = "." if decimal == "," else ","
+    if not column.reaches_thousands:
+        is_number &= ~text.str.contains(rf"^[-+]?\d+[{grouping}]\d+$")
     digits = text.str.replace_all(f"[{grouping} '\u2019]", "").str.replace(",", ".", literal=True)
     numbers = pl.when(is_number).then(digits).cast(pl.Float64, strict=False)
     return strings.to_frame("text").lazy().select(tidy).select(numbers).collect()[:, 0].to_numpy()

@@ -6,15 +6,27 @@ from collections.abc import Sequence
 import numpy as np
 
 from fifc.arrays import Bools, Floats
-from fifc.table.parse.cells import Cells, as_floats, as_strings, as_texts, is_typed, objects, take
+from fifc.table.parse.cells import (
+    Cells,
+    Percent,
+    as_floats,
+    as_strings,
+    as_texts,
+    is_typed,
+    objects,
+    take,
+)
 from fifc.table.rows import Texts
 from fifc.table.schema import Column, normalise
+from fifc.wording import shortened
 
 # These spell a blank. Among categories only BLANKS do, because "none" can be a real value there.
 BLANKS = ("?", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n")
 NUMBER_BLANKS = frozenset(
     ("", *BLANKS, "none", "nil", "missing", "unknown", "n.a.", "nat", "-nan", "+nan", "#na")
 )
+# This stands in for a cell that a spreadsheet has yet to work out.
+UNSTORED = "(a formula with no stored result)"
 _FILLER = "*?.-_\u2013\u2014 \xa0"
 # Spreadsheets count days from 1900, and these would pass for seconds on the first day of 1970.
 DAY_NUMBERS = (20_000, 80_000)
@@ -56,10 +68,13 @@ def _read_spelled(cells: Cells, column: Column) -> tuple[Floats, dict[int, str]]
         numbers = spellings.read_times(strings, column.day_first)
         numbers = np.fmax(numbers, strings.cast(float, strict=False).to_numpy())
     else:
-        numbers = spellings.read_numbers(strings, column.decimal)
+        numbers = spellings.read_numbers(strings, column)
     if (typed := is_typed(cells)).any():
         numbers = numbers.copy()
-        numbers[typed] = np.asarray(cells)[typed]
+        numbers[typed] = [
+            cell.points if isinstance(cell, Percent) and column.percent == "points" else cell
+            for cell in np.asarray(cells)[typed]
+        ]
     indices, texts = unread(strings, numbers)
     stray = {text for text in texts.values if not means_blank(text, column)}
     if not stray:
@@ -71,7 +86,7 @@ def _read_spelled(cells: Cells, column: Column) -> tuple[Floats, dict[int, str]]
 def read_texts(cells: Cells, column: Column) -> Texts:
     """A category or text column, in which every spelling of blank has become a blank."""
     texts, blanks = as_texts(cells), {"", *column.blank_words}
-    return texts.renamed([None if normalise(text) in blanks else text for text in texts.values])
+    return texts.renamed([None if column.key(text) in blanks else text for text in texts.values])
 
 
 def meanings(texts: Sequence[str]) -> list[str]:
@@ -90,12 +105,18 @@ def meanings(texts: Sequence[str]) -> list[str]:
 
 def complaint(text: str, column: Column) -> str:
     """Why this cell is not a value of this column, with the fix where one is plain."""
-    shown = repr(text if len(text) <= 40 else text[:40] + "...")
-    problem = f"{shown} in column {column.name!r} is not a {column.kind}"
+    if text == UNSTORED:
+        return (
+            f"column {column.name!r} holds a formula with no stored result; "
+            "open the workbook in a spreadsheet program and save it"
+        )
+    problem = f"{shortened(text, 40)!r} in column {column.name!r} is not a {column.kind}"
     if column.kind == "time":
         order = ", or give the order with --dates" if re.match(r"\s*\d\d?[-/]", text) else ""
         return f"{problem}; write it as 2024-01-31 18:00:00{order}"
     other = "," if column.decimal == "." else "."
+    if re.fullmatch(rf"\s*[-+]?[1-9]\d?\d?[{other}]\d{{3}}\s*", text):
+        return f"{text!r} in column {column.name!r} may or may not be thousands; give --decimal"
     if re.fullmatch(rf"\s*[-+]?[\d.,]*[{other}]\d+\s*", text):
         return f"{problem} with the decimal mark {column.decimal!r}; try --decimal {other!r}"
     return problem

@@ -118,7 +118,6 @@ def test_headers(content, names, rows, tmp_path):
         ("a\n1,5\n2,5\n3,5\n", "--separator"),
         ("a;b\n1,500;2\n2,250;3\n", "'1,500' in column 'a' may have a decimal comma"),
         ('t\n\na,b\n1,"x\ny"\n\n2,x\n3,y\noops,x\n', "line 9: 'oops' in column 'a'"),
-        ("name,a\nx,1\ny,2\nTotal,3\n", "line 4: 'Total' starts a row of totals"),
         (b"\x00\x01\x02", "is not text"),
         pytest.param("a,b\n1,2\n1," + "x" * (limits.CELL_BYTES + 1), "past the limit", id="cell"),
         pytest.param("x" * limits.LINE_BYTES, "past the limit", id="line"),

@@ -1,0 +1,60 @@
+"""What a column's name says about it. Each pattern reads the name as lower-case words."""
+
+import re
+
+_THINGS = (
+    "row|line|record|serial|order|invoice|account|acct|ticket|user|customer|session|request|event"
+    "|transaction|txn?|employee|patient|doc|document|card|phone|case|policy|claim|check|cheque"
+    "|receipt|voucher|reference|ref|po|part|batch|member|loan|contract|passenger|seq|sequence"
+)
+ID = re.compile(
+    rf"(?:.* )?(?:id|uuid|guid)|id .*|(?:.* )?(?:{_THINGS}) ?(?:id|no|nr|num|number|nbr)"
+    r"|\w+ ?(?:nummer|nr)"
+)
+# An id of one of these tells what kind of row it is, and not which row.
+KIND_ID = re.compile(
+    r"(?:.* )?(?:event|type|category|status|template|error|signature|rule|reason|action) ?id"
+)
+PROCESS_ID = re.compile(r"(?:p?pid|tid|(?:process|thread) id)")
+CODE = re.compile(
+    r"(?!.*\b(?:of|per|count)\b)(?:.* )?(?:(?:s|d|ds|src|dst)?port|(?:zip|post|bar|stock)?code"
+    r"|zip|plz|fips|sku|isbn|ean|upc|mcc|flags|invoice|ticket|ref|reference)"
+)
+COUNTER = re.compile(r"|unnamed \d+|index(?: level \d+)?|idx|row|seq|serial|nr|pk|key")
+
+TIME = re.compile(
+    r"time|date|epoch|stamp|unix|clock|zeit|\b(?:t|ts|when|at|created|updated|seen|start|end)\b"
+)
+DATE = re.compile(r"\b(?:date|datetime|timestamp|datum)$")
+ELAPSED = re.compile(r"\b(?:elapsed|uptime|steps?|ticks?)\b|^(?:seconds|secs?|millis)$")
+# These name amounts, which may be as large as a time since 1970.
+AMOUNT = re.compile(
+    r"\b(?:(?:up|down|run|life|cpu|wait|total|response) ?time|elapsed|duration|bytes|times"
+    r"|\w+ to date)\b"
+)
+
+# These words mark a label wherever they stand, unless the name says that it counts something.
+_VERDICT = (
+    r"fraud|anomal|outlier|inlier|malicious|malware|phishing|launder|churn|abnormal|changepoint"
+    r"|異常|不正|异常|ラベル|标签|\b(?:labels?|verdict|truth|gt|attack|intrusion|spam|bot|failure"
+    r"|faulty?|defect(?:ive)?|suspicious|chargeback|bankrupt|attrition|breakdown|betrug)\b"
+)
+# These words have other uses, so they mark a label only when they are about the whole name.
+_OUTCOME = (
+    r"(?:(?:is|has|true|target|test|final|loan|binary) )?(?:class|target|y|outcome|results?|normal"
+    r"|default(?:ed)?|fail(?:ed)?|pass fail|broken|benign|diagnosis|survived|exited|defects)"
+    r"(?: (?:flag|type|cat|true|class|value|variable|payment.*))?"
+)
+LABEL = re.compile(
+    rf"^(?!.*\b(?:count|num|n|prior|previous|past|rate|score)\b).*(?:{_VERDICT})|^{_OUTCOME}$"
+)
+# A label with such a name tells what kind of anomaly a row is, so it may have many values.
+LABEL_OF_KINDS = re.compile(
+    rf"\blabels?$|^labels?\b|(?:{_VERDICT})\w* (?:type|cat|category|class|scenario|name|kind)$"
+)
+
+
+def words_of(heading: str) -> str:
+    """The heading as lower-case words, so "isFlaggedFraud" is "is flagged fraud"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", heading)
+    return " ".join(re.findall(r"[^\W_]+", spaced)).lower()

@@ -1,0 +1,70 @@
+"""Totals and remarks below a table are not data, and odd last rows are."""
+
+import numpy as np
+import pytest
+from support import run
+
+from fifc.options import Reading
+from fifc.table.files import delimited
+from fifc.table.schema import Column
+from fifc.table.source import open_table
+
+RNG = np.random.default_rng(0)
+LOADS, COUNTS = RNG.uniform(10, 90, 300).round(2), RNG.integers(1, 50, 300)
+BODY = "site,load,count\n" + "".join(
+    f"{site},{load},{count}\n"
+    for site, load, count in zip(["Oslo", "Rome"] * 150, LOADS, COUNTS, strict=True)
+)
+SUMS = f"{LOADS.sum():.2f},{COUNTS.sum()}"
+
+
+def rows_in(path, text, *arguments):
+    path.write_text(text)
+    table = open_table(path, *arguments)
+    return sum(map(len, table.batches())), table.notes
+
+
+@pytest.mark.parametrize("block", [1_000, 1_000_000])
+@pytest.mark.parametrize(
+    "footer",
+    [
+        *(f"{name},{SUMS}" for name in ("Total", "", "All sites", "Summe", "合計")),
+        f",{LOADS.sum():.2f},",
+        "Average,50.1,25",
+        "Grand total:,1,2\nMittelwert,3,4",
+        "\nFigures are rounded, and provisional.\nAsk the office for more.",
+        "Source: the statistics office",
+        "(300 rows affected)",
+        "\x1a",
+    ],
+)
+def test_a_footer_is_passed_over_with_a_note(footer, block, tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK", block)
+    monkeypatch.setattr(delimited, "_BLOCK_PER_COLUMN", 0)
+    count, notes = rows_in(tmp_path / "a.csv", BODY + footer)
+    assert count == 300
+    assert "totals or remarks" in notes[-1]
+    assert rows_in(tmp_path / "a.csv", BODY + footer, Reading(footer=False))[0] > 300
+
+
+@pytest.mark.parametrize(
+    "last",
+    ["Bern,15000,7000", ",15000,7000", ",50,25", "Oslo,,", "\nOslo,,", "Bern,,", "Total Wine,5,1"],
+)
+def test_an_odd_last_row_is_data(last, tmp_path):
+    assert rows_in(tmp_path / "a.csv", BODY + last)[0] == 301
+
+
+def test_a_category_is_never_taken_for_a_total(tmp_path):
+    text = "grade,x\nGood,1\nAverage,2\n"
+    grade = Column("grade", "category", categories=("Average",), counts=(5,), codes=(0, 1))
+    assert rows_in(tmp_path / "a.csv", text, Reading(), [grade])[0] == 2
+    assert rows_in(tmp_path / "a.csv", text + "Average,3\n")[0] == 3
+
+
+def test_a_total_is_not_scored(here):
+    (here / "a.csv").write_text(f"{BODY}Total,{SUMS}\n")
+    assert "trained on 300 rows" in run("train", "a.csv", "--trees", 3).stderr
+    scored = run("score", "a.csv")
+    assert "Total" not in scored.stdout
+    assert "line 302 ('Total" in scored.stderr
