@@ -24,7 +24,8 @@ def extension(folder: Path, name: str, *, wheel: bool) -> list[Path]:
         f"no C compiler was found ({' '.join(compiler[:1])}); install one, or set CC. {_NO_BUILD}",
     )
     how = "bdist_wheel --py-limited-api cp311 -d ." if wheel else "build_ext --inplace"
-    _run_python(folder, ["setup.py", "-q", *how.split()], f"the build failed ({_NO_BUILD})")
+    failure = f"the build failed ({_NO_BUILD}), so nothing was replaced"
+    _run_python(folder, ["setup.py", "-q", *how.split()], failure)
     wheels = list(folder.glob("*.whl"))
     binaries = [name + suffix for suffix in EXTENSION_SUFFIXES]
     for path in wheels:
@@ -34,10 +35,10 @@ def extension(folder: Path, name: str, *, wheel: bool) -> list[Path]:
     return [*(folder / binary for binary in binaries if (folder / binary).exists()), *wheels]
 
 
-def self_check(folder: Path, name: str) -> None:
+def self_check(folder: Path, name: str, failure: str) -> None:
     """It runs without site-packages, which also shows that the scorer needs none."""
     check = f"import sys; sys.path.insert(0, '.'); import {name}; {name}.self_check()"
-    _run_python(folder, ["-I", "-S", "-B", "-c", check], "the new scorer failed its self-check")
+    _run_python(folder, ["-I", "-S", "-B", "-c", check], failure)
 
 
 def _run_python(folder: Path, arguments: list[str], failure: str) -> None:
@@ -55,5 +56,5 @@ def _run_python(folder: Path, arguments: list[str], failure: str) -> None:
     causes = " | ".join(line.strip()[:300] for line in errors[:4] or lines[-4:])
     require(
         ran.returncode == 0,
-        f"{failure}, so nothing was replaced: {causes or f'exit status {ran.returncode}'}",
+        f"{failure}: {causes or f'exit status {ran.returncode}'}",
     )

@@ -80,11 +80,12 @@ class RenderContext:
         """A comment that tells an auditor what she needs."""
         lines = []
         for line in map(comment, self.render("common/header.txt.j2").splitlines()):
-            hanging = " " * (len(line) - len(line.lstrip()) + 4)
+            indent = len(line) - len(line.lstrip())
+            # A line at the margin stays whole, so that a command can be pasted.
             lines += textwrap.wrap(
                 line,
-                _HEADER_WIDTH,
-                subsequent_indent=hanging if line.startswith(" ") else "",
+                _HEADER_WIDTH if indent else len(line) + 1,
+                subsequent_indent=" " * (indent + 4),
                 break_long_words=False,
                 break_on_hyphens=False,
             ) or [""]

@@ -1,5 +1,6 @@
 """From a program to files: write them aside, build and check them, then put them in place."""
 
+import hashlib
 import os
 import re
 import shlex
@@ -10,11 +11,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import fifc
 from fifc.compiler import build
 from fifc.compiler.context import MARK, RenderContext
 from fifc.compiler.targets import TARGETS
+from fifc.compiler.verify import verify
 from fifc.errors import FifcError, require
 from fifc.scoring.program import Origin, Program
+
+_FAILED_CHECK = "the new scorer failed its self-check, so nothing was replaced"
 
 
 @dataclass(frozen=True)
@@ -30,9 +35,10 @@ def source(
     name: str = "scorer",
     *,
     include_rows: bool = False,
+    checksum: str | None = None,
     **options: str | None,
 ) -> dict[str, str]:
-    """The text of each file, by file name."""
+    """The text of each file, by file name. It fails if the texts have another `checksum`."""
     _check_request(program, origin, target, name, include_rows)
     chosen = TARGETS[target]
     command = f"fifc export --target {target} --name {name}"
@@ -49,7 +55,27 @@ def source(
     )
     more = chosen.variables(context)
     texts = {file: context.render(template, **more) for file, template in chosen.files.items()}
-    return {file.format(name=name, **more): text for file, text in texts.items() if text.strip()}
+    texts = {file.format(name=name, **more): text for file, text in texts.items() if text.strip()}
+    return _with_checksum(texts, checksum, origin)
+
+
+def _with_checksum(texts: dict[str, str], wanted: str | None, origin: Origin) -> dict[str, str]:
+    """End the header's command with a checksum, so that it writes these very texts or fails.
+
+    The paths of the model and the folder would not do, because they differ from place to place.
+    """
+    checksum = hashlib.sha256("".join(texts.values()).encode()).hexdigest()[:12]
+    require(
+        wanted in (None, checksum),
+        f"model {origin.model_id} and fifc {fifc.__version__} do not give the source that has "
+        f"checksum {wanted}; give --model the file that its header names, or leave --checksum out "
+        "to export this model",
+    )
+    command = re.compile(r"^\S+ Regenerate  .*", re.MULTILINE)
+    return {
+        file: command.sub(rf"\g<0> --checksum {checksum}", text, count=1)
+        for file, text in texts.items()
+    }
 
 
 def export(
@@ -60,9 +86,11 @@ def export(
     name: str = "scorer",
     *,
     wheel: bool = False,
+    check: bool = False,
     include_rows: bool = False,
     **options: str | None,
 ) -> Exported:
+    """With `check`, nothing is written, and it fails unless `out` holds this very export."""
     require(target == "cython" or not wheel, "--wheel goes with --target cython")
     require(
         not (wheel and name.endswith("_")),
@@ -71,11 +99,13 @@ def export(
     texts = source(program, origin, target, name, include_rows=include_rows, **options)
     out = Path(out)
     try:
-        out.mkdir(parents=True, exist_ok=True)
         names = {"name": name, "distribution": re.sub("_+", "_", name).lower()}
         earlier = {
             path for each in TARGETS[target].rivals for path in out.glob(each.format(**names))
         }
+        if check:
+            return Exported(verify(out, name, texts, earlier, wheel=wheel), ())
+        out.mkdir(parents=True, exist_ok=True)
         _check_ours([*earlier, *(out / file for file in texts)])
         with _staging_folder(out) as folder:
             staged = [folder / file for file in texts]
@@ -84,11 +114,13 @@ def export(
             if target == "cython":
                 staged += build.extension(folder, name, wheel=wheel)
             if target in ("cython", "python"):
-                build.self_check(folder, name)
+                build.self_check(folder, name, _FAILED_CHECK)
             files = tuple(path.replace(out / path.name) for path in staged)
         _remove_stale(out, name, earlier - set(files))
     except OSError as error:
-        raise FifcError(f"cannot export to {out}: {error.strerror}") from error
+        raise FifcError(
+            f"cannot {'check' if check else 'export to'} {out}: {error.strerror}"
+        ) from error
     return Exported(files, _notes(program))
 
 
