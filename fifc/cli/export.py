@@ -24,7 +24,9 @@ from fifc.compiler.targets import TARGETS
 @click.option("--checksum", metavar="HASH", help="Fail unless the source has this one.")
 @click.option("--package", metavar="NAME", help="java: the class's package.")
 @click.option("--table", metavar="NAME", help="sql: the table to read (default: events).")
-@click.option("--dialect", metavar="ENGINE", help="sql: duckdb (default), sqlite or spark.")
+@click.option(
+    "--dialect", metavar="ENGINE", help="sql: duckdb (default), sqlite, postgres or spark."
+)
 def command(model_path: str, target: str, out: str, name: str, **how: str | bool | None) -> None:
     """Write the whole decision as source code. For cython, also build it and check the build.
 
