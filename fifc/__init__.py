@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fifc.errors import FifcError
+from fifc.errors import FifcError, FifcWarning
 
 if TYPE_CHECKING:
     from fifc.model.api import Model, load, train
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from fifc.scoring.cutoff import Rule
 
 __version__ = "0.1.0"
-__all__ = ["FifcError", "Model", "Rule", "from_sklearn", "load", "train"]
+__all__ = ["FifcError", "FifcWarning", "Model", "Rule", "from_sklearn", "load", "train"]
 
 # Imported on first use, so that `fifc --help` does not wait for numpy.
 _HOMES = {

@@ -16,6 +16,10 @@ class FifcError(ValueError):
         self.cause, self.options = cause, tuple(options)
 
 
+class FifcWarning(UserWarning):
+    """fifc went on, but did something that the caller may not expect."""
+
+
 def require(condition: object, message: str) -> None:
     if not condition:
         raise FifcError(message)

@@ -30,3 +30,6 @@ SQL_NODES = 300_000
 POSTGRES_COLUMNS = 1_500  # PostgreSQL itself allows 1,664 in a step of a query
 SQLITE_COLUMNS = 1_990  # SQLite itself allows 2,000
 SQLITE_NESTING = 10  # of CASE in CASE; before 3.46, its parser has a stack of 100
+
+NOTE_CHARACTERS = 2_000
+OVERRIDES = 200

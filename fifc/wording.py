@@ -1,6 +1,6 @@
 """Counts, shares and values in a person's words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 import numpy as np
@@ -11,6 +11,13 @@ _LAST_SECOND = 253_402_300_799  # of the year 9999
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def numbered(noun: str, numbers: Iterable[int], most: int = 10) -> str:
+    """For example "row 7", or "rows 7, 9 and 120 more"."""
+    listed = list(map(str, numbers))
+    more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return f"{noun}{'' if len(listed) == 1 else 's'} {', '.join(listed[:most])}{more}"
 
 
 def percent(share: float) -> str:

@@ -20,7 +20,7 @@ GROUPS = {
     },
     "Teaching": {
         "label": "Label rows by number or by condition.",
-        "labels": "List or remove labels.",
+        "labels": "List, remove or import labels; show their history; undo.",
         "threshold": "Show or choose the cut-off.",
     },
     "Checking a model": {

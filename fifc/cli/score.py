@@ -10,7 +10,7 @@ from fifc.cli.terminal import remark
 from fifc.model import modelfile
 from fifc.options import Reading
 from fifc.scoring import results
-from fifc.scoring.scan import Scored
+from fifc.scoring.scan import VERDICTS, Scored
 from fifc.table.files.output import writing_csv
 from fifc.table.source import open_table
 from fifc.wording import counted
@@ -37,7 +37,7 @@ def command(
     program = modelfile.read(model_path).program
     table = open_table(data, reading, program.schema.inputs)
     table.check(program.schema.inputs)
-    counts, problems = np.zeros(len(results.VERDICTS), dtype=np.int64), list[str]()
+    counts, problems = np.zeros(len(VERDICTS), dtype=np.int64), list[str]()
 
     def parts() -> Iterator[Scored]:
         for batch in table.batches():

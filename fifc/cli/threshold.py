@@ -2,6 +2,7 @@
 
 import click
 
+from fifc.cli.feedback import editing
 from fifc.cli.options import model_option, reading_options, share
 from fifc.cli.status import show_cutoff, show_labels
 from fifc.cli.terminal import remark, show
@@ -62,7 +63,7 @@ def command(
     ):
         raise click.UsageError("This rule takes DATA and --label together.")
     if rule:
-        with shared.edit() as editor:
+        with editing(shared) as editor:
             if data:
                 table = open_table(data, reading, editor.state.program.schema.inputs)
                 calibration_rows, notes = read_calibration_rows(editor.state, table, label, anomaly)

@@ -13,6 +13,7 @@ from fifc.errors import FifcError
 from fifc.measure.diff import AlertChanges
 from fifc.model import modelfile
 from fifc.model.editor import Editor
+from fifc.model.privacy import newly_held
 from fifc.model.state import State
 from fifc.model.training import train_with
 from fifc.options import LEARNERS, NODE_FEATURES, SCALES, Reading
@@ -85,6 +86,8 @@ def command(data: str, model_path: str, fresh: bool, reading: Reading, **options
     if len(model.labels):
         show_labels(model)
     _remark_on_model(model, earlier)
+    if notice := newly_held(model_path, earlier, model):
+        remark(notice)
     if backup:
         remark(f"The earlier model is kept as {backup}.")
     remark(f"Saved {model_path}, trained on {counted(model.program.schema.training_rows, 'row')}.")

@@ -1,19 +1,21 @@
 """Labels, kept as snapshots of their rows' values so that they outlive the file they came from."""
 
-import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, product
 
 import numpy as np
 
 from fifc.arrays import Bools, Ints
 from fifc.errors import FifcError, require
+from fifc.labels.identity import fingerprints, named_like, same_rows
+from fifc.labels.provenance import Provenance
 from fifc.table.parse.cells import spell
 from fifc.table.parse.values import meanings
 from fifc.table.rows import Rows, Texts, Value, stack
 from fifc.table.schema import Column, normalise
 from fifc.table.source import open_table
+
+__all__ = ["VERDICTS", "Labels", "fingerprints"]
 
 VERDICTS = ("normal", "anomaly")
 
@@ -30,10 +32,12 @@ class Labels:
     context: Rows
     anomalous: Bools
     ids: Ints
+    provenance: Provenance | None = None
 
     def __post_init__(self) -> None:
         require(
             self.anomalous.shape == self.ids.shape == (len(self.rows),) == (len(self.context),)
+            and (self.provenance is None or len(self.provenance.entries) == len(self.ids))
             and not self.context.numbers,
             "the labels' parts differ in length",
         )
@@ -66,6 +70,14 @@ class Labels:
         for verdict, *cells in zip(self.anomalous.tolist(), *columns.values(), strict=True):
             yield dict(zip(columns, cells, strict=True)), VERDICTS[verdict]
 
+    @property
+    def given(self) -> Provenance:
+        """Who gave each label, as far as that is known."""
+        return self.provenance or Provenance.unknown(len(self))
+
+    def given_as(self, provenance: Provenance) -> "Labels":
+        return replace(self, provenance=provenance)
+
     def columns(self, as_written: Iterable[Column] = ()) -> dict[str, list[Value]]:
         """All cells. The columns `as_written` keep a decimal comma, so they read back alike."""
         parts = (self.context, self.rows)
@@ -77,39 +89,50 @@ class Labels:
 
     def take(self, which: Ints | Bools | slice) -> "Labels":
         rows, context = self.rows.take(which), self.context.take(which)
-        return Labels(rows, context, self.anomalous[which], self.ids[which])
+        provenance = self.provenance and Provenance(self.provenance.entries.take(which))
+        return Labels(rows, context, self.anomalous[which], self.ids[which], provenance)
 
     def plus(self, new: "Labels", inputs: Sequence[Column]) -> "Labels":
         """These labels and the `new` ones, which replace older labels of the same rows."""
-        new = replace(new, context=_named_like(new.context, self.context))
-        parts = (self.take(~self.among(new, inputs)), new)
+        return self.take(~self.among(new, inputs)).followed_by(new)
+
+    def followed_by(self, new: "Labels") -> "Labels":
+        new = replace(new, context=named_like(new.context, self.context))
+        parts = (self, new)
         names = list(self.context.texts | new.context.texts)
         return Labels(
             stack([part.rows for part in parts]),
             stack([_widened(part.context, names) for part in parts]),
             np.concatenate([part.anomalous for part in parts]),
             np.concatenate([part.ids for part in parts]),
+            Provenance(stack([part.given.entries for part in parts])),
         )
 
     def among(self, other: "Labels", inputs: Sequence[Column]) -> Bools:
         """Which of these rows `other` holds too: they agree in every column that both have."""
-        our_keys, their_keys = fingerprints(self.rows, inputs), fingerprints(other.rows, inputs)
-        found, alike = np.isin(our_keys, their_keys), np.isin(their_keys, our_keys)
-        theirs = _named_like(other.context, self.context)
-        shared = [name for name in self.context.texts if name in theirs.texts]
-        if not (shared and found.any()):
-            return found
-        matched = np.zeros(found.sum(), bool)
-        ours = _in_one_spelling(self.context.take(found), shared)
-        theirs = _in_one_spelling(theirs.take(alike), shared)
-        for (our_rows, names), (their_rows, their_names) in product(*map(_sources, (ours, theirs))):
-            both = [Column(name, "text") for name in names & their_names]
-            matched[our_rows] |= np.isin(
-                (our_keys[found] + fingerprints(ours, both))[our_rows],
-                (their_keys[alike] + fingerprints(theirs, both))[their_rows],
-            )
-        found[found] = matched
-        return found
+        return same_rows(self.rows, self.context, other.rows, other.context, inputs)
+
+    def agreeing(self, other: "Labels", inputs: Sequence[Column]) -> Bools:
+        """Which of these rows `other` holds with the same verdict."""
+        agreed = np.zeros(len(self), bool)
+        for side in (False, True):
+            ours = self.anomalous == side
+            agreed[ours] = self.take(ours).among(other.take(other.anomalous == side), inputs)
+        return agreed
+
+    def opposing(self, other: "Labels", inputs: Sequence[Column]) -> Bools:
+        """Which of these rows `other` holds with the other verdict."""
+        return replace(self, anomalous=~self.anomalous).agreeing(other, inputs)
+
+    def without(self, names: Iterable[str], inputs: Sequence[Column]) -> "Labels":
+        """The same labels without these context columns, and with ids that do not hash them."""
+        unwanted, texts = set(map(normalise, names)), self.context.texts
+        kept = {name: texts[name] for name in texts if normalise(name) not in unwanted}
+        if len(kept) == len(texts):
+            return self
+        rows = replace(self.rows, texts=kept | self.rows.texts)
+        ids = Labels.of(rows, self.anomalous, inputs).ids
+        return replace(self, context=replace(self.context, texts=kept), ids=ids)
 
     def retyped(self, inputs: Sequence[Column], earlier: Sequence[Column]) -> "Labels":
         """The same labels for a model with other inputs. It fails if the rows lack one."""
@@ -118,6 +141,7 @@ class Labels:
         numbers = {column.name for column in inputs if column.kind == "number"}
         table = open_table(self.columns(each for each in earlier if each.name not in numbers))
         for column in inputs:
+            require(table.matches(column.name), f"the labelled rows have no column {column.name!r}")
             cells = self.context.texts.get(table.find(column.name))
             if cells is not None and (cells.codes < 0).any():
                 raise FifcError(f"some labelled rows have no column {column.name!r}")
@@ -131,58 +155,12 @@ class Labels:
         context = {
             name: self.context.texts.get(name, texts) for name, texts in fresh.context.texts.items()
         }
-        return Labels(fresh.rows, Rows(len(self), {}, context), self.anomalous, self.ids)
-
-
-def fingerprints(rows: Rows, columns: Sequence[Column]) -> Ints:
-    """(rows,) 64-bit hashes, equal where the values in `columns` are, in any column order."""
-    total = np.zeros(len(rows), np.uint64)
-    for column in columns if len(rows) else ():
-        if (texts := rows.texts.get(column.name)) is not None:
-            blanks = dict.fromkeys(column.blank_words, "")
-            cleaned = (blanks.get(text, text) for text in map(normalise, (*texts.values, "")))
-            cells = np.array(list(map(_hash, cleaned)), np.uint64)[texts.codes]
-        else:
-            numbers = column.encode(rows) + 0.0  # Adding zero turns -0.0 into 0.0.
-            cells = np.where(np.isnan(numbers), np.nan, numbers).view(np.uint64)
-        # The bits are mixed first, so that the sum changes if two columns swap values.
-        mixed = cells ^ np.uint64(_hash(column.name))
-        for odd in (0x9E3779B97F4A7C15, 0xD6E8FEB86659FD93):
-            mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(odd)
-        total += mixed ^ (mixed >> np.uint64(32))
-    return total.view(np.int64)
-
-
-def _hash(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest())
+        return replace(self, rows=fresh.rows, context=Rows(len(self), {}, context))
 
 
 def _widened(context: Rows, names: Sequence[str]) -> Rows:
     absent = Texts(np.full(len(context), -1), ())
     return Rows(len(context), {}, {name: context.texts.get(name, absent) for name in names})
-
-
-def _named_like(context: Rows, other: Rows) -> Rows:
-    """A column that differs from one of `other` only in case and spaces takes its name."""
-    spare = {normalise(name): name for name in other.texts if name not in context.texts}
-    renamed = {
-        name if name in other.texts else spare.pop(normalise(name), name): texts
-        for name, texts in context.texts.items()
-    }
-    return replace(context, texts=renamed)
-
-
-def _in_one_spelling(context: Rows, names: Sequence[str]) -> Rows:
-    """Respell the cells, because a file may have "1.50" where a frame has 1.5."""
-    texts = context.texts
-    return replace(context, texts={n: texts[n].renamed(meanings(texts[n].values)) for n in names})
-
-
-def _sources(context: Rows) -> Iterator[tuple[Bools, set[str]]]:
-    """Group the rows by the columns that their tables had, and name those columns."""
-    had = np.column_stack([texts.codes >= 0 for texts in context.texts.values()])
-    for pattern in np.unique(had, axis=0):
-        yield (had == pattern).all(axis=1), set(compress(context.texts, pattern))
 
 
 def _as_categories(texts: Texts, column: Column) -> Texts:

@@ -4,20 +4,19 @@ from collections import Counter
 from dataclasses import dataclass
 from importlib.util import find_spec
 
-import jinja2
 import numpy as np
 
-from fifc import __version__, wording
+from fifc import __version__
 from fifc.arrays import Bools, Floats, Ints
 from fifc.errors import FifcError, require
 from fifc.measure.drift import DriftStats
 from fifc.measure.evaluation import Examiner
+from fifc.model.pages import render
 from fifc.model.state import State
 from fifc.model.trainer import Trainer
 from fifc.scoring import phrases, scan
-from fifc.scoring.program import Program
 from fifc.scoring.reasons import Explanation, explain
-from fifc.table.schema import Column
+from fifc.table.schema import Column, normalise
 from fifc.table.source import Table
 
 MOST_COLUMNS = 48
@@ -61,20 +60,11 @@ def report(model: State, table: Table, title: str, verdicts: Floats | None, top:
         unmeasured = str(error)
 
     alerts, training = int((scores > model.threshold).sum()), model.sample_scores
-    shown = _top_rows(program, table, scan.oddest(scores, min(top, alerts or top)))
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("fifc.templates", ""),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=lambda value: wording.safe(value) if type(value) is str else value,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"counted": wording.counted, "percent": wording.percent}
-    return environment.get_template("pages/report.html.j2").render(
+    shown = _top_rows(model, table, scan.oddest(scores, min(top, alerts or top)))
+    return render(
+        "report",
         title=title,
         version=__version__,
-        wording=wording,
         phrases=phrases,
         plots=plots,
         model=model,
@@ -112,10 +102,12 @@ def _effect_of_labels(model: State, table: Table, alerts: Bools) -> dict[str, in
     return {"cleared": int((before & ~alerts).sum()), "raised": int((alerts & ~before).sum())}
 
 
-def _top_rows(program: Program, table: Table, positions: Ints) -> list[TopRow]:
+def _top_rows(model: State, table: Table, positions: Ints) -> list[TopRow]:
+    program, ignored = model.program, set(map(normalise, model.ignored))
     rows = scan.fetch(table, program, positions)
-    features = {column.name for column in program.schema.inputs}
-    others = [name for name in rows.texts if name not in features][:_MOST_CONTEXT]
+    features = {column.name for column in program.schema.learned_inputs}
+    others = [name for name in rows.texts if name not in features]
+    others = [name for name in others if normalise(name) not in ignored][:_MOST_CONTEXT]
     texts = {name: rows.texts[name].tolist() for name in others}
     contexts = [
         {name: text for name in others if (text := texts[name][row])} for row in range(len(rows))

@@ -1,6 +1,7 @@
 """The library: train a model, teach it, score with it, save it and export it."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,11 +9,13 @@ import numpy as np
 
 from fifc.arrays import Bools, Floats, Ints
 from fifc.detectors.recommenders import recommend
-from fifc.errors import require
-from fifc.labels.store import Labels
+from fifc.errors import FifcWarning, require
+from fifc.labels.provenance import Signature
+from fifc.labels.store import VERDICTS, Labels
 from fifc.model import modelfile
 from fifc.model.editor import Editor
 from fifc.model.state import State
+from fifc.model.summary import Summary
 from fifc.model.training import train_with
 from fifc.options import Reading
 from fifc.scoring.cutoff import Rule
@@ -20,10 +23,14 @@ from fifc.scoring.program import Program
 from fifc.scoring.reasons import Explanation, explain
 from fifc.table.files.atomic import PathLike
 from fifc.table.rows import stack
+from fifc.table.schema import normalise
 from fifc.table.source import Table, open_table
+from fifc.wording import counted, numbered
 
 if TYPE_CHECKING:
     from fifc.compiler.export import Exported
+
+_MOST_COLUMNS_NAMED = 20
 
 
 class Model:
@@ -37,13 +44,17 @@ class Model:
         self._editor = editor
 
     def __repr__(self) -> str:
-        detector, columns = self._state.training.options.detector, len(self.features)
-        return f"<fifc.Model: {detector}, {columns} columns, {len(self.labels)} labels>"
+        return str(Summary.of(self._state))
+
+    def _repr_html_(self) -> str:
+        from fifc.model.pages import render
+
+        return render("model", summary=Summary.of(self._state))
 
     @property
     def notes(self) -> list[str]:
         """What training guessed about the data, or passed over."""
-        return self._editor.notes
+        return [*_left_out(self._state), *self._editor.notes]
 
     @property
     def labels(self) -> Labels:
@@ -71,6 +82,12 @@ class Model:
         parts = self._open(rows, reading).rows(self._program.schema.inputs)
         return [each for part in parts for each in explain(self._program, part)]
 
+    def annotate(self, rows: Any, **reading: Any) -> Any:
+        """The rows, in their own kind of frame, with a score, a verdict and each alert's reason."""
+        from fifc.model.frames import annotated
+
+        return annotated(rows, self._open(rows, reading), self._program)
+
     def expect(self, rows: Any, **reading: Any) -> Floats:
         """For a collaborative or content model: the value expected of each row's user and item."""
         parts = self._open(rows, reading).rows(recommend.pair_columns(self._program))
@@ -80,18 +97,45 @@ class Model:
         """The items that `user` has no row for and should value most, with the expected values."""
         return recommend.recommend(self._program, user, top)
 
-    def teach(self, rows: Any, labels: Any, **reading: Any) -> None:
+    def teach(
+        self,
+        rows: Any,
+        labels: Any,
+        *,
+        by: str | None = None,
+        note: str | None = None,
+        overrule: bool = False,
+        **reading: Any,
+    ) -> None:
         """Add labels and learn from all of them. A new label replaces the same row's old one.
 
         `labels` is a column's name, or one verdict a row: 1, True or "anomaly"; 0, False or
-        "normal"; None or NaN for a row to pass over.
+        "normal"; None or NaN for a row to pass over. It may also be one verdict for all the rows,
+        which leaves alone those that were labelled one by one, unless it may `overrule` them.
         """
-        table, inputs = self._open(rows, reading), self._program.schema.inputs
+        inputs = self._state.training.schema.inputs
+        table = self._open(rows, reading)
+        is_column = isinstance(labels, str) and bool(
+            table.matches(labels) or normalise(labels) not in VERDICTS
+        )
+        is_for_all = not is_column and np.isscalar(labels)
+        if is_for_all:
+            labels = [labels] * sum(map(len, table.batches()))
         verdicts = self._state.read_labels(table, labels)
         known = np.flatnonzero(~np.isnan(verdicts))
-        left_out = [table.find(labels)] if isinstance(labels, str) else []
+        left_out = [table.find(labels)] if is_column else []
         if parts := [batch.snapshot(inputs, left_out) for batch in table.pick(known)]:
-            self._editor.add_labels(Labels.of(stack(parts), verdicts[known] == 1, inputs))
+            new = Labels.of(stack(parts), verdicts[known] == 1, inputs)
+            spared = self._editor.add_labels(
+                new, Signature(by, note), bulk=is_for_all and len(new) > 1, overrule=overrule
+            )
+            if spared.any():
+                where = numbered("position", known[spared])
+                _warn(f"Kept the opposite single verdicts at {where}; overrule=True changes them.")
+
+    def undo(self) -> None:
+        """Take back the last change to the labels, the cut-off rule or the overrides."""
+        self._editor.undo()
 
     def forget(self, which: Sequence[int] | Ints) -> None:
         """Remove the labels at these positions in `labels`, and learn from the rest."""
@@ -108,7 +152,10 @@ class Model:
 
     def retrain(self, data: Any, labels: Any = None, **options: Any) -> "Model":
         """A new model of `data`, with this one's options, labels, evaluator and cut-off rule."""
-        return Model(self._editor.retrain(data, labels, options))
+        model = Model(self._editor.retrain(data, labels, options))
+        for note in _left_out(model._state, but=self._state.training.left_out):
+            _warn(note)
+        return model
 
     def save(self, path: PathLike, *, fresh: bool = False) -> Path | None:
         """Write the model file. This refuses if the file there holds labels that would be lost.
@@ -143,7 +190,29 @@ def train(data: Any, labels: Any = None, **options: Any) -> Model:
 
     `labels` is a column's name, or a sequence in which None or NaN means unknown.
     """
-    return Model(Editor(*train_with(data, labels, options)))
+    model = Model(Editor(*train_with(data, labels, options)))
+    for note in _left_out(model._state):
+        _warn(note)
+    return model
+
+
+def _left_out(model: State, but: Collection[str] = ()) -> list[str]:
+    """A note on the columns that training left out unasked, if there are any."""
+    options, reasons = model.training.options, model.training.left_out
+    asked = {*map(normalise, (*options.ignore, *but)), normalise(options.label or "")}
+    names = [name for name in reasons if normalise(name) not in asked]
+    if not names or options.text or options.user:
+        return []
+    listed = "; ".join(f"{name!r} ({reasons[name]})" for name in names[:_MOST_COLUMNS_NAMED])
+    more = f"; and {len(names) - _MOST_COLUMNS_NAMED:,} more" if names[_MOST_COLUMNS_NAMED:] else ""
+    return [
+        f"Left out {counted(len(names), 'column')}: {listed}{more}. "
+        "Name a column in keep= to learn from it, or in ignore= to leave it out on purpose."
+    ]
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, FifcWarning, stacklevel=3)
 
 
 def load(path: PathLike) -> Model:

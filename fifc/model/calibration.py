@@ -23,7 +23,7 @@ def read_calibration_rows(
 
     A table that is too large is sampled evenly, which keeps the classes in proportion.
     """
-    inputs = model.program.schema.inputs
+    inputs = model.training.schema.inputs
     scores = scan.score_table(table, model.program)
     invalid = scan.describe_invalid(table, model.program, scores)
     verdicts = model.read_labels(table, label, anomaly) if label else np.zeros(len(scores))

@@ -8,20 +8,27 @@ from typing import Any
 
 import numpy as np
 
-from fifc.arrays import Ints
+from fifc.arrays import Bools, Ints
 from fifc.errors import require
+from fifc.labels.merge import Merge, merge
+from fifc.labels.provenance import Provenance, Signature
 from fifc.labels.store import Labels
 from fifc.model import modelfile
+from fifc.model.history import Change, Feedback
 from fifc.model.state import State
 from fifc.model.trainer import Trainer
 from fifc.model.training import train_with
 from fifc.scoring.cutoff import Rule
 from fifc.scoring.detector import Training
 from fifc.table.files.atomic import PathLike
+from fifc.wording import counted
 
 
 class Editor:
-    """Holds a model's current state. `notes` are what training had to say about the data."""
+    """Holds a model's current state. `notes` are what training had to say about the data.
+
+    Each change is written to the history, as `action` and under the `signature` of who made it.
+    """
 
     def __init__(
         self, state: State, trainer: Trainer | None = None, notes: Sequence[str] = ()
@@ -39,17 +46,69 @@ class Editor:
     def state(self) -> State:
         return self._state
 
-    def add_labels(self, labels: Labels) -> None:
-        self._learn(self.state.labels.plus(labels, self.state.program.schema.inputs))
+    def add_labels(
+        self,
+        labels: Labels,
+        signature: Signature | None = None,
+        action: str = "",
+        *,
+        condition: str = "",
+        bulk: bool = False,
+        overrule: bool = False,
+    ) -> Bools:
+        """Learn from `labels`, which replace older labels of the same rows.
 
-    def forget(self, which: Sequence[int] | Ints) -> None:
-        labels = self.state.labels
-        positions = np.arange(len(labels))
-        require(np.isin(which, positions).all(), f"there are only {len(labels):,} labels")
-        self._learn(labels.take(~np.isin(positions, which)))
+        A `bulk` call leaves single verdicts alone, and replaces the opposite ones only if it may
+        `overrule`. The result says which of the rows keep an opposite single verdict.
+        """
+        signature, inputs = signature or Signature(), self.state.training.schema.inputs
+        old, new, spared = self.state.labels, self._storable(labels), np.zeros(len(labels), bool)
+        if bulk:
+            single = old.take(old.given.single)
+            spared = spared if overrule else new.opposing(single, inputs)
+            new = new.take(~spared & ~new.agreeing(single, inputs))
+        new = new.given_as(Provenance.signed(signature, len(new), single=not bulk))
+        action = action or f"labelled {counted(len(new), 'row')}"
+        self._add(new, Change(signature, action, condition))
+        return spared
 
-    def set_rule(self, rule: Rule) -> None:
-        self._state = self._trainer_for(self.state.training).teach(self.state.labels, rule)
+    def import_labels(
+        self, labels: Labels, signature: Signature, action: str, *, overrule: bool
+    ) -> Merge:
+        """Add the labels of rows that have none, each under the name of who gave it."""
+        inputs = self.state.training.schema.inputs
+        merged = merge(self.state.labels, self._storable(labels), inputs, overrule=overrule)
+        self._add(merged.taken, Change(signature, action))
+        return merged
+
+    def forget(
+        self,
+        which: Sequence[int] | Ints,
+        signature: Signature | None = None,
+        action: str = "",
+        condition: str = "",
+    ) -> None:
+        positions = np.arange(len(self.state.labels))
+        require(np.isin(which, positions).all(), f"there are only {len(positions):,} labels")
+        if (dropped := np.isin(positions, which)).any():
+            action = action or f"removed {counted(dropped.sum(), 'label')}"
+            change = Change(signature or Signature(), action, condition)
+            self._adopt(self.state.feedback.relabelled(change, dropped))
+
+    def set_rule(self, rule: Rule, signature: Signature | None = None) -> None:
+        change = Change(signature or Signature(), f"set the cut-off to {rule}")
+        self._adopt(self.state.feedback.with_rule(change, rule))
+
+    def with_rule(self, rule: Rule) -> State:
+        """The state that `set_rule` would lead to."""
+        return self._following(replace(self.state.feedback, rule=rule))
+
+    def undo(self, number: int = 0, signature: Signature | None = None) -> tuple[int, Change]:
+        """Take back that change, or the latest that is still in force, and say which it was."""
+        feedback, inputs = self.state.feedback, self.state.training.schema.inputs
+        number = number or feedback.last_in_force()
+        self._adopt(feedback.undone(number, signature or Signature(), inputs))
+        return number, feedback.history[number - 1]
 
     def restore(self, state: State) -> None:
         """Take on another state of the same training set, such as an earlier one, as it is."""
@@ -68,13 +127,35 @@ class Editor:
         self._saved_labels[file] = held
         return backup
 
-    def _learn(self, labels: Labels) -> None:
-        training = self.state.training
-        # The option --no-tune was about retraining. Labels given since then are meant to count.
-        if not training.options.tune:
+    def _storable(self, labels: Labels) -> Labels:
+        """With the columns that the detector reads as its inputs, and without ignored cells."""
+        inputs = self.state.training.schema.inputs
+        if {*labels.rows.numbers, *labels.rows.texts} != {column.name for column in inputs}:
+            labels = labels.retyped(inputs, self.state.program.schema.inputs)
+        return labels.without(self.state.ignored, inputs)
+
+    def _add(self, new: Labels, change: Change) -> None:
+        if len(new):
+            replaced = self.state.labels.among(new, self.state.training.schema.inputs)
+            self._adopt(self.state.feedback.relabelled(change, replaced, new))
+
+    def _adopt(self, feedback: Feedback) -> None:
+        self._state = self._following(feedback)
+        self._known_labels.update(self._state.labels.ids.tolist())
+
+    def _following(self, feedback: Feedback) -> State:
+        state, training = self.state, self.state.training
+        has_new_labels, has_new_rule = (
+            feedback.labels is not state.labels,
+            feedback.rule is not state.rule,
+        )
+        feedback = feedback.without(state.ignored, training.schema.inputs)
+        # --no-tune applies to the labels that retraining carried over, not to later ones.
+        if has_new_labels and not training.options.tune:
             training = replace(training, options=replace(training.options, tune=True))
-        self._state = self._trainer_for(training).teach(labels, self.state.rule)
-        self._known_labels.update(labels.ids.tolist())
+        if has_new_labels or has_new_rule:
+            state = self._trainer_for(training).teach(feedback.labels, feedback.rule)
+        return state.with_feedback(feedback, self.state.ignored)
 
     def _trainer_for(self, training: Training) -> Trainer:
         if self._trainer is None or self._trainer.training is not training:

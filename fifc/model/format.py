@@ -21,17 +21,21 @@ from fifc.detectors.recommenders.ratings import Party, Ratings
 from fifc.errors import require
 from fifc.forest.baked import Forest
 from fifc.forest.trees import Trees
+from fifc.labels.provenance import Provenance, Signature
 from fifc.labels.store import Labels
+from fifc.model.history import Change
 from fifc.options import Options, Reading
 from fifc.scoring.cutoff import Rule
 from fifc.scoring.detector import Catalogue, Training
 from fifc.scoring.guards import Guards
+from fifc.scoring.overrides import Override
 from fifc.scoring.program import Program, Scorer
 from fifc.table.expressions.tree import Expression
+from fifc.table.patterns import Pattern
 from fifc.table.rows import Rows, Texts
 from fifc.table.schema import Column, Schema
 
-STATE = "training labels rule memory=evaluator_weights"
+STATE = "training labels rule memory=evaluator_weights | history ever_ignored"
 LAYOUT: dict[type, str] = {
     Training: "options schema sample inherited data_hash left_out guarded catalogue",
     Options: """detector seed reading label anomaly ignore keep number category derive trees
@@ -39,12 +43,18 @@ LAYOUT: dict[type, str] = {
         value""",
     Reading: "separator encoding decimal dates header skip sheet blank | footer",
     Catalogue: "items features",
-    Labels: "rows context anomalous ids",
+    Labels: "rows context anomalous ids | provenance",
+    Provenance: "entries",
+    Signature: "by note at",
+    Change: """signature action | condition added removed removed_from earlier_rule
+        earlier_overrides undoes obstacle""",
+    Override: "always condition expression patterns",
+    Pattern: "column verb texts",
     Rows: "count numbers texts",
     Texts: "codes values",
     Rule: "kind level reference=calibration_rows",
-    Program: "schema guards form=scorer threshold",
-    Schema: "columns operands training_rows",
+    Program: "schema guards form=scorer threshold | overrides",
+    Schema: "columns operands training_rows | override_inputs",
     Column: """name kind formula blanks least greatest usual categories counts places=codes
         word_weights blank_words blank_numbers decimal day_first | expression
         any_spelling aliases percent optional""",

@@ -81,6 +81,10 @@ def write(state: State, path: PathLike, known_labels: Collection[int], fresh: bo
         return _back_up(path) if fresh and exists(path) else None
 
 
+def is_model(path: PathLike) -> bool:
+    return header(path).startswith(_MAGIC)
+
+
 def exists(path: PathLike) -> bool:
     """Whether there is a file that could be lost; an empty one does not count."""
     return Path(path).exists() and Path(path).stat().st_size > 0

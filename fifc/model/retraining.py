@@ -4,7 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from fifc.errors import FifcError, require
+from fifc.labels.provenance import Provenance, Signature
 from fifc.labels.store import Labels
+from fifc.model.history import Change, Feedback
 from fifc.model.state import State
 from fifc.options import Options, Reading
 from fifc.scoring.cutoff import Rule
@@ -27,7 +29,7 @@ def carry_options(
     """
     old, new = earlier.training.options, Options().updated(given)
     named = {name for option in _COLUMN_LISTS for name in getattr(new, option)}
-    gone = [each.name for each in earlier.program.schema.inputs if not table.matches(each.name)]
+    gone = [each.name for each in earlier.training.schema.inputs if not table.matches(each.name)]
     if len(earlier.labels) and (missed := [name for name in gone if name not in new.ignore]):
         raise FifcError(
             f"the columns no longer fit the labels: the new data has no column {missed[0]!r}. "
@@ -67,29 +69,61 @@ def in_earlier_order(
     )
 
 
-def carry_labels(
-    earlier: State, new: Labels, schema: Schema, *, overrule: bool
-) -> tuple[Labels, list[str]]:
-    """The earlier labels and the `new` ones, with a note where they disagree.
+def carry_ignored(earlier: State, given: dict[str, Any], schema: Schema) -> list[str]:
+    """A column that was ignored stays so, until the model is told to learn from it."""
+    features = {normalise(column.name) for column in schema.own_columns}
+    named = (*earlier.ignored, *Options().updated(given).ignore)
+    return [name for name in named if normalise(name) not in features]
+
+
+def carry_feedback(earlier: State, rule: Rule, options: Options, schema: Schema) -> Feedback:
+    """The earlier labels, overrides and history, and the `rule`, for a model of this schema."""
+    inputs, earlier_inputs = schema.inputs, earlier.training.schema.inputs
+    try:
+        labels = earlier.labels.retyped(inputs, earlier_inputs)
+    except FifcError as error:
+        raise FifcError(
+            f"the columns no longer fit the labels ({error}; labels keep no ignored column). "
+            f"Leave that column out with --ignore, {_START_OVER}"
+        ) from error
+    is_alike = {c.name: c.kind for c in inputs} == {c.name: c.kind for c in earlier_inputs}
+
+    def carried(change: Change) -> Change:
+        try:
+            if change.earlier_rule:
+                fitting = carry_rule(earlier, change.earlier_rule, options, schema)
+                return replace(change, earlier_rule=fitting)
+            if change.removed and not is_alike:
+                return replace(change, removed=change.removed.retyped(inputs, earlier_inputs))
+        except FifcError:
+            obstacle = "the model has since been trained on other columns or options"
+            return replace(change, removed=None, earlier_rule=None, obstacle=obstacle)
+        return change
+
+    rule, history = carry_rule(earlier, rule, options, schema), map(carried, earlier.history)
+    return replace(earlier.feedback, labels=labels, rule=rule, history=tuple(history))
+
+
+def add_data_labels(
+    feedback: Feedback, new: Labels, schema: Schema, *, overrule: bool
+) -> tuple[Feedback, list[str]]:
+    """Add the labels that came with the data, with a note where they disagree with earlier ones.
 
     A label column that is merely read again must not undo what the user has said since.
     """
-    inputs = schema.inputs
-    try:
-        old = earlier.labels.retyped(inputs, earlier.program.schema.inputs)
-    except FifcError as error:
-        raise FifcError(
-            f"the columns no longer fit the labels ({error}). "
-            f"Leave that column out with --ignore, {_START_OVER}"
-        ) from error
-    opposed = sum(
-        old.take(old.anomalous == side).among(new.take(new.anomalous != side), inputs).sum()
-        for side in (False, True)
-    )
+    old, inputs = feedback.labels, schema.inputs
+    # A first training bears no name or time, so that the same data gives the same model file.
+    signature = Signature() if feedback.history or len(old) else Signature("training data", at=0)
+    opposed = old.opposing(new, inputs)
     outcome = "The data overrules." if overrule else "The labels stay, unless you give --label."
-    note = f"The data disagrees with {counted(opposed, 'earlier label')}. {outcome}"
-    added = new if overrule else new.take(~new.among(old, inputs))
-    return old.plus(added, inputs), [note] if opposed else []
+    note = f"The data disagrees with {counted(opposed.sum(), 'earlier label')}. {outcome}"
+    dropped = opposed & overrule
+    if added := new.take(~new.among(old.take(~dropped), inputs)):
+        added = added.given_as(Provenance.signed(signature, len(added), single=False))
+    if added or dropped.any():
+        change = Change(signature, "took labels from the training data")
+        feedback = feedback.relabelled(change, dropped, added)
+    return feedback, [note] if opposed.any() else []
 
 
 def carry_rule(earlier: State, rule: Rule, options: Options, schema: Schema) -> Rule:
@@ -103,7 +137,7 @@ def carry_rule(earlier: State, rule: Rule, options: Options, schema: Schema) -> 
         return rule
     try:
         calibration_rows = rule.calibration_rows.retyped(
-            schema.inputs, earlier.program.schema.inputs
+            schema.inputs, earlier.training.schema.inputs
         )
         return replace(rule, calibration_rows=calibration_rows)
     except FifcError as error:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from fifc.model import modelfile
 from fifc.model.editor import Editor
 from fifc.model.state import State
+from fifc.scoring.cutoff import Rule
 from fifc.table.files.atomic import PathLike
 
 
@@ -25,12 +26,27 @@ class SharedModel:
     def state(self) -> State:
         return self._editor.state
 
+    def refresh(self) -> bool:
+        """Read the file again if another command has changed it, and say whether one had."""
+        if has_changed := modelfile.header(self.path) != self._header:
+            self._read()
+        return has_changed
+
+    def with_rule(self, rule: Rule) -> State:
+        """The state that this cut-off rule would lead to. Nothing is saved."""
+        return self._editor.with_rule(rule)
+
     @contextmanager
     def edit(self) -> Iterator[Editor]:
         """Change the file's latest model. The change is on disk when the block ends."""
         with modelfile.locked(self.path):
-            if modelfile.header(self.path) != self._header:
-                self._read()
-            yield self._editor
-            self._editor.save(self.path)
+            self.refresh()
+            before = self.state
+            try:
+                yield self._editor
+                self._editor.save(self.path)
+            except BaseException:
+                # What is not on disk must not seem to have happened.
+                self._editor.restore(before)
+                raise
             self._header = modelfile.header(self.path)

@@ -1,7 +1,7 @@
 """Everything that a model knows, and what can be read from it without changing it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,11 +11,14 @@ from fifc.arrays import Bools, Floats, Ints
 from fifc.errors import require
 from fifc.labels.store import Labels, fingerprints
 from fifc.model.format import digest
+from fifc.model.history import Change, Feedback
 from fifc.scoring.cutoff import Rule
 from fifc.scoring.detector import EvaluatorWeights, Training
+from fifc.scoring.overrides import compiled
 from fifc.scoring.program import Origin, Program
+from fifc.table.infer.roles import TIMESTAMP
 from fifc.table.rows import Rows
-from fifc.table.schema import normalise
+from fifc.table.schema import Column, normalise
 from fifc.table.source import Table
 from fifc.table.verdicts import column_verdicts, no_row_is, read_verdicts
 
@@ -29,6 +32,43 @@ class State:
     rule: Rule
     program: Program
     evaluator_weights: EvaluatorWeights
+    history: tuple[Change, ...] = ()
+    # A column stays private when the model is trained again on data that lacks it.
+    ever_ignored: tuple[str, ...] = ()
+
+    @property
+    def ignored(self) -> tuple[str, ...]:
+        """The columns whose cells are written to no model file and no report."""
+        return tuple(dict.fromkeys((*self.ever_ignored, *self.training.options.ignore)))
+
+    @property
+    def feedback(self) -> Feedback:
+        stated = tuple((each.always, each.condition) for each in self.program.overrides)
+        return Feedback(self.labels, self.rule, stated, self.history)
+
+    def with_feedback(self, feedback: Feedback, ignored: Sequence[str]) -> "State":
+        """Complete a state that has learned from these labels and this rule."""
+        overrides, schema = compiled(feedback.overrides, self.program.schema, self._left_out())
+        return replace(
+            self,
+            labels=feedback.labels,
+            rule=feedback.rule,
+            program=replace(self.program, schema=schema, overrides=overrides),
+            history=feedback.history,
+            ever_ignored=tuple(ignored),
+        )
+
+    def _left_out(self) -> list[Column]:
+        """How an override reads the columns that training left out, unless it compares numbers."""
+        label = normalise(self.training.options.label or "")
+        has_commas = any(each.decimal == "," for each in self.training.schema.inputs)
+        return [
+            Column(
+                name, "time" if why == TIMESTAMP else "category", decimal="," if has_commas else "."
+            )
+            for name, why in self.training.left_out.items()
+            if normalise(name) != label
+        ]
 
     @property
     def threshold(self) -> float:
@@ -41,7 +81,7 @@ class State:
     @cached_property
     def sample_scores(self) -> Floats:
         """The scores of the training rows that the model keeps."""
-        return self.training.scores(self.program)
+        return self.program.overridden(self.training.scores(self.program), self.training.sample)
 
     @cached_property
     def origin(self) -> Origin:
@@ -58,12 +98,14 @@ class State:
 
     def unheeded(self) -> Ints:
         """The positions in `labels` of rows that do not get the verdict that they were given."""
-        alerts = self.program.score_rows(self.labels.rows) > self.threshold
+        # An override may read a context column.
+        rows = replace(self.labels.rows, texts=self.labels.context.texts | self.labels.rows.texts)
+        alerts = self.program.score_rows(rows) > self.threshold
         return np.flatnonzero(alerts != self.labels.anomalous)
 
     def taught(self, rows: Rows) -> Bools:
         """Which rows have the same values as a labelled one."""
-        inputs = self.program.schema.inputs
+        inputs = self.training.schema.inputs
         return np.isin(fingerprints(rows, inputs), fingerprints(self.labels.rows, inputs))
 
     def read_labels(self, table: Table, labels: Any, anomaly: Sequence[str] = ()) -> Floats:

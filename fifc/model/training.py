@@ -10,7 +10,14 @@ from fifc.detectors import DETECTORS
 from fifc.errors import FifcError, require
 from fifc.events.context import context_columns
 from fifc.labels.store import Labels
-from fifc.model.retraining import carry_labels, carry_options, carry_rule, in_earlier_order
+from fifc.model.history import Feedback
+from fifc.model.retraining import (
+    add_data_labels,
+    carry_feedback,
+    carry_ignored,
+    carry_options,
+    in_earlier_order,
+)
 from fifc.model.state import State
 from fifc.model.trainer import Trainer
 from fifc.options import Options, read_share
@@ -58,14 +65,16 @@ def train_with(
     found = read(table, applicable, labels, earlier_schema, detector.sample_rows)
     require(len(found.sample) >= 2, "training needs at least 2 rows")
 
-    schema, inherited, notes = found.schema, EvaluatorWeights(), list[str]()
-    taught = Labels.none(schema.inputs)
-    if len(found.labelled):
-        taught = Labels.of(found.labelled, found.anomalous, schema.inputs)
+    schema, inherited, ignored = found.schema, EvaluatorWeights(), list(options.ignore)
+    feedback, notes = Feedback(Labels.none(schema.inputs), rule), list[str]()
     if earlier:
         schema, inherited = in_earlier_order(schema, options, earlier)
-        taught, notes = carry_labels(earlier, taught, schema, overrule=overrule)
-        rule = carry_rule(earlier, rule, options, schema)
+        ignored = list(dict.fromkeys([*ignored, *carry_ignored(earlier, given, schema)]))
+        feedback = carry_feedback(earlier, rule, options, schema).without(ignored, schema.inputs)
+    if len(found.labelled):
+        new = Labels.of(found.labelled, found.anomalous, schema.inputs)
+        new = new.without(ignored, schema.inputs)
+        feedback, notes = add_data_labels(feedback, new, schema, overrule=overrule)
     training = Training(options, schema, found.sample, inherited, found.data_hash, found.left_out)
     if detector.with_item_features:
         training = detector.with_item_features(
@@ -74,4 +83,12 @@ def train_with(
     else:
         require(item_features is None, "item features are for --detector content")
     trainer = Trainer(training, jobs=jobs)
-    return trainer.teach(taught, rule), trainer, [*found.notes, *notes]
+    state = trainer.teach(feedback.labels, feedback.rule)
+    try:
+        state = state.with_feedback(feedback, ignored)
+    except FifcError as error:
+        raise FifcError(
+            f"an override no longer fits the columns: {error}. Remove it first, with "
+            "`fifc override --remove N`, or start over with --fresh"
+        ) from error
+    return state, trainer, [*found.notes, *notes]

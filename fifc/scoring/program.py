@@ -10,6 +10,7 @@ from fifc.arrays import Floats, Ints
 from fifc.errors import FifcError, require
 from fifc.options import Options
 from fifc.scoring.guards import Guards
+from fifc.scoring.overrides import Override, deciding
 from fifc.table.rows import Rows
 from fifc.table.schema import Schema
 
@@ -98,6 +99,7 @@ class Program:
     guards: Guards
     scorer: Scorer
     threshold: float
+    overrides: tuple[Override, ...] = ()
 
     def __post_init__(self) -> None:
         columns = len(self.schema.columns)
@@ -111,11 +113,23 @@ class Program:
         )
 
     def scores(self, matrix: Floats) -> Floats:
+        """What the guards and the detector say. Overrides need the rows, as in `score_rows`."""
         guarded = self.guards.tripped(matrix).any(axis=1)
         return np.where(guarded, self.scorer.top_score, self.scorer.scores(matrix))
 
     def score_rows(self, rows: Rows) -> Floats:
-        return self.scores(self.schema.encode(rows))
+        return self.overridden(self.scores(self.schema.encode(rows)), rows)
+
+    def overridden(self, scores: Floats, rows: Rows) -> Floats:
+        """The rows' `scores`, with the score of an override wherever one decides."""
+        if not self.overrides:
+            return scores
+        decided = deciding(self.overrides, self.schema, rows)
+        fixed = np.array([self.override_score(each) for each in self.overrides])
+        return np.where(decided < 0, scores, fixed[decided])
+
+    def override_score(self, override: Override) -> float:
+        return self.scorer.top_score if override.always else min(0.0, self.threshold)
 
 
 @dataclass(frozen=True)

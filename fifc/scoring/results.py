@@ -8,17 +8,19 @@ import polars as pl
 from fifc.arrays import Bools
 from fifc.scoring.phrases import describe
 from fifc.scoring.reasons import explain
-from fifc.scoring.scan import Leaders, Scored
+from fifc.scoring.scan import VERDICTS, Leaders, Scored
 from fifc.table.files.output import Writer
 from fifc.table.parse.cells import as_strings, objects
 from fifc.table.parse.values import NUMBER_BLANKS
 from fifc.table.schema import normalise
 from fifc.table.table import SCORE_COLUMNS, Table
 
-VERDICTS = ("normal", "anomaly", "invalid")
-
 
 def write(writer: Writer, part: Scored, explained: Bools) -> None:
+    writer.write([*part.batch.cells.values(), *columns(part, explained)], _safe_columns(part))
+
+
+def columns(part: Scored, explained: Bools) -> list[pl.Series]:
     """Invalid and guarded rows always get a reason, and so do the `explained` ones."""
     which = np.flatnonzero(explained | (part.scores == part.program.scorer.top_score))
     found = explain(part.program, part.rows.take(which)) if len(which) else []
@@ -28,8 +30,7 @@ def write(writer: Writer, part: Scored, explained: Bools) -> None:
         reasons.scatter(which, as_strings(objects(described)))
     if part.problems:
         reasons.scatter(list(part.problems), pl.Series(part.problems.values()))
-    results = [pl.Series(part.scores, nan_to_null=True), pl.Series(VERDICTS)[part.verdicts]]
-    writer.write([*part.batch.cells.values(), *results, reasons], _safe_columns(part))
+    return [pl.Series(part.scores, nan_to_null=True), pl.Series(VERDICTS)[part.verdicts], reasons]
 
 
 def _safe_columns(part: Scored) -> set[int]:

@@ -7,9 +7,12 @@ import numpy as np
 
 from fifc.arrays import Floats, Ints
 from fifc.scoring.program import Program
-from fifc.table.rows import Rows, stack
+from fifc.table import condition
+from fifc.table.rows import Rows, Texts, stack
 from fifc.table.table import Batch, Table, join
 from fifc.wording import counted
+
+VERDICTS = ("normal", "anomaly", "invalid")
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,16 @@ def score_table(table: Table, program: Program, *watchers: Callable[[Rows], None
         for watch in watchers:
             watch(part.rows.take(~np.isnan(part.scores)) if part.problems else part.rows)
     return np.concatenate(scores)
+
+
+def matching(table: Table, program: Program, text: str) -> Ints:
+    """The positions of the rows that meet a condition, which may test `score` and `verdict`."""
+
+    def results(batch: Batch) -> Rows:
+        part = Scored.of(program, batch)
+        return Rows(len(batch), {"score": part.scores}, {"verdict": Texts(part.verdicts, VERDICTS)})
+
+    return condition.matching(table, text, program.schema, results)
 
 
 def describe_invalid(table: Table, program: Program, scores: Floats) -> str | None:

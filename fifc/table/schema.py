@@ -188,6 +188,8 @@ class Schema:
     columns: tuple[Column, ...]
     operands: tuple[Column, ...] = ()
     training_rows: int = 0
+    # Inputs that only overrides read. The rows that a model keeps do not hold them.
+    override_inputs: tuple[Column, ...] = ()
 
     def __post_init__(self) -> None:
         known = {column.name for column in (*self.own_columns, *self.operands)}
@@ -208,6 +210,10 @@ class Schema:
     @cached_property
     def inputs(self) -> tuple[Column, ...]:
         """What a row must hold, in the order of a scorer's FEATURES."""
+        return (*self.learned_inputs, *self.override_inputs)
+
+    @cached_property
+    def learned_inputs(self) -> tuple[Column, ...]:
         return (*(column for column in self.columns if not column.definition), *self.operands)
 
     def with_computed(self, *columns: Column) -> "Schema":
@@ -216,7 +222,7 @@ class Schema:
 
     def values(self, rows: Rows) -> dict[str, Floats]:
         """(rows,) for each column and operand by name, which is what an expression reads."""
-        values = {column.name: column.encode(rows) for column in self.inputs}
+        values = {column.name: column.encode(rows) for column in self.learned_inputs}
         for column in self.columns:
             if column.definition:
                 values[column.name] = evaluate(column.definition, values)

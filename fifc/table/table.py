@@ -32,6 +32,7 @@ Item = TypeVar("Item")
 
 # The columns that `fifc score` puts after a row's own, and `fifc labels` before them.
 SCORE_COLUMNS, LABEL_COLUMNS = ("score", "verdict", "reason"), ("number", "verdict")
+SIGNATURE_COLUMNS = ("labelled_by", "labelled_at", "label_note")
 # A spreadsheet would run a cell that starts like this, so fifc writes a ' in front of it.
 FORMULA = r"\s*[-+=@\uff0d\uff0b\uff1d\uff20]|[\t\r]"
 
@@ -103,7 +104,8 @@ class Table:
     def results(self) -> tuple[str, ...]:
         """The columns that fifc added, if this table is its output."""
         triples = zip(self.names, self.names[1:], self.names[2:], strict=False)
-        listed = LABEL_COLUMNS if self.names[:2] == LABEL_COLUMNS else ()
+        signed = tuple(name for name in SIGNATURE_COLUMNS if name in self.names)
+        listed = LABEL_COLUMNS + signed if self.names[:2] == LABEL_COLUMNS else ()
         return listed + (SCORE_COLUMNS if SCORE_COLUMNS in triples else ())
 
     @cached_property

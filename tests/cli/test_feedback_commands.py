@@ -20,7 +20,7 @@ def data(here):
     values[:3] = 9 + rng.normal(0, 0.01, (3, 3))  # near-copies, and the oddest rows
     hosts = ["=host\x1b[2J-0", *(f"host-{number}" for number in range(1, 400))]
     write_csv("data.csv", {"host": hosts, **dict(zip("abc", values.T, strict=True))})
-    run("train", "data.csv", "--ignore", "host", "--trees", 20)
+    run("train", "data.csv", "--trees", 20)
 
 
 def labels():

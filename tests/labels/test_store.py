@@ -115,8 +115,10 @@ def test_long_ids_that_differ_by_one_are_different_rows(data):
 
 def test_the_output_of_fifc_holds_the_same_rows_as_its_input(data, here):
     users = ["@ann", "bob"] * 150
-    write_csv("data.csv", {"x": data[:, 0], "user": users, "note": ["=1"] * 300})
-    run("train", "data.csv", "--ignore", "note", "--trees", 10)
+    write_csv(
+        "data.csv", {"x": data[:, 0], "user": users, "note": [f"={n}" for n in range(1, 301)]}
+    )
+    run("train", "data.csv", "--trees", 10)
     for verdict in ("anomaly", "normal"):
         run("score", "data.csv", "-o", "scored.csv")
         run("label", "scored.csv", "--row", 1, "--as", verdict)
@@ -140,7 +142,9 @@ def test_a_decimal_comma_is_not_lost_on_the_way_through_text(data, here):
     (here / "labels.csv").write_text(run("labels").stdout)
     run("label", "labels.csv", "--row", 1, "--as", "normal")
     model = (
-        fifc.load("model.fifc").retrain("data.csv", ignore="mass").retrain("data.csv", keep="mass")
+        fifc.load("model.fifc")
+        .retrain("data.csv", category="mass")
+        .retrain("data.csv", number="mass")
     )
     assert list(model.labels) == [({"x": data[0, 0], "mass": 1.234}, "normal")]
 

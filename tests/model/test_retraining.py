@@ -34,8 +34,11 @@ def test_no_tune_reuses_the_evaluator_as_it_is(taught):
 
 
 def test_a_context_column_of_the_labels_can_become_a_feature(taught):
-    model = taught.retrain(draw(1), keep="c")
-    assert [row["c"] for row, _ in model.labels] == draw(0)["c"][:4].tolist()
+    data = draw(0).assign(id=range(400))
+    model = fifc.train(data, [1, 0] + [None] * 398, trees=10).retrain(data, keep="id")
+    assert [row["id"] for row, _ in model.labels] == [0.0, 1.0]
+    with pytest.raises(fifc.FifcError, match="labels keep no ignored column"):
+        taught.retrain(draw(1), keep="c")
 
 
 def test_columns_that_no_longer_fit_the_labels_are_refused_with_a_way_out(taught):
@@ -61,7 +64,7 @@ def test_a_label_column_overrules_later_labels_only_when_it_is_named_again():
     data.loc[2, "state"] = 1
     kept, overruled = model.retrain(data), model.retrain(data, "state")
     assert verdicts(kept) == ["normal", "normal", "anomaly"]
-    assert verdicts(overruled) == ["anomaly", "normal", "anomaly"]
+    assert verdicts(overruled) == ["normal", "anomaly", "anomaly"]
     assert all("disagrees with 1 earlier label" in each.notes[-1] for each in (kept, overruled))
 
 

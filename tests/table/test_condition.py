@@ -82,6 +82,12 @@ def test_a_model_gives_its_derived_columns(table):
     assert matching(table, "each > 5", model._state.program.schema).tolist() == [0]
 
 
+def test_letters_beyond_ascii_match_in_any_case():
+    cities = open_table({"city": ["KÖLN", "Ko\u0308ln", "Koln", "МоСкВа", "Straße"]})
+    assert matching(cities, "city startswith köl").tolist() == [0, 1]
+    assert matching(cities, "city contains МОСК or city endswith SSE").tolist() == [3, 4]  # noqa: RUF001
+
+
 def test_positions_count_through_every_batch():
     many = open_table({"n": range(600_000)})
     assert matching(many, "n in (5, 599999)").tolist() == [5, 599_999]

@@ -1,0 +1,86 @@
+"""No cell of an ignored column reaches a model file or a report."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import run, write_csv
+
+import fifc
+
+SMALL = ("--trees", 10, "--sample-size", 32)
+
+
+@pytest.fixture
+def data(here):
+    values = np.random.default_rng(0).normal(size=(2, 100)).round(4)
+    columns = {
+        "id": [f"h-{n}" for n in range(100)],
+        "Password": [f"hunter{n % 3}" for n in range(100)],
+        "a": values[0],
+        "b": values[1],
+        "state": [1, 0] + [None] * 98,
+    }
+    write_csv("data.csv", columns)
+    return columns
+
+
+def label_in_every_way():
+    run("label", "data.csv", "--row", 3, "--as", "anomaly")
+    run("label", "data.csv", "--where", "password = hunter1 and a > 1", "--as", "normal")
+    run("review", "data.csv", stdin="n\n")
+    run("labels", "--remove", 1)
+    run("threshold", "data.csv", "--alerts", "5%")
+    run("threshold", "--default")
+
+
+def assert_private():
+    run("report", "data.csv", "-o", "report.html")
+    assert "h-" in Path("report.html").read_text()
+    assert b"h-2" in Path("model.fifc").read_bytes()
+    for path in ("model.fifc", "report.html"):
+        assert b"hunter" not in Path(path).read_bytes()
+
+
+def test_an_ignored_column_is_shown_in_review_and_written_nowhere(data):
+    run("train", "data.csv", "--ignore", "password", "--label", "state", *SMALL)
+    assert "hunter" in run("review", "data.csv", stdin="q\n").stdout
+    label_in_every_way()
+    colleague = fifc.train(data, "state", trees=5)
+    colleague.teach({name: cells[50:52] for name, cells in data.items()}, [0, 1])
+    colleague.save("colleague.fifc")
+    run("labels", "--import", "colleague.fifc")
+    assert_private()
+
+
+def test_ignoring_a_column_later_clears_the_labels_and_their_history(data):
+    run("train", "data.csv", "--label", "state", *SMALL)
+    label_in_every_way()
+    assert b"hunter" in Path("model.fifc").read_bytes()
+    run("train", "data.csv", "--ignore", "password")
+    assert_private()
+
+
+def test_a_column_stays_private_through_training_on_data_that_lacks_it(data):
+    model = fifc.train(data, "state", ignore="password", trees=5)
+    model = model.retrain({name: data[name] for name in ("id", "a", "b")})
+    model.teach({name: cells[5:6] for name, cells in data.items()}, [1])
+    model.save("model.fifc")
+    assert b"hunter" not in Path("model.fifc").read_bytes()
+
+
+def test_the_ids_of_labels_do_not_hash_an_ignored_cell(data):
+    model, ids = fifc.train(data, ignore=["password", "state"], trees=5), []
+    for password in ("one", "other"):
+        model.teach([{"a": 1, "b": 2, "password": password}], [1])
+        ids += model.labels.ids.tolist()
+    assert len(ids) == 2 and ids[0] == ids[1]
+
+
+def test_a_command_says_when_it_first_saves_rows(data):
+    train = ("train", "data.csv", "--ignore", "password", "--ignore", "state", *SMALL)
+    label = ("label", "data.csv", "--as", "normal", "--row")
+    assert "model.fifc now holds 100 training rows;" in run(*train).stderr
+    assert "now holds 1 labelled row, with their id;" in run(*label, 1).stderr
+    assert "now holds 100 reference rows;" in run("threshold", "data.csv", "--alerts", "5%").stderr
+    assert "now holds" not in run(*train).stderr + run(*label, 2).stderr
