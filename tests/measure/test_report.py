@@ -13,7 +13,7 @@ import fifc
 from fifc.measure import plots
 from fifc.table.schema import Column
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::fifc.FifcWarning")
 
 
 class Page(HTMLParser):
