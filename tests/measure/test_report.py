@@ -71,7 +71,7 @@ def test_the_page_has_every_part_and_is_the_same_each_time(here):
 def test_a_users_text_stays_text(here):
     name, category = '<script>"onload="x', "$\\a{$<b>送\x01"
     rows = {name: [category, "plain"] * 20, "note": ["<iframe>"] * 40}
-    model = fifc.train(rows, ignore="note")
+    model = fifc.train({name: rows[name]})
     model.teach({name: category}, ["anomaly"])
     model.save("model.fifc")
     page = reported(rows | {name: [category, "<svg>"] * 20})
