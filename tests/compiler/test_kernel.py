@@ -41,8 +41,16 @@ NANS = np.array([2**63 - 1, 2**64 - 1, 0x7FF << 52 | 1, 0xFFF << 52 | 1], np.uin
 CALLS = """
 #include "scorer_kernel.h"
 int best_path(void) { return kernel_best_path(); }
-void (*const weigh)(const double *, size_t, ptrdiff_t, ptrdiff_t, int32_t *, int) = kernel_weigh;
-void (*const score)(const double *, size_t, ptrdiff_t, ptrdiff_t, double *, int) = kernel_score;
+void weigh(const double *cells, size_t count, ptrdiff_t down,
+        ptrdiff_t across, int32_t *out, int path) {
+    for (size_t done = 0; done < count; done += 512)
+        kernel_weigh(cells + (ptrdiff_t)done * down, kernel_least(count - done, 512),
+            down, across, out + done, path);
+}
+void score(const double *cells, size_t count, ptrdiff_t down,
+        ptrdiff_t across, double *out, int path) {
+    kernel_score(cells, count, down, across, NULL, 512, out, path);
+}
 """
 
 
@@ -107,16 +115,16 @@ def rows_for(program, count):
 
 
 def walked(program, rows):
-    trees = program.scorer.trees
+    """Negative outside a guard. A blank that trips a guard goes below at every split."""
+    trees, guards = program.scorer.trees, program.guards
+    blank_below = trees.blank_below | guards.no_blank[trees.column]
     nodes = np.tile(trees.roots, (len(rows), 1))
     for _ in trees.levels:
         values = np.take_along_axis(rows, trees.column[nodes], axis=1)
-        lower = np.where(
-            np.isnan(values), trees.blank_below[nodes], values < trees.threshold[nodes]
-        )
+        lower = np.where(np.isnan(values), blank_below[nodes], values < trees.threshold[nodes])
         nodes = np.where(trees.is_leaf[nodes], nodes, trees.below[nodes] + ~lower)
     weights = np.maximum(program.scorer.path[nodes].sum(axis=1), 1)
-    return np.where(program.guards.tripped(rows).any(axis=1), 0, weights)
+    return np.where(program.guards.tripped(rows).any(axis=1), -weights, weights)
 
 
 def kernel_header(program):
@@ -138,8 +146,7 @@ class Built:
             ctypes.c_ssize_t(each) for each in (len(rows), *np.divide(rows.strides, 8).astype(int))
         ]
         out = np.full(len(rows) + 1, -7, np.int32 if name == "weigh" else np.float64)
-        function = ctypes.CFUNCTYPE(None)(ctypes.c_void_p.in_dll(self.library, name).value)
-        function(rows.ctypes, *sizes, out.ctypes, path)
+        getattr(self.library, name)(rows.ctypes, *sizes, out.ctypes, path)
         assert out[-1] == -7
         return out[:-1]
 
@@ -150,7 +157,9 @@ class Built:
             np.testing.assert_array_equal(self.call("weigh", rows, path), expected)
             np.testing.assert_array_equal(scores[path], scores[0])
         np.testing.assert_allclose(
-            scores[0], 2 ** (-expected / self.program.scorer.scale), rtol=1e-14
+            scores[0],
+            np.sign(expected) * 2 ** (-abs(expected) / self.program.scorer.scale),
+            rtol=1e-14,
         )
 
 
@@ -198,8 +207,8 @@ def test_it_fits_a_small_thread_stack(built):
 def test_blocks_keep_within_the_masks_and_leave_wide_tables_to_the_walk():
     programs = {name: make(np.random.default_rng(0)) for name, make in SHAPES.items()}
     plans = {name: kernel.plan(each.scorer, each.guards) for name, each in programs.items()}
-    assert min(plans.pop("wide").fewest_rows) > 512
-    assert all(max(each.fewest_rows) <= 512 for each in plans.values())
+    assert plans.pop("wide").fewest_rows["portable"] > 512
+    assert all(max(each.fewest_rows.values()) <= 512 for each in plans.values())
     layout = plans["several passes"].layout
     assert len(layout.passes) > 1
     assert 0.9 * masks.MOST_MASKS < layout.masks <= masks.MOST_MASKS

@@ -20,7 +20,12 @@ class _Cost(NamedTuple):
     row_table: float
 
 
-_BLOCK_COSTS = _Cost(19, 300, 1.3, 4), _Cost(10, 200, 1.3, 4), _Cost(7, 300, 0.2, 0.8)
+_BLOCK_COSTS = {
+    "portable": _Cost(19, 300, 1.3, 4),
+    "neon": _Cost(19, 400, 0.7, 2),
+    "avx2": _Cost(11, 400, 0.25, 1),
+    "avx512": _Cost(7, 400, 0.08, 0.7),
+}
 _WALK_STEP, _WALK_COLUMN = 2.7, 2
 
 
@@ -46,7 +51,7 @@ class Kernel:
     nodes: list[Node]
     roots: list[int]
     depths: list[int]  # of each group
-    fewest_rows: list[int]  # by path: how many rows pay for a block
+    fewest_rows: dict[str, int]  # how many rows pay for a block on each path
 
     GROUP: ClassVar[int] = 10  # trees that are walked together, each in a register
 
@@ -84,15 +89,15 @@ def _nodes(below: list[int], tests: list[subtrees.Test], weights: list[int]) -> 
     return nodes
 
 
-def _fewest_rows(layout: masks.Layout, steps: int, columns: int) -> list[int]:
+def _fewest_rows(layout: masks.Layout, steps: int, columns: int) -> dict[str, int]:
     """Only speed depends on this. A very wide or very deep forest is best walked at any size."""
     walk = _WALK_STEP * steps + _WALK_COLUMN * columns
     levels, tables = sum(table.levels for table in layout.tables), len(layout.tables)
-    fewest = []
-    for cost in _BLOCK_COSTS:
+    fewest = {}
+    for path, cost in _BLOCK_COSTS.items():
         fixed = cost.split * len(layout.splits) + cost.table * tables
         saved = walk - cost.row_level * levels - cost.row_table * tables
-        fewest.append(math.ceil(fixed / saved) if saved > 0 else 2**31)
+        fewest[path] = math.ceil(fixed / saved) if saved > 0 else 2**31
     return fewest
 
 

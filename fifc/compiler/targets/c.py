@@ -5,12 +5,13 @@ from typing import Any
 
 from fifc.compiler.context import RenderContext
 from fifc.compiler.kernel import plan as kernel
+from fifc.compiler.kernel.computed import Computed
 from fifc.compiler.language import SPELLINGS, TYPES, Language
 from fifc.errors import require
 from fifc.table.schema import Column
 
-# Rows that need encoding wait for the kernel in so much stack.
-_WAITING_BYTES = 65_536
+# A batch keeps its encoded and its computed cells in about so much stack, and so does a self-check.
+_WAITING_BYTES = 131_072
 # C++ includes the header too. Its words are here, as are the lower-case macros of usual headers.
 _RESERVED = """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
@@ -59,14 +60,22 @@ def variables(context: RenderContext) -> dict[str, Any]:
         for field in slots
         if field.column.kind == "category"
     }
-    waiting = min(512, max(1, _WAITING_BYTES // (8 * len(slots))))
+    computed = Computed(context)
+    held = len(computed.columns) + (len(computed.inputs) if categories else 0)
     return {
         "plan_kernel": kernel.plan,
+        "computed": computed,
         "categories": categories,
-        "encodes": categories or context.completes,
         "needs_libm": re.search(r"\b(exp|log|sqrt|pow|floor)\(", code),
-        "waiting_rows": waiting // 64 * 64 or waiting,
+        "waiting_rows": _rows_that_fit(held),
+        "probe_rows": _rows_that_fit(2 * len(slots)),
     }
+
+
+def _rows_that_fit(columns: int) -> int:
+    """As many whole vectors of rows as there is room for, up to a block of the kernel."""
+    rows = _WAITING_BYTES // (8 * max(columns, 1))
+    return min(512, rows // 64 * 64 or rows // 8 * 8 or 8)
 
 
 def _spellings(column: Column) -> list[tuple[str, float]]:

@@ -12,6 +12,7 @@ from typing import Any
 from fifc.compiler.context import RenderContext
 from fifc.compiler.fields import Field
 from fifc.compiler.kernel import plan as kernel
+from fifc.compiler.kernel.computed import Computed
 from fifc.compiler.language import SPELLINGS, TYPES, Language, escape_invisible
 from fifc.errors import require
 from fifc.forest.baked import Forest
@@ -107,7 +108,7 @@ def check_name(name: str) -> None:
     )
 
 
-def variables(_: RenderContext) -> dict[str, Any]:
+def variables(context: RenderContext) -> dict[str, Any]:
     blank, number = guards.reasons(Column("", "number"))
     category = guards.reasons(Column("", "category"))[1]
     return {
@@ -116,6 +117,7 @@ def variables(_: RenderContext) -> dict[str, Any]:
         "tree_table": _tree_table,
         "as_json": _json,
         "plan_kernel": kernel.plan,
+        "computed": Computed(context),
         "explain": explain,
         "WORD": WORD,
     }
