@@ -19,6 +19,7 @@ from fifc.forest.baked import Forest
 from fifc.scoring.program import Origin, Program
 from fifc.table.expressions import tree
 from fifc.table.expressions.tree import Expression
+from fifc.table.unicode import PADDING
 
 if TYPE_CHECKING:
     import jinja2
@@ -181,6 +182,12 @@ def templates() -> "jinja2.Environment":
         keep_trailing_newline=True,
     )
     environment.globals.update(
-        comment=comment, check_cases=check_cases, decision=decision, tree=tree, MARK=MARK, zip=zip
+        comment=comment,
+        check_cases=check_cases,
+        decision=decision,
+        tree=tree,
+        MARK=MARK,
+        PADDING=PADDING,
+        zip=zip,
     )
     return environment

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from fifc.compiler.language import Language, comment
 from fifc.scoring.program import Program
-from fifc.table.schema import Column, normalise
+from fifc.table.schema import Column
 
 
 @dataclass(frozen=True)
@@ -30,13 +30,10 @@ class Field:
     def is_renamed(self) -> bool:
         return self.identifier.lower() != self.column.name.lower()
 
-    padding = " \t\n\r\x0b\x0c"
-    takes_points = True
-
     @cached_property
     def codes(self) -> dict[str, float]:
         """The number for each text that the column knows, with categories spelled as trained."""
-        trained = {normalise(category): category for category in self.column.categories}
+        trained = {self.column.key(category): category for category in self.column.categories}
         known = sorted(self.column.code_of.items(), key=lambda entry: entry[0] not in trained)
         return {trained.get(text, text): code for text, code in known if text}
 

@@ -2,6 +2,7 @@
 
 import math
 import random
+from unicodedata import normalize
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ def edges(program, column):
     """The values at which a column's answer can change, and those next to them."""
     if column.kind == "category":
         respelled = [f" {category.upper()}\t" for category in column.categories]
+        respelled += [f"\ufeff\xa0{normalize('NFD', each)} \u3000" for each in column.categories]
         return [*column.categories, *respelled, *column.code_of, "never seen", "", None]
     cuts = [0.0, *column.blank_numbers]
     if column in program.schema.columns:

@@ -149,6 +149,10 @@ def _column_entry(program: Program, field: Field) -> str:
     if column.kind == "category":
         entry["new"] = column.codes[-1]
         entry["codes"] = {text: code for text, code in field.codes.items() if not math.isnan(code)}
+    if column.any_spelling:
+        entry["any_spelling"] = True
+    if column.points_group_thousands:
+        entry["points"] = False
     if column.word_weights:
         entry["weights"] = column.word_weights
     return "".join(_wrapped(_pieces(entry)))

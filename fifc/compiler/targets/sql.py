@@ -21,16 +21,20 @@ from fifc.compiler.targets import sql_spellings
 from fifc.compiler.targets.sql_steps import Steps
 from fifc.errors import require
 from fifc.table.parse.cells import spell
-from fifc.table.schema import normalise
+from fifc.table.unicode import PADDING, normalise
 
 _FLOAT = r"-?(inf|[0-9]+([.][0-9]+)?(e[-+][0-9]+)?)"
-_CONTROL = r"[\0-\x1f\x7f]"
+_CONTROL = rf"[\0-\x1f\x7f{PADDING.replace(' ', '')}]"
 
 
 def _standard_string(text: str, character: str, special: str = _CONTROL) -> str:
-    """Control characters are made by a function, so that no change of line ends can touch them."""
-    quoted = "'" + text.replace("'", "''") + "'"
-    return re.sub(special, lambda hit: f"' || {character}({ord(hit[0])}) || '", quoted)
+    """Invisible characters are made by a function, so that no editor can change them."""
+    pieces = [
+        f"{character}({ord(piece)})" if index % 2 else "'" + piece.replace("'", "''") + "'"
+        for index, piece in enumerate(re.split(f"({special})", text))
+        if piece
+    ]
+    return " || ".join(pieces) or "''"
 
 
 def _spark_string(text: str) -> str:
