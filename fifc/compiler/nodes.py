@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from fifc.compiler.fields import Field, shortened
+from fifc.compiler.categories import sides_in_words
+from fifc.compiler.fields import Field
 from fifc.compiler.language import Language, comment
 from fifc.forest.baked import UNIT, Forest
-from fifc.forest.changes import condition
+from fifc.wording import counted
 
 _CHARACTERS_IN_A_NODE = 8
 
@@ -18,15 +19,30 @@ class Node:
     """A leaf, or a split with two `sides`: the rows below its threshold, and those above."""
 
     name: str
-    branch_note: str  # This describes the branch that leads here.
-    note: str = ""
-    weight: int = 0
+    lead: str  # This opens the node's comment.
+    rows: int
+    labelled: str
+    # These are the sums of v from the root to here, before and after feedback.
+    untaught_weight: int
+    weight: int
     sides: tuple["Node", ...] = ()
     field: Field | None = None
     threshold: str = ""
     # A blank goes "above" or "below". If only blanks go below, the split is "alone".
     blanks: Literal["above", "below", "alone"] = "above"
     size: int = 1
+
+    def branch_note(self, enclosing: "Node | None" = None) -> str:
+        """Its v is all that the path gains below the `enclosing` block, so comments add up."""
+        before, after = self.untaught_weight, self.weight
+        if enclosing:
+            before, after = before - enclosing.untaught_weight, after - enclosing.weight
+        note = f"{self.lead}{counted(self.rows, 'row')}, v {_change(before, after)}"
+        return f"{note} ({self.labelled})" if self.labelled else note
+
+    @property
+    def leaf_note(self) -> str:
+        return f"leaf {self.name}: path {_change(self.untaught_weight, self.weight)}"
 
     def steps(self, depth: int = 1) -> Iterator[tuple[str, int, "Node"]]:
         """(what to print, depth, node) in reading order, so that templates need no recursion."""
@@ -49,40 +65,39 @@ def nest(forest: Forest, fields: Sequence[Field], language: Language) -> list[No
     """The root of each tree."""
     trees = forest.trees
     column, threshold, below = trees.column.tolist(), trees.threshold.tolist(), trees.below.tolist()
-    path, untaught = forest.path.tolist(), forest.untaught_path.tolist()
+    path, untaught = forest.path.tolist(), forest.shifted_untaught_path.tolist()
+    rows, normals, anomalies = (
+        trees.rows.tolist(),
+        forest.normals.tolist(),
+        forest.anomalies.tolist(),
+    )
 
-    def step_note(parent: int, node: int) -> str:
-        before, after = untaught[node] - untaught[parent], path[node] - path[parent]
-        counts = (forest.normals[node], "normal"), (forest.anomalies[node], "anomaly")
+    def visit(node: int, lead: str) -> Node:
+        counts = (normals[node], "normal"), (anomalies[node], "anomaly")
         labelled = ", ".join(f"{count} labelled {word}" for count, word in counts if count)
-        rows = f"{trees.rows[node]} row{'' if trees.rows[node] == 1 else 's'}"
-        return f"{rows}, v {_change(before, after)}" + (f" ({labelled})" if labelled else "")
-
-    def visit(node: int, branch_note: str) -> Node:
-        name = str(trees.names[node])
+        about = str(trees.names[node]), lead, rows[node], labelled, untaught[node], path[node]
         if column[node] < 0:
-            note = f"leaf {name}: path {_change(untaught[node], path[node])}"
-            return Node(name, branch_note, note, path[node])
+            return Node(*about)
         field, cut = fields[column[node]], threshold[node]
-        blank_below = bool(trees.blank_below[node])
-        sides = []
-        for child in (below[node], below[node] + 1):
-            note = step_note(node, child)
-            if field.column.kind == "category":
-                named = condition(field.column, cut, blank_below, below=child == below[node])
-                note = f"{comment(shortened(named, 200))}; {note}"
-            sides.append(visit(child, note))
+        blank_below, leads = bool(trees.blank_below[node]), ["", ""]
+        if field.column.kind == "category":
+            leads = [
+                f"{comment(each)}; " for each in sides_in_words(field.column, cut, blank_below)
+            ]
+        sides = tuple(visit(below[node] + side, leads[side]) for side in (0, 1))
         return Node(
-            name,
-            branch_note,
-            sides=tuple(sides),
+            *about,
+            sides=sides,
             field=field,
             threshold=language.number(cut),
             blanks="above" if not blank_below else "alone" if cut == -math.inf else "below",
             size=1 + sum(side.size for side in sides),
         )
 
-    return [visit(root, "") for root in trees.roots.tolist()]
+    return [
+        visit(root, f"usual path {usual / UNIT:.3f}; ")
+        for root, usual in zip(trees.roots.tolist(), forest.usual_path.tolist(), strict=True)
+    ]
 
 
 def _change(before: int, after: int) -> str:

@@ -128,7 +128,7 @@ def _function(statements: list[_Statement], language: Language) -> Definition:
             add(closed, spell("end"))
         open_blocks = depth + 1 if word in _OPENERS else depth
         if word == "function":
-            add(0, spell("function", declaration))
+            add(0, spell("function", declaration), note)
             for _, parameter in parameters:
                 if not re.search(rf"(?<![\w>.]){parameter}\b", body):
                     add(1, spell("unused", parameter))

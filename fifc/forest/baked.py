@@ -85,6 +85,28 @@ class Forest(Scorer):
             return np.pad(self.untaught, (0, len(self.path) - len(self.untaught)))
         return np.where(self.trees.tree < self.random_trees, _classic_path(self.trees), 0)
 
+    @cached_property
+    def shifted_untaught_path(self) -> Ints:
+        """`untaught_path`, with each tree moved as far as feedback moved its middle row.
+
+        A shift of a whole tree changes no ranking, so a change is shown against this.
+        """
+        return self.untaught_path + self._middle(self.path - self.untaught_path)[self.trees.tree]
+
+    @cached_property
+    def usual_path(self) -> Ints:
+        """(trees,): the weight that each tree gives the middle one of its sample rows."""
+        return self._middle(self.path)
+
+    def _middle(self, per_node: Ints) -> Ints:
+        """(trees,): the median of `per_node` over each tree's leaves, weighted by their rows."""
+        trees, leaves = self.trees, np.flatnonzero(self.trees.is_leaf)
+        leaves = leaves[np.lexsort((per_node[leaves], trees.tree[leaves]))]
+        rows = np.maximum(trees.rows[leaves], 1)
+        totals = np.add.reduceat(rows, np.searchsorted(trees.tree[leaves], range(len(trees))))
+        middles = np.searchsorted(np.cumsum(rows), np.cumsum(totals) - totals // 2)
+        return per_node[leaves[middles]]
+
     def without_labels(self) -> "Forest":
         trees = self.trees.first(self.random_trees + self.surprise_trees)
         path, nobody = self.untaught_path[: len(trees.rows)], np.zeros_like(trees.rows)

@@ -108,19 +108,20 @@ def language(options: Mapping[str, str]) -> Language:
     return DIALECTS[engine].language
 
 
-def clauses(node: Node, depth: int = 0) -> Iterator[tuple[int, Node | None, Node]]:
-    """(depth, split, side) for each WHEN of one CASE, and last (depth, None, leaf) for its ELSE.
+def clauses(case: Node, depth: int = 0) -> Iterator[tuple[int, Node, Node | None, Node]]:
+    """(depth, case, split, side) for each WHEN of one CASE. Its ELSE comes last, with no split.
 
     A split's smaller side goes in a WHEN, and its larger side carries on in the same CASE. So
     nesting grows with the logarithm of the leaves, however deep the tree is.
     """
+    node = case
     while node.sides:
         small, large = sorted(node.sides, key=lambda side: side.size)
-        yield depth, node, small
+        yield depth, case, node, small
         if small.sides:
             yield from clauses(small, depth + 1)
         node = large
-    yield depth, None, node
+    yield depth, case, None, node
 
 
 def result_prefix(names: Iterable[str]) -> str:
@@ -155,7 +156,7 @@ def _check_limits(
     context: RenderContext, dialect: Dialect, roots: list[Node], steps: Steps
 ) -> list[Node]:
     schema = context.program.schema
-    nesting = max(depth for root in roots for depth, _, _ in clauses(root)) + 1
+    nesting = max(depth for root in roots for depth, *_ in clauses(root)) + 1
     columns = len(schema.inputs) + sum(map(len, steps.steps))
     categories = sum(len(column.categories) for column in schema.inputs)
     for count, what, most, fix in (
