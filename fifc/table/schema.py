@@ -20,6 +20,7 @@ from fifc.table.unicode import normalise as normalise
 
 WORD = r"\w\w+"
 BOOLEANS = (("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y"), ("0", "1"))
+_FEW_CATEGORIES, _MANY_CATEGORIES = 50, 500
 _CODE = re.compile(r"-?[0-9]+(\.0)?")
 
 Kind = Literal["number", "time", "category", "text"]
@@ -112,6 +113,12 @@ class Column:
             f"column {self.name!r} does not give each category a count and a code",
         )
         require(len(self.usual) in (0, 2), f"the usual range of column {self.name!r} is no range")
+
+    @property
+    def is_id_like(self) -> bool:
+        """Whether it has so many categories that being a rare one is no sign of anything."""
+        commonest = sum(self.counts[:_FEW_CATEGORIES])
+        return len(self.counts) > _MANY_CATEGORIES or 2 * commonest < sum(self.counts)
 
     @property
     def is_computed(self) -> bool:
