@@ -132,6 +132,22 @@ def test_training_refuses_numbers_that_spark_would_read_otherwise():
         fifc.spark.train(frame)
 
 
+def test_intervals_structs_and_bytes_are_read_as_the_library_reads_them():
+    frame = spark().sql(
+        """SELECT id, MAKE_DT_INTERVAL(0, 0, id * id, 0.25) AS took, INTERVAL '1' DAY * id AS age,
+        MAKE_YM_INTERVAL(0, id % 2) AS term, MAKE_INTERVAL(0, 1, 0, id % 2) AS mixed,
+        NAMED_STRUCT('size', id % 5) AS file, IF(id < 9, X'0a000041', X'6f6b') AS address
+        FROM RANGE(30)"""
+    )
+    trained = fifc.spark.train(frame, ignore=["term", "mixed"], trees=5)
+    took, age, size, address = trained._state.program.schema.inputs
+    assert (took.greatest, age.greatest) == (60 * 29**2 + 0.25, 86_400 * 29)
+    assert (size.name, address.categories) == ("file.size", ("ok", "0x0a000041"))
+    scored = fifc.spark.score(trained, frame, "python").sort("id").select("score").toArrow()
+    expected = trained.score(frame.drop("term", "mixed").toArrow())
+    np.testing.assert_allclose(scored["score"], expected, rtol=0, atol=1e-12)
+
+
 def test_the_example(capsys):
     spark()
     runpy.run_path(ROOT / "examples" / "deploy_spark.py")

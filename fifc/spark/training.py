@@ -13,7 +13,7 @@ from fifc.model.api import Model
 from fifc.model.editor import Editor
 from fifc.model.training import train_with
 from fifc.options import Options
-from fifc.spark.cells import SPARK, head_of
+from fifc.spark.cells import SPARK, head_of, plain_cells
 from fifc.spark.summaries import summarise
 from fifc.table.infer.profile import Profile, profile, rows_to_sample
 from fifc.table.source import Table, open_table
@@ -25,12 +25,14 @@ _MOST_LABEL_VALUES = 1_000
 def train(frame: DataFrame, labels: str | None = None, **options: Any) -> Model:
     """As `fifc.train`. Only a sample, column summaries and labelled rows come to the driver."""
     require(isinstance(labels, str | None), "with Spark, labels must be the name of a column")
-    frame = frame.toDF(*head_of(frame).names)
+    frame = frame.toDF(*head_of(frame.columns).names)
+    cells = plain_cells(frame)
+    frame = frame.selectExpr(*(cell for cell, _ in cells.values())).toDF(*cells)
 
     def profile_frame(head: Table, options: Options, _: Any, __: Any, least: int) -> Profile:
         return _profile(frame, head, options, least)
 
-    return Model(Editor(*train_with(head_of(frame), labels, options, read=profile_frame)))
+    return Model(Editor(*train_with(head_of(cells), labels, options, read=profile_frame)))
 
 
 def _collect(frame: DataFrame, head: Table) -> Table:
