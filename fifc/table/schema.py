@@ -24,6 +24,7 @@ _FEW_CATEGORIES, _MANY_CATEGORIES = 50, 500
 _CODE = re.compile(r"-?[0-9]+(\.0)?")
 
 Kind = Literal["number", "time", "category", "text"]
+Mark = Literal[".", ","]
 
 
 def words(text: str) -> list[str]:
@@ -93,7 +94,7 @@ class Column:
     # Normalised words and numbers that mean blank here; empty text always does.
     blank_words: tuple[str, ...] = ()
     blank_numbers: tuple[float, ...] = ()
-    decimal: Literal[".", ","] = "."
+    decimal: Mark = "."
     day_first: bool | None = None
 
     expression: Expression | None = None

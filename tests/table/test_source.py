@@ -185,6 +185,10 @@ def test_numbers_are_read_exactly_as_float_reads_them(numbers, form):
         ("\u22125", ".", -5),
         ("($1,000.50)", ".", -1000.5),
         ("5-", ".", -5),
+        (" $ (1,000.50)", ".", -1000.5),
+        (" $ -   ", ".", 0),
+        ("₹1,00,000.50", ".", 100000.5),
+        ("-12,5 EUR", ",", -12.5),
         ("12,5 €", ",", 12.5),
         ("\uff11\uff12", ".", 12),
         *((blank, ".", None) for blank in ("", " ", "?", "***", " N/A", "null", "NaN", "-")),
@@ -249,9 +253,10 @@ def test_a_workbook_names_its_other_sheets(tmp_path):
     with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
         pd.DataFrame({"about": ["a cover"]}).to_excel(book, sheet_name="cover", index=False)
         pd.DataFrame({"a": [1], "b": [2]}).to_excel(book, sheet_name="data", index=False)
-    with pytest.raises(FifcError, match="--sheet"):
-        read(path, NUMBERS)
-    assert read(path, NUMBERS, Reading(sheet="data")) == {"a": [1], "b": [2]}
+        pd.DataFrame({"a": [3], "b": [4]}).to_excel(book, sheet_name="more", index=False)
+    assert read(path, NUMBERS) == {"a": [1], "b": [2]}
+    assert "--sheet picks one of ['cover', 'more']" in open_table(path).notes[0]
+    assert read(path, NUMBERS, Reading(sheet="more")) == {"a": [3], "b": [4]}
 
 
 @pytest.mark.parametrize("form", ["csv.gz", "parquet", "xlsx"])

@@ -17,12 +17,21 @@ from fifc.arrays import Ints
 from fifc.errors import FifcError, require
 from fifc.options import Reading
 from fifc.table.files.footer import without_footer
-from fifc.table.files.layout import HEAD_ROWS, NUMBER, Layout, Record, as_series, find_layout
+from fifc.table.files.layout import (
+    HEAD_ROWS,
+    NUMBER,
+    Layout,
+    Record,
+    as_series,
+    find_layout,
+    is_value,
+)
 from fifc.table.files.streams import Source
 from fifc.table.schema import Column
 from fifc.table.table import Part, Table
 
 _SEPARATORS = "\t;|,"
+_RARE_SEPARATORS = "\x01\x1f~^"  # These count only if they split every line alike.
 # This matches a line of numbers between spaces, but not "1 234", which is one number.
 _SPACED_NUMBERS = re.compile(
     r"(?!\d{1,3}(?: \d{3})+\s*$) *(?:[-+]?\.?\d[\d.]*(?:[eE][-+]?\d+)?\s+){2,}$"
@@ -34,16 +43,17 @@ _HEAD = 1_000_000
 
 @dataclass(frozen=True)
 class Dialect:
-    """In a `padded` file, spaces follow each separator."""
+    """In a `padded` file, spaces follow each separator. An `escaped` one writes a quote as \\"."""
 
     separator: str
     padded: bool
+    escaped: bool
 
     def records(self, lines: Iterable[str], first: int, count: int, title: str) -> list[Record]:
         """The records that start in the first `count` lines. An empty one marks the next line."""
         csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_BYTES))
         last, records = "", []
-        watched = (last := line for line in lines)
+        watched = (last := self._usual(line) for line in lines)
         reader = csv.reader(
             watched, delimiter=self.separator, skipinitialspace=self.padded, strict=True
         )
@@ -62,6 +72,12 @@ class Dialect:
                 records.append((first + done, self.split(last)))
         return [*records, (first + reader.line_num, [])]
 
+    def _usual(self, line: str) -> str:
+        """The line as the csv module needs it."""
+        if self.escaped:
+            line = re.sub(r'\\([\\"])', lambda found: '""' if found[1] == '"' else "\\", line)
+        return line.replace("\t", " ") if self.separator == " " else line
+
     def split(self, line: str) -> list[str]:
         return next(csv.reader([line], delimiter=self.separator, skipinitialspace=self.padded))
 
@@ -78,7 +94,7 @@ class Dialect:
         step = limits.CELL_BYTES // 2
         if any(block.find("\n", at, at + step) < 0 for at in range(0, len(block) - step, step)):
             return False
-        if self.padded or not self.separator.isascii():
+        if self.padded or self.escaped or not self.separator.isascii():
             return False
         if '"' not in block and "\r" not in block:
             return True
@@ -103,9 +119,12 @@ def open_delimited(source: Source, reading: Reading, expected: Sequence[Column])
         dialect = _guess_dialect(head, reading.separator)
         records = dialect.records(chain(head, lines), skip + 1, len(head), source.title)
     layout = find_layout(records, source.title, reading, expected)
-    if _has_row_names(layout, records, dialect, head[-1]):
-        layout = replace(layout, header=("", *layout.header))
-        layout.notes.append("The header is one name short, so the first column holds row names.")
+    rows = [row for start, row in records if start >= layout.first_line and row]
+    layout = _with_unnamed_column(layout, rows, dialect, head[-1])
+    require(
+        reading.separator or not _is_prose(layout.header, rows),
+        f"{source.title} is running text, not a table; if it is one, give its --separator",
+    )
     reading = replace(reading, separator=dialect.separator)
     plain_blocks: dict[tuple[int, int], int] = {}
     table = Table(
@@ -120,15 +139,39 @@ def open_delimited(source: Source, reading: Reading, expected: Sequence[Column])
     return without_footer(table, expected)
 
 
-def _has_row_names(layout: Layout, head: Sequence[Record], dialect: Dialect, line: str) -> bool:
-    """R writes them with no heading. Beside commas, only its quotes rule out a decimal comma."""
-    rows = [row for start, row in head if start >= layout.first_line and row]
+def _with_unnamed_column(
+    layout: Layout, rows: Sequence[Sequence[str]], dialect: Dialect, line: str
+) -> Layout:
+    """If every row is one cell too long, find the column that the header leaves out.
+
+    R gives its row names no heading, and Windows its event messages. Beside commas, only quotes
+    rule out that the extra cell comes from a decimal comma.
+    """
+    if {len(row) for row in rows} != {len(layout.header) + 1} or not any(row[-1] for row in rows):
+        return layout
+    if any("\n" in row[-1] for row in rows):
+        return replace(layout, header=(*layout.header, ""))
+    if (dialect.separator != "," or line[0] == '"') and len({row[0] for row in rows}) == len(rows):
+        layout.notes.append("The header is one name short, so the first column holds row names.")
+        return replace(layout, header=("", *layout.header))
+    return layout
+
+
+def _is_prose(header: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    """Sentences split unevenly, into cells of several words and no numbers."""
+    if any(is_value(cell) for row in rows for cell in row):
+        return False
+    is_uneven = len(rows) > 4 and 5 * _commonest(map(len, rows))[1] < 4 * len(rows)
+    is_wordy = sum(cell.count(" ") for row in rows for cell in row) > len(rows)
     return (
-        (dialect.separator != "," or line.startswith('"'))
-        and all(len(row) == len(layout.header) + 1 for row in rows)
-        and any(row[-1].strip() for row in rows)
-        and len({row[0] for row in rows}) == len(rows)
+        is_uneven
+        and is_wordy
+        and (header[0] == "x0" or max(len(name.split()) for name in header) > 3)
     )
+
+
+def _commonest(counts: Iterable[int]) -> tuple[int, int]:
+    return Counter(counts).most_common(1)[0]
 
 
 def _guess_dialect(head: Sequence[str], given: str | None) -> Dialect:
@@ -139,10 +182,17 @@ def _guess_dialect(head: Sequence[str], given: str | None) -> Dialect:
         counts = Counter(line.count(separator) for line in lines if separator in line)
         return counts.total() + max(counts.values(), default=0)
 
-    separator = {"\\t": "\t", "tab": "\t"}.get(given or "", given) or max(_SEPARATORS, key=merit)
+    usable = [*_SEPARATORS, *(each for each in _RARE_SEPARATORS if merit(each) == 2 * len(lines))]
+    separator = {"\\t": "\t", "tab": "\t"}.get(given or "", given) or max(usable, key=merit)
     if not given and merit(separator) <= len(lines) // 2:
         spaced_numbers = sum(bool(_SPACED_NUMBERS.match(line)) for line in lines)
-        separator = " " if 2 * spaced_numbers > len(lines) or _are_spaced(head) else ","
+        separator = " " if 2 * spaced_numbers > len(lines) or _spaced_width(head) > 2 else ","
+    elif not given and separator == "\t":  # Tabs may only line up cells that blanks separate.
+        tabs, width = [line.count("\t") for line in lines], _spaced_width(head)
+        are_uneven = min(tabs) + 1 == width <= max(tabs) and {*map(len, map(str.split, lines))} == {
+            width
+        }
+        separator = " " if are_uneven or width > 2 * (max(tabs) + 1) else separator
     require(
         len(separator) == 1 and separator not in '"\r\n',
         f"the separator must be one character, such as ; or \\t, not {separator!r}",
@@ -151,14 +201,17 @@ def _guess_dialect(head: Sequence[str], given: str | None) -> Dialect:
     spaced = sum(line.count(separator + " ") >= line.count(separator) for line in split)
     # Padding matters only before a quote. Other spaces stay in the cells, as the user wrote them.
     padded = 2 * spaced > len(split) and any(separator + ' "' in line for line in split)
-    return Dialect(separator, padded or separator == " ")
+    escaped = re.search(rf'(?<!\\)\\"[^"\r\n{re.escape(separator)}]', "".join(head))
+    return Dialect(separator, padded or separator == " ", bool(escaped) and separator != "\t")
 
 
-def _are_spaced(head: Sequence[str]) -> bool:
-    """Whether spaces split every line into the same three or more cells, many of them numbers."""
+def _spaced_width(head: Sequence[str]) -> int:
+    """Into how many cells blanks split the first line and most others, if many are numbers."""
     rows = [re.findall(r'"[^"]*"|\S+', line) for line in head if line.strip() and line[0] != "#"]
+    width, count = _commonest(map(len, rows or [[]]))
     numbers = sum(bool(NUMBER.fullmatch(cell)) for row in rows for cell in row)
-    return len(set(map(len, rows))) == 1 and len(rows[0]) > 2 and 3 * numbers >= sum(map(len, rows))
+    is_even = rows and len(rows[0]) == width and 5 * count >= 4 * len(rows)
+    return width if is_even and 3 * numbers >= width * len(rows) else 0
 
 
 def _read(
@@ -192,7 +245,7 @@ def _read(
                 part = layout.fit(records, as_series)
             empty += count - len(part.lines)
             yield part
-    layout.note_empty_rows(empty)
+    layout.note_passed_rows(empty)
 
 
 def _split_plain(block: str, dialect: Dialect, layout: Layout) -> list[pl.Series]:

@@ -52,7 +52,7 @@ _OTHER_LINES = {
         "a list of keys and values (logfmt or LTSV)"
     ),
 }
-_JSON = r"""(?:\s*(?://|#).*\n)*\s*(?:\{\s*["'}]|\[\s*(?:[\[\]{"']|[-\d.]+\s*,))"""
+_JSON = r"""(?:\s*(?://|#|```).*\n)*\s*(?:\{\s*["'}]|\[\s*(?:[\[\]{"']|[-\d.]+\s*,))"""
 _ARFF = r"(?i)(?:\s*%.*\n)*\s*@relation\b"
 
 

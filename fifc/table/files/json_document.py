@@ -7,11 +7,12 @@ from typing import Any
 
 from fifc import limits
 from fifc.errors import FifcError, require
+from fifc.table.files.layout import is_value
 from fifc.table.files.streams import Source
 from fifc.table.schema import Column
 from fifc.table.table import names_by_position
 
-_BETWEEN_VALUES = re.compile(r"(?:[\s,]+|(?://|#).*)*")
+_BETWEEN_VALUES = re.compile(r"(?:[\s,]+|(?://|#|```).*)*")
 
 
 def records_in(source: Source, expected: Sequence[Column]) -> list[str]:
@@ -54,8 +55,17 @@ def _tables(value: Any, expected: Sequence[Column], names: Any = None) -> Iterat
         inner = [each for each in value.values() if isinstance(each, dict)]
         if len(inner) == len(value) > 2 and inner[0].keys() == inner[-1].keys():
             yield inner  # The records are filed under their ids.
+        names = _declared_names(value)
         for each in value.values():
-            yield from _tables(each, expected, value.get("columns") or value.get("fields"))
+            yield from _tables(each, expected, names)
+
+
+def _declared_names(value: dict[str, Any]) -> list[str]:
+    """The names in a list called columns or fields, which may lie in the document's metadata."""
+    if isinstance(listed := value.get("columns") or value.get("fields"), list):
+        return [str(each.get("name") if isinstance(each, dict) else each) for each in listed]
+    inner = (_declared_names(each) for each in value.values() if isinstance(each, dict))
+    return next(filter(None, inner), [])
 
 
 def _are_columns(value: dict[str, Any]) -> bool:
@@ -73,8 +83,10 @@ def _named(rows: list[Any], names: Any, expected: Sequence[Column]) -> list[Any]
     """Rows that are lists take the names beside them, or from a first row of text, or none."""
     if not all(isinstance(row, list) for row in rows):
         return rows
-    if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
-        has_header = rows[0] and all(isinstance(cell, str) for cell in rows[0])
+    if not (names and len(names) == len(rows[0])):
+        has_header = rows[0] and all(
+            isinstance(cell, str) and not is_value(cell) for cell in rows[0]
+        )
         names = (
             rows.pop(0) if has_header else names_by_position(len(rows[0]), expected, exact=False)
         )

@@ -24,7 +24,7 @@ from fifc.table.schema import Column
 from fifc.table.table import Part, Table, batch_rows
 
 _BLOCK, _BLOCK_RECORDS = 2_000_000, 10_000
-_NO_RECORD = re.compile(r"\s*(?:$|//|#)")
+_NO_RECORD = re.compile(r"\s*(?:$|//|#|```)")
 # The types seen under a key give the column's type, and the values that it holds unchanged.
 _SCALARS: dict[frozenset[type], tuple[Any, Any]] = {
     frozenset(): (pl.Null, None),

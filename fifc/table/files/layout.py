@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, field
+from itertools import pairwise, takewhile
 from statistics import median_high, median_low
 from typing import Any
 
@@ -24,12 +24,12 @@ HEAD_ROWS = 200
 Record = tuple[int, Sequence[Any]]
 
 NUMBER = re.compile(r"\s*[-+(]?[$€£¥]?-?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)? ?[%$€£¥)]?\s*")
-DATE = re.compile(r"\s*\d+[-/.]\d+[-/.]\d+.*")
+_DATE = re.compile(r"\s*\d+[-/.]\d+[-/.]\d+.*")
 RULE = re.compile(r"[-=+:| ]*(?:--|==)[-=+:| ]*")
 _UNIT = re.compile(
-    r"(?i)\s*(?:[(\[].*[)\]]|[°º].{1,2}|deg.?[cf]|%|[^\d\s/]{1,4}/[^\d\s/]{1,4}[23]?|[kmµ]?"
-    r"(?:[gmsvaw]|pa|wh|hz|bar)|hpa|rpm|pp[mb]|volts|usd|eur|avg|smp|float\d*|double|int(?:eger|\d*)"
-    r"|number|numeric|continuous)\s*"
+    r"(?i)\s*(?:[(\[].*[)\]]|[°º].{1,2}|deg.?[cf]|[%$€£]|[^\d\s/]{1,4}/[^\d\s/]{1,4}[23]?|[kmµ]?"
+    r"(?:[gmsvaw]|pa|wh|hz|bar)|hpa|rpm|pp[mb]|volts|usd|eur|float\d*|double|int(?:eger|\d*)"
+    r"|number|numeric|continuous|\d+n)\s*"
 )
 _ANY_COLUMN = Column("")
 
@@ -42,6 +42,7 @@ class Layout:
     first_line: int
     keeps_empty_rows: bool
     notes: list[str]
+    repeats: set[int] = field(default_factory=set)  # the lines that repeat the header
 
     def fit(self, records: Iterable[Record], column: Callable[[Sequence[Any]], Cells]) -> Part:
         """Short rows are filled up with blanks. A row that is too long is flawed.
@@ -51,6 +52,7 @@ class Layout:
         width, rows, flaws = len(self.header), {}, {}
         for line, row in records:
             if width > 1 and self._is_header(row):
+                self.repeats.add(line)
                 continue
             if len(row) > width and not all(map(_is_empty, row[width:])):
                 flaws[line] = (
@@ -66,10 +68,14 @@ class Layout:
         first, *others = self.header
         return list(row[1:]) == others and (row[0] or "") in (first, f"\ufeff{first}")
 
-    def note_empty_rows(self, count: int) -> None:
-        note = f"Passed over {counted(count, 'empty row')} (a repeat of the header counts as one)."
-        if count and note not in self.notes:
-            self.notes.append(note)
+    def note_passed_rows(self, count: int) -> None:
+        counts = {"empty row": count - len(self.repeats), "repeated header": len(self.repeats)}
+        notes = (f"Passed over {counted(rows, noun)}." for noun, rows in counts.items() if rows)
+        self.notes.extend([note for note in notes if note not in self.notes])
+
+
+def is_value(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell) or _DATE.fullmatch(cell))
 
 
 def as_series(cells: Sequence[Any]) -> Cells:
@@ -100,11 +106,9 @@ def find_layout(
     if top:
         notes.append(f"The table starts at line {line}; --skip overrides that.")
     if has_header:
-        header, below = tuple(rows[top]), rows[top + 1 :]
-        while below and _is_subheading(below[0], below[1:]):
-            line = filled[-len(below)][0]
-            notes.append(f"Passed over line {line}, which holds units, types or a rule.")
-            below = below[1:]
+        header = tuple(rows[top])
+        for line, _ in filled[top + 1 : top + 1 + _subheadings(rows[top + 1 :])]:
+            notes.append(f"Passed over line {line}, which continues the header.")
         line = min((start for start, _ in head if start > line), default=2**62)
     else:
         header = names_by_position(max(map(_width, rows[top:])), expected, exact=False)
@@ -136,7 +140,7 @@ def _most_like(rows: Sequence[Sequence[str]], expected: Sequence[Column]) -> int
 def _below_titles(filled: Sequence[tuple[int, Sequence[str]]]) -> int:
     """The index of the table's first row. Titles above it fill fewer cells than its rows do.
 
-    A title with many commas is known by a # or a gap after it, and by a real header below it.
+    A title with many commas is known by a #, a number or a gap, and by a real header below it.
     """
     lines, rows = zip(*filled, strict=True)
     later = rows[len(rows) // 2 :][:20]
@@ -145,7 +149,9 @@ def _below_titles(filled: Sequence[tuple[int, Sequence[str]]]) -> int:
     for top, below in pairwise(full):
         is_apart = rows[top][0].startswith("#") or lines[top + 1] > lines[top] + 1
         names = _over(NUMBER, rows[below], rows[below + 1 :]) if rows[below + 1 :] else []
-        if not (is_apart and names) or any(map(NUMBER.fullmatch, names)):
+        is_apart |= len(names) > 2 and any(map(NUMBER.fullmatch, rows[top]))
+        are_units = rows[below][0].startswith("#") and any(map(_UNIT.fullmatch, names))
+        if not (is_apart and names) or any(map(NUMBER.fullmatch, names)) or are_units:
             return top
     return full[-1] if full else 0
 
@@ -167,19 +173,26 @@ def _over(kind: re.Pattern[str], first: Sequence[str], below: Sequence[Sequence[
 
 def _is_data(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """Whether a row is like those below it: numbers over numbers, dates over dates, or repeats."""
-    for kind in (NUMBER, DATE):
+    for kind in (NUMBER, _DATE):
         if cells := _over(kind, first, below):
             return all(map(kind.fullmatch, cells)) and not _are_headings(cells)
     return len(first) > 1 and all(cell in _column(below, at) for at, cell in enumerate(first))
 
 
-def _is_subheading(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    """Whether a row under the header is a line of dashes, or has units where numbers follow."""
-    if all(RULE.fullmatch(cell) for cell in row if cell.strip()):
-        return bool(below) and not any(map(RULE.fullmatch, below[0]))
-    if len(below) < 2 or any(NUMBER.fullmatch(cell) or DATE.fullmatch(cell) for cell in row):
-        return False
-    return any(map(_UNIT.fullmatch, _over(NUMBER, row, below)))
+def _subheadings(rows: Sequence[Sequence[str]]) -> int:
+    """How many rows under the header hold dashes, units or other words, where numbers follow."""
+    if len(rows) > 1 and _is_rule(rows[0]) and not _is_rule(rows[1]):
+        return 1
+    count = len(list(takewhile(lambda row: not any(map(is_value, row)), rows[:4])))
+    if not count or count > 3 or len(below := rows[count:]) < 2:
+        return 0
+    words = _over(NUMBER, rows[0], below)
+    are_new = len(below) > 4 and not any(word in row for word in words for row in below)
+    return count if any(map(_UNIT.fullmatch, words)) or (len(words) > 1 and are_new) else 0
+
+
+def _is_rule(row: Sequence[str]) -> bool:
+    return all(RULE.fullmatch(cell) for cell in row if cell.strip())
 
 
 def _are_headings(numbers: Sequence[str]) -> bool:

@@ -26,11 +26,12 @@ _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _UNSTORED = re.compile(
     rb'<c r="([A-Z]+\d+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>'
 )
+_COVER_ROWS = 30
 _PERCENT_FORMAT = re.compile(r"[0#?] ?%")
 
 
 def open_workbook(source: Source, reading: Reading, expected: Sequence[Column]) -> Table:
-    others: list[str] = []
+    choices: list[str] = []
     repairs: list[_Repairs] = []
 
     def records(first: int) -> Iterator[Record]:
@@ -39,27 +40,36 @@ def open_workbook(source: Source, reading: Reading, expected: Sequence[Column]) 
                 book = openpyxl.load_workbook(file, read_only=True, data_only=True)
             sheets = {each.title: each for each in book.worksheets}
             shown = [name for name, sheet in sheets.items() if sheet.sheet_state == "visible"]
-            chosen = reading.sheet or shown[0]
+            tables = (name for name in shown if len(shown) == 1 or not _is_cover(sheets[name]))
+            chosen = reading.sheet or next(tables, shown[0])
             require(chosen in sheets, f"{source.title} has no sheet {chosen!r}, only {[*sheets]}")
-            others[:] = [] if reading.sheet or len(shown) == 1 else shown
+            choices[:] = [] if reading.sheet else [chosen, *(n for n in shown if n != chosen)]
             sheets[chosen].reset_dimensions()  # some programs write wrong ones
             repairs[:] = repairs or [_Repairs(sheets[chosen])]
             yield from islice(repairs[0].records(sheets[chosen]), first - 1, None)
 
     head = list(islice(records((reading.skip or 0) + 1), HEAD_ROWS))
     layout = find_layout(head, source.title, reading, expected)
-    if others:
-        layout.notes.append(f"Read the first of the sheets {others}; --sheet picks another.")
+    if len(choices) > 1:
+        layout.notes.append(f"Read the sheet {choices[0]!r}; --sheet picks one of {choices[1:]}.")
 
     def read() -> Iterator[Part]:
         remaining, empty = records(layout.first_line), 0
         while some := list(islice(remaining, batch_rows(len(layout.header)))):
             yield (part := layout.fit(some, objects))
             empty += len(some) - len(part.lines)
-        layout.note_empty_rows(empty)
+        layout.note_passed_rows(empty)
 
     table = Table(layout.header, read, reading, source.title, is_file=True, notes=layout.notes)
     return without_footer(table, expected)
+
+
+def _is_cover(sheet: Any) -> bool:
+    """Whether a sheet is a few lines of text, as a title page or a list of notes is."""
+    sheet.reset_dimensions()
+    rows = list(islice(sheet.values, _COVER_ROWS))
+    with_numbers = sum(any(type(cell) in (int, float) for cell in row) for row in rows)
+    return len(rows) < _COVER_ROWS and 4 * with_numbers <= len(rows)
 
 
 class _Repairs:

@@ -14,7 +14,7 @@ from fifc.wording import counted
 
 _EXAMPLES = 20
 # A column with up to this many stray words is cured by reading them as blanks.
-_FEW_WORDS = 3
+_FEW_WORDS = 5
 
 
 @dataclass
@@ -32,8 +32,8 @@ class _Fault:
         if not self.column:
             return []
         are_plain = all(word.isprintable() and word != UNSTORED for word in self.words)
-        has_digits = any(re.search(r"\d[.,/-]\d", word) for word in self.words)
-        if len(self.words) <= _FEW_WORDS and are_plain and not has_digits:
+        has_values = any(re.match(r"[^<>]*\d", word) for word in self.words)
+        if len(self.words) <= _FEW_WORDS and are_plain and not has_values:
             return [f"--blank={word}" for word in self.words]
         return [f"--ignore={self.column.name}"]
 

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
@@ -13,10 +12,8 @@ from fifc.table.infer import names
 from fifc.table.parse.cells import Cells, as_floats, as_strings, as_texts, is_typed, objects
 from fifc.table.parse.values import BLANKS, are_day_numbers, means_blank, read_floats, read_texts
 from fifc.table.rows import Texts
-from fifc.table.schema import Column, Kind, normalise
+from fifc.table.schema import Column, Kind, Mark, normalise
 from fifc.table.table import overridden
-
-Mark = Literal[".", ","]
 
 # Up to this share of words among numbers are mistakes to report, and no sign of categories.
 _STRAY_SHARE = 0.05
@@ -136,9 +133,12 @@ def _are_codes(name: str, cells: Cells, strays: dict[int, str]) -> bool:
     """Whether the letters among these digits belong there, as in 0x1f, 1b or invoice C536379."""
     written = [text.strip() for text in as_texts(cells).values] if strays else []
     digits = [text for text in written if text.isdigit()]
+    others = {text.strip() for text in strays.values()}
+    if len(others) > 1 and all(re.fullmatch(r"[A-Z]{1,3}-?\d\d[\d.]*", text) for text in others):
+        return True
     if not digits or any(re.fullmatch(r"[-+]?\d*[.,]\d*[1-9]\d*", text) for text in written):
         return False
-    words, others = names.words_of(name), {text.strip() for text in strays.values()}
+    words = names.words_of(name)
     if any(each.fullmatch(words) for each in (names.ID, names.CODE, names.PROCESS_ID)):
         return True
     width, is_even = len(digits[0]), len(set(map(len, digits))) == 1

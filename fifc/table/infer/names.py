@@ -6,10 +6,11 @@ _THINGS = (
     "row|line|record|serial|order|invoice|account|acct|ticket|user|customer|session|request|event"
     "|transaction|txn?|employee|patient|doc|document|card|phone|case|policy|claim|check|cheque"
     "|receipt|voucher|reference|ref|po|part|batch|member|loan|contract|passenger|seq|sequence"
+    "|vendor|supplier|client|cc|item|product|flight|id"
 )
 ID = re.compile(
     rf"(?:.* )?(?:id|uuid|guid)|id .*|(?:.* )?(?:{_THINGS}) ?(?:id|no|nr|num|number|nbr)"
-    r"|\w+ ?(?:nummer|nr)"
+    r"|\w+ ?(?:nummer|nr)|[a-z ]{3,} no"
 )
 # An id of one of these tells what kind of row it is, and not which row.
 KIND_ID = re.compile(
@@ -18,7 +19,7 @@ KIND_ID = re.compile(
 PROCESS_ID = re.compile(r"(?:p?pid|tid|(?:process|thread) id)")
 CODE = re.compile(
     r"(?!.*\b(?:of|per|count)\b)(?:.* )?(?:(?:s|d|ds|src|dst)?port|(?:zip|post|bar|stock)?code"
-    r"|zip|plz|fips|sku|isbn|ean|upc|mcc|flags|invoice|ticket|ref|reference)"
+    r"|zip|plz|fips|sku|isbn|ean|upc|mcc|flags|invoice|ticket|account|ref|reference)"
 )
 COUNTER = re.compile(r"|unnamed \d+|index(?: level \d+)?|idx|row|seq|serial|nr|pk|key")
 
@@ -57,4 +58,5 @@ LABEL_OF_KINDS = re.compile(
 def words_of(heading: str) -> str:
     """The heading as lower-case words, so "isFlaggedFraud" is "is flagged fraud"."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", heading)
+    spaced = re.sub(r"(?<=\w) ?#$", " no", spaced)
     return " ".join(re.findall(r"[^\W_]+", spaced)).lower()

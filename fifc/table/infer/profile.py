@@ -164,9 +164,10 @@ def _conclude(scan: Scan, plan: Plan, sample: Batch, kept: frozenset[str]) -> Pr
         scan.stats.rows,
     )
     reasons = ", ".join(f"{name!r} ({why})" for name, why in list(left_out.items())[:8])
-    require(
-        schema.columns, f"no column is left to learn from: {reasons}; --keep COLUMN uses one anyway"
-    )
+    cure = "--keep COLUMN uses one anyway"
+    if len(table.names) == 1 and table.reading.separator:
+        cure = "if the lines hold several cells, give the --separator, or save the file as CSV"
+    require(schema.columns, f"no column is left to learn from: {reasons}; {cure}")
     names = {each.name for each in read}
     rows = Rows(
         len(rows),

@@ -19,6 +19,7 @@ TIMESTAMP = "a timestamp"
 _ID = "an id"
 
 _LABEL_WORDS = {*NAMED_VERDICTS, "abnormal", "benign", "malicious", "attack", "ham", "spam"}
+_AMOUNT = re.compile(r"\s*[-+]?[\d.,]+ ?[^\d\s]{0,8}\s*")
 # Fewer rows than this can be all different, or count up, by chance.
 _ENOUGH = 8
 # An id with up to this many values, such as a machine's, serves as a category.
@@ -47,6 +48,8 @@ def why_not(found: Guess, heading: str, positions: Ints) -> str | None:
 def _why_not_words(texts: Texts, name: str) -> str | None:
     values, filled = set(map(normalise, texts.values)), int((texts.codes >= 0).sum())
     has_normal = bool(values & {"normal", "normal.", "benign"})
+    if has_normal and len(values) > 1 and re.fullmatch(r"x\d+", name):  # There is no name to go by.
+        return _LABEL
     if (len(values) > 1 and values <= _LABEL_WORDS) or _is_label(
         name, len(values), has_normal, filled
     ):
@@ -55,8 +58,10 @@ def _why_not_words(texts: Texts, name: str) -> str | None:
         return _ID
     is_many = len(values) > _FEW_VALUES
     if (is_many and 2 * len(values) > filled) or (filled >= _ENOUGH and len(values) > 0.9 * filled):
-        if all(re.fullmatch(r"[-+]?[\d.,]+ ?[^\d\s]{1,8}", text) for text in values):
-            return f"numbers with a unit, such as {texts.values[0]!r}; remove the unit to use them"
+        amounts = [text for text in texts.values if _AMOUNT.fullmatch(text)]
+        with_unit = [text for text in amounts if not text.strip()[-1].isdigit()]
+        if with_unit and 10 * len(amounts) > 9 * len(texts.values):
+            return f"numbers with a unit, such as {with_unit[0]!r}; remove the unit to use them"
         return "free text" if sum(text.count(" ") for text in values) >= len(values) else _ID
     return None
 

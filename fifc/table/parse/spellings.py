@@ -64,8 +64,10 @@ def _read_untidy(strings: pl.Series, column: Column) -> Floats:
         text.str.replace_many(_TO_ASCII)
         .str.strip_chars()
         .str.replace(r"""^'|^="(.*)"$""", "${1}")  # These keep a number as text in a spreadsheet.
+        .str.replace(rf"^{CURRENCY} *-$", "0")  # This is zero in a spreadsheet's accounting format.
+        .str.replace(rf"^{CURRENCY} *\(", "(")
         .str.replace(r"^\((.*)\)$|^(.*)-$", "-${1}${2}")
-        .str.replace(rf"^([-+]?){CURRENCY} ?| ?{CURRENCY}$", "${1}")
+        .str.replace(rf"^([-+]?){CURRENCY} *| ?{CURRENCY}$", "${1}")
         .str.replace(" ?%$", "e-2" if column.percent == "fraction" else "")
     )
     is_number = text.str.contains(rf"^[-+]?(?:{number_pattern(decimal)}|(?i:inf|infinity))$")

@@ -27,7 +27,7 @@ NUMBER_BLANKS = frozenset(
 )
 # This stands in for a cell that a spreadsheet has yet to work out.
 UNSTORED = "(a formula with no stored result)"
-_FILLER = "*?.-_\u2013\u2014 \xa0"
+_FILLER = "*?.:-_\u2013\u2014 \xa0"
 # Spreadsheets count days from 1900, and these would pass for seconds on the first day of 1970.
 DAY_NUMBERS = (20_000, 80_000)
 

@@ -129,6 +129,25 @@ def test_a_message_names_the_cause(content, cause, tmp_path):
         profile(open_table(saved(tmp_path, content)), Options())
 
 
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ("1.5\t2\t3\n4\t\t5\t6\n", [["1.5", "2", "3"], ["4", "5", "6"]]),
+        ("1.5\t2\t3\n4\t\t6\n", [["1.5", "2", "3"], ["4", "", "6"]]),
+        ('1.5  2  3  4\t"a b"\n' * 2, [["1.5", "2", "3", "4", "a b"]] * 2),
+        ("A11 6 A34\nA12 48 A32\n", [["A11", "6", "A34"], ["A12", "48", "A32"]]),
+        ('1,"a \\"b\\", c",\\N\n2,"d",5\n', [["1", 'a "b", c', "\\N"], ["2", "d", "5"]]),
+        ('a,b\n1,"C:\\x\\"\n', [["1", "C:\\x\\"]]),
+        ('a,b\nx,2,"c\nd"\nx,3,"e"\n', [["x", "2", "c\nd"], ["x", "3", "e"]]),
+        ("Price,Low,High\nTicker,X,X\nDate,,\n" + "d,1,2\n" * 5, [["d", "1", "2"]] * 5),
+        ("a,b\nERR,2\n" + "1,2\n" * 5, [["ERR", "2"], *[["1", "2"]] * 5]),
+        ("logger,7,v2\na,b,c\nkW,%,m/s\n" + "1,2,3\n" * 5, [["1", "2", "3"]] * 5),
+    ],
+)
+def test_the_habits_of_other_programs(content, rows, tmp_path):
+    assert cells(open_table(saved(tmp_path, content))) == rows
+
+
 def test_stray_quotes_swallow_no_rows(tmp_path):
     table = open_table(saved(tmp_path, 'a,b\n1,5" pipe\n2,"x" y\n3,6" pipe\n'))
     assert cells(table) == [["1", '5" pipe'], ["2", "x y"], ["3", '6" pipe']]

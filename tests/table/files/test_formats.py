@@ -92,6 +92,11 @@ FORMATS = {
     "mysql": "+--+--+\n|site|load|\n+--+--+\n|Oslo|1.5|\n|Köln|2.25|\n|Oslo|30|\n+--+--+",
     "fence": b"```csv\n" + CSV + b"```\n",
     "units": CSV.replace(b"load\n", b"load\n,[kW]\n"),
+    "tilde": CSV.replace(b",", b"~"),
+    "fenced JSON": f"```json\n{json.dumps(RECORDS, indent=1)}\n```\n",
+    "metadata": json.dumps(
+        {"meta": {"columns": [{"name": "site"}, {"name": "load"}]}, "data": FRAME.values.tolist()}
+    ),
     "joined": CSV.replace(b"2.25\n", b"2.25\nsite,load\n"),
 }
 
@@ -108,6 +113,7 @@ OTHERS = {
     "syslog": "Mar  3 10:00:00 box login[9]: refused; from=a\nMar  3 10:00:01 box cron: ran\n",
     "log of text": "2024-01-01 10:00:00,123 INFO app started\n" * 3,
     "fifc features": '1.2.3.4 - - [17/May/2015:10:05:03 +0000] "GET /a,b HTTP/1.1" 200 5\n' * 3,
+    "running text": "It was late, and it rained.\nNobody came.\nWell, well, said he.\n" * 3,
     "logfmt": 'level=info msg="a, b" took=5\n' * 3,
     "CEF": "CEF:0|Acme|wall|1.0|100|stopped|10|src=10.0.0.1\n" * 3,
     "LIBSVM": "1 1:0.5 3:2\n-1 2:0.25\n",
