@@ -63,6 +63,7 @@ class Options:
     trees: int = 100
     sample_size: int = 256
     depth: int | None = None
+    plain: bool = False
     learner: str = "combined"
     node_features: str = "both"
     tune: bool = True

@@ -5,7 +5,7 @@ import numpy as np
 from fifc.cli.terminal import remark, show, show_table
 from fifc.detectors import DETECTORS
 from fifc.model.state import State
-from fifc.scoring.phrases import describe_column
+from fifc.scoring.phrases import describe_column, describe_operand
 from fifc.wording import counted, shortened
 
 MOST_COLUMNS_SHOWN = 60
@@ -17,21 +17,24 @@ def show_columns(model: State, *, whole: bool = False) -> None:
     schema = model.program.schema
     listed = [
         column
-        for index, column in enumerate(schema.columns)
+        for index, column in enumerate(schema.own_columns)
         if whole or index < MOST_COLUMNS_SHOWN or column.kind != "number"
     ]
     lines = [
-        *((column.name, column.kind, describe_column(column)) for column in listed),
-        *((column.name, column.kind, "read only for formulas") for column in schema.operands),
+        *((column.name, column.kind, describe_column(column, schema)) for column in listed),
+        *(
+            (column.name, column.kind, describe_operand(column, schema))
+            for column in schema.operands
+        ),
         *((name, "left out", why) for name, why in model.training.left_out.items()),
     ]
     show_table(("column", "read as", "values"), ((shortened(n, 40), *rest) for n, *rest in lines))
-    if unlisted := len(schema.columns) - len(listed):
+    if unlisted := len(schema.own_columns) - len(listed):
         show(f"and {counted(unlisted, 'more number column')}, which `fifc info` lists")
 
 
 def show_cutoff(model: State) -> None:
-    show(f"Cut-off: {model.threshold:.6g} ({model.rule}).")
+    show(f"Cut-off: {model.threshold:.6g} ({model.cutoff_rule}).")
     alerts = model.sample_scores > model.threshold
     if len(alerts):
         sampled = "sampled " if len(alerts) < model.program.schema.training_rows else ""

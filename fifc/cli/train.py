@@ -44,6 +44,7 @@ ODDEST_SHOWN = 10
 @click.option("--depth", type=int, metavar="N", help="[default: log2 of the sample size]")
 @click.option("--seed", type=int, metavar="N", help="[default: 0]")
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="Threads.  [default: 1]")
+@click.option("--plain/--no-plain", default=None, help="The classic method, with no guards.")
 @click.option("--learner", type=click.Choice(LEARNERS), help=f"[default: {LEARNERS[0]}]")
 @click.option("--node-features", type=click.Choice(NODE_FEATURES), help="[default: both]")
 @click.option("--tune/--no-tune", default=None, help="Whether to train the carried evaluator on.")

@@ -5,6 +5,7 @@ import random
 import numpy as np
 
 from fifc.scoring.program import Program
+from fifc.scoring.rarity import usual_range
 from fifc.table.rows import Rows, Texts, Value
 from fifc.table.schema import Column
 
@@ -42,5 +43,5 @@ def _usual_cells(column: Column, chance: random.Random) -> list[Value]:
     if column.kind == "text":
         words = list(column.word_weights)
         return [" ".join(words[int(share * len(words)) :][:3]) for share in shares]
-    low, high = column.usual or (0.0, 1.0)
+    low, high = usual_range(column) or (0.0, 1.0)
     return [float(f"{low * (1 - share) + high * share:.12g}") for share in shares]

@@ -16,6 +16,7 @@ from fifc.compiler.fields import Field, fields_of
 from fifc.compiler.language import Language, comment
 from fifc.errors import require
 from fifc.forest.baked import Forest
+from fifc.scoring.citations import Citations
 from fifc.scoring.program import Origin, Program
 from fifc.table.expressions import tree
 from fifc.table.expressions.tree import Expression
@@ -58,6 +59,10 @@ class RenderContext:
     @cached_property
     def overrides(self) -> list[decision.Rule]:
         return list(decision.overrides(self.program))
+
+    @cached_property
+    def citations(self) -> Citations:
+        return Citations(self.program)
 
     @cached_property
     def completes(self) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import ClassVar
 
 import numpy as np
@@ -10,6 +11,8 @@ from fifc.arrays import Floats, Ints
 from fifc.errors import require
 from fifc.scoring.detector import Fit, LabelledData, Learner, Training
 from fifc.scoring.program import Scorer
+
+_FOLDS, _MANY_ROWS = 5, 1_000
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,13 @@ class Classic(Scorer):
 
 
 def without_anomalies(
-    fit: Callable[[Floats, Training], Classic],
+    fit: Callable[[Floats, Training], Classic], *, flatters_its_rows: bool = False
 ) -> Callable[[Training, Scorer | None, int], Learner]:
-    """Make `Detector.prepare` from a fit to finite or blank values, which knows no labels."""
+    """Make `Detector.prepare` from a fit to finite or blank values, which knows no labels.
+
+    A fit with many parameters `flatters_its_rows` when they are few: they score lower than fresh
+    rows will. The default cut-off is then set on held-out rows.
+    """
 
     def prepare(training: Training, saved: Scorer | None, jobs: int) -> Learner:
         scorer = saved
@@ -44,7 +51,22 @@ def without_anomalies(
                 )
                 finite = np.where(np.isinf(rows), np.nan, rows)
                 scorer = replace(fit(finite, training), left_out=left_out)
-            return Fit(scorer)
+            rows, columns = training.matrix.shape
+            if not flatters_its_rows or not 2 * _FOLDS <= rows < min(_MANY_ROWS, 100 * columns):
+                return Fit(scorer)
+            return Fit(scorer, held_out_scores=lambda: held_out(tuple(left_out.tolist())))
+
+        @lru_cache(maxsize=1)
+        def held_out(left_out: tuple[int, ...]) -> Floats:
+            matrix, scores = training.matrix, np.empty(len(training.matrix))
+            finite, positions = np.where(np.isinf(matrix), np.nan, matrix), np.arange(len(matrix))
+            for fold in range(_FOLDS):
+                held = positions % _FOLDS == fold
+                rest = finite[~held & ~np.isin(positions, left_out)]
+                scores[held] = fit(rest if len(rest) >= 2 else finite, training).scores(
+                    matrix[held]
+                )
+            return scores
 
         return learn
 

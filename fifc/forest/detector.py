@@ -4,6 +4,7 @@ from fifc.forest.baked import Forest
 from fifc.forest.grow import grow
 from fifc.forest.learning.cache import LearnerCache
 from fifc.forest.learning.teach import reuse, teach
+from fifc.forest.untaught import FEWEST_ROWS, untaught_forest
 from fifc.scoring.detector import Detector, Fit, LabelledData, Learner, Training
 from fifc.scoring.program import Scorer
 
@@ -11,11 +12,15 @@ from fifc.scoring.program import Scorer
 def prepare(training: Training, saved: Scorer | None, jobs: int) -> Learner:
     options = training.options
     if isinstance(saved, Forest):
-        trees, size = saved.trees.first(saved.random_trees), saved.sample_size
+        untaught = saved.without_labels()
     else:
         size = min(options.sample_size, len(training.matrix))
-        trees = grow(training.matrix, options.trees, size, options.depth, options.seed, jobs)
-    cache = LearnerCache(Forest.classic(trees, size), training)
+        matrix = training.matrix[:, : len(training.schema.without_checks.columns)]
+        trees = grow(matrix, options.trees, size, options.depth, options.seed, jobs)
+        untaught = Forest.classic(trees, size)
+        if not options.plain and size >= FEWEST_ROWS:
+            untaught = untaught_forest(untaught, training)
+    cache = LearnerCache(untaught, training)
 
     def learn(labelled: LabelledData) -> Fit:
         if training.inherited and not options.tune:
@@ -29,4 +34,4 @@ def prepare(training: Training, saved: Scorer | None, jobs: int) -> Learner:
     return learn
 
 
-DETECTOR = Detector(prepare, learns_from_labels=True)
+DETECTOR = Detector(prepare, learns_from_labels=True, reads_checks=True)

@@ -88,7 +88,7 @@ class DriftStats:
 
     def __init__(self, model: State) -> None:
         model.training.require_sample()
-        self._model, self._columns = model, model.program.schema.columns
+        self._model, self._columns = model, model.program.schema.own_columns
         width = len(self._columns)
         self._rows = 0
         self._blanks, self._new = np.zeros((2, width), np.int64)
@@ -98,7 +98,7 @@ class DriftStats:
         self._random = np.random.default_rng(0)
 
     def add(self, rows: Rows) -> None:
-        matrix = self._model.program.schema.encode(rows)
+        matrix = self._model.program.schema.encode(rows)[:, : len(self._columns)]
         self._rows += len(rows)
         self._blanks += np.isnan(matrix).sum(axis=0)
         for index, column in enumerate(self._columns):
@@ -118,7 +118,7 @@ class DriftStats:
         """`scores` has NaN for each invalid row, which was not added."""
         require(len(scores), "the data has no rows")
         schema, risk = self._model.program.schema, RISK / (3 * len(self._columns) + 1)
-        old = schema.encode(self._model.training.sample)
+        old = schema.encode(self._model.training.sample)[:, : len(self._columns)]
         columns = [self._column(index, values, risk) for index, values in enumerate(old.T)]
         columns.sort(key=lambda column: (not column.causes, -column.shift))
         invalid = _rate(0, schema.training_rows, len(scores) - self._rows, len(scores), risk)

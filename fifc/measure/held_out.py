@@ -30,9 +30,12 @@ def alerts_when_held_out(model: State) -> int:
     for fold in range(FOLDS):
         is_held = np.arange(len(sample)) % FOLDS == fold
         held = sample.take(is_held)
-        columns = tuple(_without(column, held) for column in schema.columns)
+        columns = tuple(_without(column, held) for column in schema.without_checks.columns)
         rest = replace(
-            training, schema=replace(schema, columns=columns), sample=sample.take(~is_held)
+            training,
+            schema=replace(schema, columns=columns),
+            sample=sample.take(~is_held),
+            guards=None,
         )
         known = labels.take(~np.isin(label_keys, np.setdiff1d(keys[is_held], keys[~is_held])))
         program = Trainer(rest).teach(known, model.rule).program

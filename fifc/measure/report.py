@@ -15,7 +15,9 @@ from fifc.model.pages import render
 from fifc.model.state import State
 from fifc.model.trainer import Trainer
 from fifc.scoring import phrases, scan
+from fifc.scoring.program import Program
 from fifc.scoring.reasons import Explanation, explain
+from fifc.table.rows import Rows
 from fifc.table.schema import Column, normalise
 from fifc.table.source import Table
 
@@ -41,6 +43,16 @@ class _Panel:
     blank: int
 
 
+@dataclass
+class _GuardCount:
+    program: Program
+    count: int = 0
+
+    def add(self, rows: Rows) -> None:
+        schema = self.program.schema
+        self.count += np.count_nonzero(self.program.guards.excess(schema, schema.encode(rows)))
+
+
 def report(model: State, table: Table, title: str, verdicts: Floats | None, top: int) -> str:
     """Render the page. `verdicts` has 1, 0 or NaN for every row, if the table has labels."""
     require(find_spec("matplotlib"), "the report needs matplotlib: pip install matplotlib")
@@ -49,7 +61,9 @@ def report(model: State, table: Table, title: str, verdicts: Floats | None, top:
     program, scorer = model.program, model.program.scorer
     # A forest that was imported without data has nothing to drift from.
     stats, examiner = DriftStats(model) if len(model.training.sample) else None, Examiner(model)
-    scores = scan.score_table(table, program, examiner.add, *([stats.add] if stats else []))
+    guarded = _GuardCount(program)
+    watchers = [examiner.add, guarded.add, *([stats.add] if stats else [])]
+    scores = scan.score_table(table, program, *watchers)
     require(len(scores), "the data has no rows")
     invalid = scan.describe_invalid(table, program, scores)
     require(not np.isnan(scores).all(), f"no row can be scored: {invalid}")
@@ -73,7 +87,7 @@ def report(model: State, table: Table, title: str, verdicts: Floats | None, top:
         rows=len(scores),
         valid=int((~np.isnan(scores)).sum()),
         alerts=alerts,
-        guarded=int((scores == scorer.top_score).sum()),
+        guarded=guarded.count,
         histogram=plots.score_histogram(
             scores[scores < scorer.top_score],
             training[training < scorer.top_score],
@@ -122,7 +136,7 @@ def _panels(model: State, rows: list[TopRow]) -> list[_Panel]:
 
     schema = model.program.schema
     blamed = Counter(reason["column"] for row in rows for reason in row.explanation["reasons"])
-    ordered = sorted(enumerate(schema.columns), key=lambda pair: -blamed[pair[1].name])
+    ordered = sorted(enumerate(schema.own_columns), key=lambda pair: -blamed[pair[1].name])
     panels = []
     for index, column in ordered[:MOST_COLUMNS]:
         cells = np.array([row.cells[index] for row in rows])

@@ -153,8 +153,10 @@ class Editor:
         # --no-tune applies to the labels that retraining carried over, not to later ones.
         if has_new_labels and not training.options.tune:
             training = replace(training, options=replace(training.options, tune=True))
-        if has_new_labels or has_new_rule:
+        if has_new_labels:
             state = self._trainer_for(training).teach(feedback.labels, feedback.rule)
+        elif has_new_rule:
+            state = self._trainer_for(training).with_rule(state, feedback.rule)
         return state.with_feedback(feedback, self.state.ignored)
 
     def _trainer_for(self, training: Training) -> Trainer:

@@ -27,9 +27,9 @@ from fifc.model.history import Change
 from fifc.options import Options, Reading
 from fifc.scoring.cutoff import Rule
 from fifc.scoring.detector import Catalogue, Training
-from fifc.scoring.guards import Guards
+from fifc.scoring.guards import Exemption, Guards
 from fifc.scoring.overrides import Override
-from fifc.scoring.program import Program, Scorer
+from fifc.scoring.program import Lesson, Program, Scorer
 from fifc.table.expressions.tree import Expression
 from fifc.table.patterns import Pattern
 from fifc.table.rows import Rows, Texts
@@ -37,10 +37,10 @@ from fifc.table.schema import Column, Schema
 
 STATE = "training labels rule memory=evaluator_weights | history ever_ignored"
 LAYOUT: dict[type, str] = {
-    Training: "options schema sample inherited data_hash left_out guarded catalogue",
+    Training: "options schema sample inherited data_hash left_out guarded catalogue | guards",
     Options: """detector seed reading label anomaly ignore keep number category derive trees
         sample_size depth learner node_features tune neighbours components scale text user item
-        value""",
+        value | plain""",
     Reading: "separator encoding decimal dates header skip sheet blank | footer",
     Catalogue: "items features",
     Labels: "rows context anomalous ids | provenance",
@@ -53,13 +53,15 @@ LAYOUT: dict[type, str] = {
     Rows: "count numbers texts",
     Texts: "codes values",
     Rule: "kind level reference=calibration_rows",
-    Program: "schema guards form=scorer threshold | overrides",
+    Program: "schema guards form=scorer threshold | overrides lessons",
+    Lesson: "holds condition column like",
     Schema: "columns operands training_rows | override_inputs",
     Column: """name kind formula blanks least greatest usual categories counts places=codes
         word_weights blank_words blank_numbers decimal day_first | expression
-        any_spelling aliases percent optional""",
+        any_spelling aliases percent optional checks tails""",
     Expression: "operation | parts name number edges values",
-    Guards: "low high no_blank",
+    Guards: "low high no_blank | centre exemptions",
+    Exemption: "column when",
     Forest: "trees path random_trees sample_size normals anomalies | surprise_trees step untaught",
     Trees: "roots column threshold blank_below below rows",
     Layers: "left_out inputs reduction gain layers rebuild freedom",

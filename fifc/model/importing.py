@@ -36,7 +36,9 @@ def from_sklearn(
     )
     require(hasattr(forest, "offset_"), "the IsolationForest is not fitted; call its fit first")
     require(data is not None or not guards, "guards are set from data; give it as `data`")
-    options = Options(trees=len(forest.estimators_), sample_size=int(forest.max_samples_))
+    options = Options(
+        trees=len(forest.estimators_), sample_size=int(forest.max_samples_), plain=True
+    )
     width = forest.n_features_in_
     named = getattr(forest, "feature_names_in_", ()) if features is None else features
     names = list(map(str, named))

@@ -57,7 +57,7 @@ def in_earlier_order(
     """The evaluator knows columns by position, so it carries over only to the same columns."""
     old = earlier.training
     by_name = {column.name: column for column in schema.columns}
-    names = [column.name for column in old.schema.columns]
+    names = [column.name for column in old.schema.without_checks.columns]
     if set(names) != set(by_name):
         return schema, {}
     alike = (options.detector, options.node_features) == (

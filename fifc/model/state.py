@@ -75,6 +75,10 @@ class State:
         return self.program.threshold
 
     @property
+    def cutoff_rule(self) -> str:
+        return self.rule.describe(has_labels=bool(len(self.labels)))
+
+    @property
     def features(self) -> list[str]:
         return [column.name for column in self.program.schema.inputs]
 
@@ -87,13 +91,14 @@ class State:
     def origin(self) -> Origin:
         anomalies = int(self.labels.anomalous.sum())
         return Origin(
-            model_id=digest(self.program),
+            # Lessons cite labels by number, and the order of labelling must not change the id.
+            model_id=digest(replace(self.program, lessons=())),
             detector=self.training.options.detector,
             data_hash=self.training.data_hash,
             labels_hash=digest(np.sort(self.labels.ids)),
             normal_labels=len(self.labels) - anomalies,
             anomaly_labels=anomalies,
-            cutoff_rule=str(self.rule),
+            cutoff_rule=self.cutoff_rule,
         )
 
     def unheeded(self) -> Ints:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from fifc.model.state import State
-from fifc.scoring.phrases import describe_column
+from fifc.scoring.phrases import describe_column, describe_operand
 from fifc.wording import counted, safe, shortened
 
 MOST_COLUMNS = 20
@@ -23,12 +23,15 @@ class Summary:
         alerts, anomalies = model.sample_scores > model.threshold, int(labels.anomalous.sum())
         facts = [
             f"Labels: {len(labels):,} ({len(labels) - anomalies:,} normal, {anomalies:,} anomaly).",
-            f"Cut-off: {model.threshold:.4g} ({model.rule}).",
+            f"Cut-off: {model.threshold:.4g} ({model.cutoff_rule}).",
             *([f"Alerts: {alerts.mean():.2%} of the training rows."] if len(alerts) else []),
             *(f"Override {n}: {each}." for n, each in enumerate(model.program.overrides, 1)),
         ]
-        used = [(each.name, str(each.kind), describe_column(each)) for each in schema.own_columns]
-        used += [(each.name, each.kind, "read only for formulas") for each in schema.operands]
+        used = [
+            (each.name, str(each.kind), describe_column(each, schema))
+            for each in schema.own_columns
+        ]
+        used += [(each.name, each.kind, describe_operand(each, schema)) for each in schema.operands]
         left_out = [(name, "left out", why) for name, why in model.training.left_out.items()]
         detector, rows = model.training.options.detector, counted(schema.training_rows, "row")
         title = f"fifc.Model {model.origin.model_id}: {detector}, trained on {rows}"

@@ -11,8 +11,9 @@ from fifc.labels.store import Labels, fingerprints
 from fifc.model.state import State
 from fifc.scoring.calibrate import choose_cutoff
 from fifc.scoring.cutoff import Rule
-from fifc.scoring.detector import LabelledData, Training
-from fifc.scoring.guards import Guards, set_guards
+from fifc.scoring.detector import Fit, LabelledData, Training
+from fifc.scoring.obvious.exemptions import exempting, with_labelled_categories
+from fifc.scoring.obvious.fit import with_guards
 from fifc.scoring.program import Program, Scorer
 from fifc.table.schema import Schema
 
@@ -21,23 +22,45 @@ class Trainer:
     """Makes states from one training set, and keeps the work that labels do not change."""
 
     def __init__(self, training: Training, saved: Scorer | None = None, jobs: int = 1) -> None:
-        self.training, self._jobs = training, jobs
-        self._detector = DETECTORS[training.options.detector]
-        self._learn = self._detector.prepare(training, saved, jobs)
+        self._detector, self._jobs = DETECTORS[training.options.detector], jobs
+        self.training = training = training if training.guards else with_guards(training)
+        self._seen = training
+        if not self._detector.reads_checks:
+            self._seen = replace(training, schema=training.schema.without_checks)
+        self._learn = self._detector.prepare(self._seen, saved, jobs)
 
     def teach(self, labels: Labels, rule: Rule) -> State:
         training = self.training
         if len(labels):
             training.require_sample()
-        schema, guards = training.schema, Guards.none(len(training.schema.columns))
-        if training.guarded:
-            schema, guards = set_guards(schema, labels.rows.take(~labels.anomalous))
+        assert training.guards
+        normal = labels.rows.take(~labels.anomalous)
+        schema = with_labelled_categories(training.schema, training.guards, normal)
         labelled = self._labelled_data(labels, schema, rule)
+        guards = exempting(
+            training.guards, schema, labelled.matrix[~labels.anomalous], training.matrix
+        )
+        width = len(self._seen.schema.columns)
+        labelled = replace(labelled, matrix=labelled.matrix[:, :width])
         fit = self._learn(labelled)
         program = Program(_with_word_weights(schema, fit.word_weights), guards, fit.scorer, 0.0)
-        threshold = choose_cutoff(rule, program, self._detector, training, labelled, self._jobs)
+        threshold = choose_cutoff(
+            rule, program, self._detector, training, labelled, fit, self._jobs
+        )
         program = replace(program, threshold=threshold)
         return State(training, labels, rule, program, fit.evaluator_weights)
+
+    def with_rule(self, state: State, rule: Rule) -> State:
+        """The state under another cut-off rule. A format 1 model keeps its scores."""
+        if state.training.guards:
+            return self.teach(state.labels, rule)
+        schema = replace(state.program.schema, override_inputs=())
+        program = replace(state.program, schema=schema, overrides=())
+        labelled = self._labelled_data(state.labels, program.schema, rule)
+        threshold = choose_cutoff(
+            rule, program, self._detector, state.training, labelled, Fit(program.scorer)
+        )
+        return replace(state, rule=rule, program=replace(program, threshold=threshold))
 
     @cached_property
     def _sample_keys(self) -> Ints:

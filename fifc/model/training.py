@@ -23,8 +23,9 @@ from fifc.model.trainer import Trainer
 from fifc.options import Options, read_share
 from fifc.scoring.cutoff import Rule
 from fifc.scoring.detector import EvaluatorWeights, Training
+from fifc.scoring.obvious.fit import with_guards
 from fifc.table.infer.profile import Profile, profile
-from fifc.table.schema import Schema
+from fifc.table.schema import Schema, normalise
 from fifc.table.source import Table, open_table
 
 
@@ -65,23 +66,18 @@ def train_with(
     found = read(table, applicable, labels, earlier_schema, detector.sample_rows)
     require(len(found.sample) >= 2, "training needs at least 2 rows")
 
-    schema, inherited, ignored = found.schema, EvaluatorWeights(), list(options.ignore)
+    training = _training_set(found, options, earlier, item_features)
+    schema, ignored = training.schema, list(options.ignore)
     feedback, notes = Feedback(Labels.none(schema.inputs), rule), list[str]()
     if earlier:
-        schema, inherited = in_earlier_order(schema, options, earlier)
         ignored = list(dict.fromkeys([*ignored, *carry_ignored(earlier, given, schema)]))
         feedback = carry_feedback(earlier, rule, options, schema).without(ignored, schema.inputs)
     if len(found.labelled):
-        new = Labels.of(found.labelled, found.anomalous, schema.inputs)
+        new = Labels.of(found.labelled, found.anomalous, found.schema.inputs)
+        if len(schema.inputs) > len(found.schema.inputs):
+            new = new.retyped(schema.inputs, found.schema.inputs)
         new = new.without(ignored, schema.inputs)
         feedback, notes = add_data_labels(feedback, new, schema, overrule=overrule)
-    training = Training(options, schema, found.sample, inherited, found.data_hash, found.left_out)
-    if detector.with_item_features:
-        training = detector.with_item_features(
-            training, item_features, earlier.training if earlier else None
-        )
-    else:
-        require(item_features is None, "item features are for --detector content")
     trainer = Trainer(training, jobs=jobs)
     state = trainer.teach(feedback.labels, feedback.rule)
     try:
@@ -92,3 +88,22 @@ def train_with(
             "`fifc override --remove N`, or start over with --fresh"
         ) from error
     return state, trainer, [*found.notes, *notes]
+
+
+def _training_set(
+    found: Profile, options: Options, earlier: State | None, item_features: Any
+) -> Training:
+    schema, inherited, times = found.schema, EvaluatorWeights(), found.times
+    if earlier:
+        schema, inherited = in_earlier_order(schema, options, earlier)
+        # Retraining never asks a scorer's callers for a new input.
+        known = {normalise(each.name) for each in earlier.training.schema.inputs}
+        times = [(each, cells) for each, cells in times if normalise(each.name) in known]
+    training = Training(
+        options, schema, found.sample, inherited, found.data_hash, found.left_out, not options.plain
+    )
+    if add_item_features := DETECTORS[options.detector].with_item_features:
+        training = add_item_features(training, item_features, earlier.training if earlier else None)
+    else:
+        require(item_features is None, "item features are for --detector content")
+    return with_guards(training, times)

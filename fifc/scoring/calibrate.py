@@ -1,10 +1,17 @@
 """Apply a cut-off rule to a program, on the rows that the rule is measured on."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from fifc.errors import FifcError, require
 from fifc.scoring import cutoff
 from fifc.scoring.cutoff import Rule
-from fifc.scoring.detector import Detector, LabelledData, Training
+from fifc.scoring.detector import Detector, Fit, LabelledData, Training
 from fifc.scoring.program import Program
+
+# Labels that a detector cannot learn from may change the number of alerts by this factor.
+_MOST_CHANGE = 2
 
 
 def choose_cutoff(
@@ -13,7 +20,8 @@ def choose_cutoff(
     detector: Detector,
     training: Training,
     labelled: LabelledData,
-    jobs: int,
+    fit: Fit,
+    jobs: int = 1,
 ) -> float:
     scorer = program.scorer
     if rule.kind == "value":
@@ -24,31 +32,56 @@ def choose_cutoff(
         return detector.bayes_rule(scorer, labelled)
     if rule.kind in ("chi-square", "bayes"):
         raise FifcError(f"{rule} does not apply to the {training.options.detector} detector")
-    # Guarded rows are alerts whatever the cut-off, so it stays below their score.
-    measured = _measured(rule, program, training, labelled, jobs)
+    if rule.calibration_rows is None:
+        training.require_sample()
+    # Guarded rows are alerts whatever the cut-off, so here they count as having the top score.
+    program = replace(program, guards=replace(program.guards, centre=np.zeros(0)))
+    if rule.kind == "labels":
+        measured = _by_default(rule, program, detector, training, labelled, fit, jobs)
+    else:
+        measured = _measured(rule, program, training, labelled)
     return scorer.clear_of_scores(min(measured, (1 - 1e-9) * scorer.top_score))
 
 
-def _measured(
-    rule: Rule, program: Program, training: Training, labelled: LabelledData, jobs: int
+def _by_default(
+    rule: Rule,
+    program: Program,
+    detector: Detector,
+    training: Training,
+    labelled: LabelledData,
+    fit: Fit,
+    jobs: int,
 ) -> float:
-    if rule.calibration_rows is None:
-        training.require_sample()
+    """A share of the rows that labels say nothing about, moved to honour the labels."""
+    sample, top = training.scores(program, jobs), program.scorer.top_score
+    unlabelled = ~(labelled.sample_normal | labelled.sample_anomalous)
+    alike = unlabelled & (False if fit.like_anomalies is None else fit.like_anomalies)
+    others = unlabelled & ~alike if (unlabelled & ~alike).any() else np.ones_like(unlabelled)
+    fresh = np.where(sample < top, fit.held_out_scores(), top) if fit.held_out_scores else sample
+    chosen = cutoff.by_share_with_ties(fresh[others], rule.level, top)
+    scores = program.score_rows(labelled.rows)
+    # No cut-off changes the verdict on a guarded row.
+    scores, anomalous = scores[scores < top], labelled.anomalous[scores < top]
+    if not detector.learns_from_labels:
+        least, most = (
+            cutoff.by_share(fresh[others], share, top)
+            for share in (rule.level * _MOST_CHANGE, rule.level / _MOST_CHANGE)
+        )
+        within_reach = np.where(anomalous, scores > min(least, chosen), scores <= max(most, chosen))
+        scores, anomalous = scores[within_reach], anomalous[within_reach]
+    return cutoff.honouring(chosen, scores, anomalous)
+
+
+def _measured(rule: Rule, program: Program, training: Training, labelled: LabelledData) -> float:
     judged = labelled if rule.calibration_rows is None else rule.calibration_rows
     scores, anomalous = program.score_rows(judged.rows), judged.anomalous
-    if rule.kind == "labels":
-        sample = training.scores(program, jobs)
-        unlabelled = sample[~(labelled.sample_normal | labelled.sample_anomalous)]
-        by_share = cutoff.by_share(unlabelled if len(unlabelled) else sample, rule.level)
-        # No cut-off changes the verdict on a guarded row.
-        movable = scores < program.scorer.top_score
-        return cutoff.honouring(by_share, scores[movable], anomalous[movable])
+    top = program.scorer.top_score
     if rule.kind == "share":
         among = training.scores(program) if rule.calibration_rows is None else scores
-        return cutoff.by_share(among, rule.level)
+        return cutoff.by_share(among, rule.level, top)
     remedy = "; choose another cut-off rule, or give it labelled data"
     require(not anomalous.all(), f"the cut-off rule ({rule}) needs normal rows{remedy}")
     if rule.kind == "false-alarms":
-        return cutoff.by_share(scores[~anomalous], rule.level)
+        return cutoff.by_share(scores[~anomalous], rule.level, top)
     require(anomalous.any(), f"the cut-off rule ({rule}) needs anomalies{remedy}")
     return (cutoff.by_best_f1 if rule.kind == "f1" else cutoff.by_break_even)(scores, anomalous)

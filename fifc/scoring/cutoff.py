@@ -13,6 +13,8 @@ from fifc.labels.store import Labels
 from fifc.scoring.metrics import Curve
 
 DEFAULT_SHARE = 0.01
+# Tied rows may bring the default's alerts to this many times its share.
+_MOST_TIED = 5
 Kind = Literal[
     "labels", "share", "false-alarms", "f1", "break-even", "value", "chi-square", "bayes"
 ]
@@ -41,11 +43,16 @@ class Rule:
         return self.level if self.kind in ("labels", "share") else DEFAULT_SHARE
 
     def __str__(self) -> str:
+        return self.describe(has_labels=False)
+
+    def describe(self, *, has_labels: bool) -> str:
         share = f"{100 * self.level:.4g}%"
         rows = self.calibration_rows
         given = None if rows is None else f"{len(rows):,} reference rows"
         return {
-            "labels": f"the top {share} of unlabelled training rows, moved to honour the labels",
+            "labels": f"the top {share} of unlabelled training rows, moved to honour the labels"
+            if has_labels
+            else f"the top {share} of the training rows",
             "share": f"at most {share} of {given or 'the training rows'}",
             "false-alarms": f"at most {share} false alarms on {given or 'the labelled rows'}",
             "f1": f"the best F1 on {given or 'the labelled rows'}",
@@ -56,12 +63,28 @@ class Rule:
         }[self.kind]
 
 
-def by_share(scores: Floats, share: float) -> float:
-    """Flag as many rows as fit in the share. If rows tie at its edge, none of them is flagged."""
+def by_share(scores: Floats, share: float, top_score: float = math.inf) -> float:
+    """Flag as many rows as fit in the share. If rows tie at its edge, none of them is flagged.
+
+    Rows with the `top_score` are alerts anyway, even if they alone are more than the share.
+    """
     require(len(scores), "there are no rows to choose a cut-off from")
-    allowed = min(math.floor(share * len(scores) + 1e-9), len(scores) - 1)
+    allowed = max(math.floor(share * len(scores) + 1e-9), int((scores >= top_score).sum()))
+    allowed = min(allowed, len(scores) - 1)
     first_left_out = -np.partition(-scores, allowed)[allowed]
     return _just_above(first_left_out, scores[scores > first_left_out].min(initial=np.inf))
+
+
+def by_share_with_ties(scores: Floats, share: float, top_score: float) -> float:
+    """As `by_share`, but a few rows that tie at the edge are flagged if they stand far apart."""
+    strict = by_share(scores, share, top_score)
+    tied, flagged = scores[scores <= strict].max(), int((scores > strict).sum())
+    rest = scores[scores < tied]
+    most = min(_MOST_TIED * share, share + 0.05) * len(scores)
+    if flagged >= share * len(scores) or len(scores) - len(rest) > most:
+        return strict
+    stands_apart = tied - rest.max() > rest.max() - np.median(rest)
+    return float(tied / 2 + rest.max() / 2) if stands_apart else strict
 
 
 def honouring(cutoff: float, scores: Floats, anomalous: Bools) -> float:

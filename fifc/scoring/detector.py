@@ -11,6 +11,7 @@ import numpy as np
 from fifc.arrays import Bools, Floats
 from fifc.errors import require
 from fifc.options import Options
+from fifc.scoring.guards import Guards
 from fifc.scoring.program import Program, Scorer
 from fifc.table.rows import Rows
 from fifc.table.schema import Schema
@@ -45,6 +46,8 @@ class Training:
     left_out: dict[str, str] = field(default_factory=dict)  # columns, with the reason
     guarded: bool = True
     catalogue: Catalogue = field(default_factory=Catalogue)
+    # The guards before any label. A format 1 model has none until its next label.
+    guards: Guards | None = None
 
     @cached_property
     def matrix(self) -> Floats:
@@ -102,6 +105,8 @@ class Detector:
     prepare: Callable[[Training, Scorer | None, int], Learner]
     learns_from_labels: bool = False
     needs_labels: bool = False
+    # Whether its training set includes the computed columns that check other columns.
+    reads_checks: bool = False
     # The options that name a column which only some detectors read, such as "text".
     roles: tuple[str, ...] = ()
     # For a detector that reads --item-features: adds that table, or the earlier training's.

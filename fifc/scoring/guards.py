@@ -1,35 +1,69 @@
-"""Plain rules in front of the detector, for values that it cannot tell from ordinary extremes."""
+"""Plain rules in front of the detector: a row that trips one is an alert, whatever the cut-off."""
 
-import sys
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from fifc.arrays import Bools, Floats
 from fifc.errors import require
-from fifc.table.rows import Rows
-from fifc.table.schema import Column, Schema, normalise
+from fifc.table.expressions.evaluation import evaluate
+from fifc.table.expressions.tree import (
+    Expression,
+    any_of,
+    apply,
+    choose,
+    column,
+    number,
+    step_table,
+)
+from fifc.table.schema import Schema
 
-# With fewer training rows, a blank or a category that was never seen says too little.
-ENOUGH_ROWS = 1_000
-_LARGEST = sys.float_info.max
+# The excess of a blank, a rare category or an unseen pair, which have no distance of their own.
+_FIXED_EXCESS = 3.0
+_MOST_EXCESS = 1e300
+# Steps that stand in for a logarithm, which not every target has, and which not all round alike.
+_DECADES = (1, 2, 3, 4, 6, 8, 10, 15, 20, 30, 40, 60, 90, 140, 190, 240, 290)
+
+
+@dataclass(frozen=True)
+class Exemption:
+    """The guard of matrix column `column` passes a row that meets the condition `when`."""
+
+    column: int
+    when: Expression
+
+
+@dataclass(frozen=True)
+class Guard:
+    """One column's guard as expressions. `excess` is 1 at the limit, and 2 twice as far out."""
+
+    column: int
+    trips: Expression
+    excess: Expression
 
 
 @dataclass(frozen=True)
 class Guards:
     """A cell trips its column's guard below `low`, above `high`, or if blank where `no_blank`.
 
-    Each is (columns,). A new category is placed after all known ones, so `high` covers it too.
+    Each is (columns,), and so is `centre`, from which distances count. The guards of a format 1
+    model have no centres, and give the top score.
     """
 
     low: Floats
     high: Floats
     no_blank: Bools
+    centre: Floats = field(default_factory=lambda: np.zeros(0))
+    exemptions: tuple[Exemption, ...] = ()
 
     def __post_init__(self) -> None:
         require(
             self.low.shape == self.high.shape == self.no_blank.shape
-            and (self.low <= self.high).all(),
+            and self.centre.shape in (self.low.shape, (0,))
+            and (self.low <= self.high).all()
+            and all(0 <= each.column < len(self.low) for each in self.exemptions),
             "the guards are not ranges",
         )
 
@@ -37,60 +71,70 @@ class Guards:
     def none(cls, columns: int) -> "Guards":
         return cls(np.full(columns, -np.inf), np.full(columns, np.inf), np.zeros(columns, bool))
 
-    def tripped(self, matrix: Floats) -> Bools:
-        """(rows, columns)"""
+    @property
+    def are_graded(self) -> bool:
+        return bool(len(self.centre))
+
+    def outside(self, matrix: Floats) -> Bools:
+        """(rows, columns): the cells that trip a guard, unless a label has exempted their row."""
         return (matrix < self.low) | (matrix > self.high) | (np.isnan(matrix) & self.no_blank)
 
+    def excess(self, schema: Schema, matrix: Floats) -> Floats:
+        """(rows,): the greatest excess of each row, which is 0 if it trips no guard."""
+        rows, excesses = self.excesses(schema, matrix)
+        greatest = np.zeros(len(matrix))
+        greatest[rows] = excesses.max(axis=1)
+        return greatest
 
-def reasons(column: Column) -> tuple[str, str]:
-    """What to say when a blank trips this column's guard, and when a value does."""
-    outside = "a new category" if column.kind == "category" else "far outside the training range"
-    return "blank, which it never was in training", outside
+    def excesses(self, schema: Schema, matrix: Floats) -> tuple[np.ndarray, Floats]:
+        """The positions of the rows that may trip a guard, and their (rows, columns) excesses."""
+        outside = self.outside(matrix)
+        rows = np.flatnonzero(outside.any(axis=1))
+        excesses = np.zeros((len(rows), matrix.shape[1]))
+        if len(rows):
+            values = dict(zip((each.name for each in schema.columns), matrix[rows].T, strict=True))
+            for index in np.flatnonzero(outside[rows].any(axis=0)).tolist():
+                guard = self._guard(schema, index)
+                excesses[:, index] = evaluate(choose(guard.trips, guard.excess, 0), values)
+        return rows, excesses
 
+    def each(self, schema: Schema) -> Iterator[Guard]:
+        guarded = np.isfinite(self.low) | np.isfinite(self.high) | self.no_blank
+        return (self._guard(schema, index) for index in np.flatnonzero(guarded).tolist())
 
-def set_guards(schema: Schema, normal: Rows) -> tuple[Schema, Guards]:
-    """The guards, widened just enough for rows labelled `normal`, and the schema that they need."""
-    enough = schema.training_rows >= ENOUGH_ROWS
-    schema = replace(
-        schema,
-        columns=tuple(
-            _with_labelled_categories(column, normal, enough) for column in schema.columns
-        ),
-    )
-    low, high = np.array([_bounds(column, enough) for column in schema.columns]).T
-    no_blank = np.array([enough and not column.blanks for column in schema.columns])
-    matrix = schema.encode(normal)
-    return schema, Guards(
-        np.fmin(low, np.fmin.reduce(matrix, initial=np.inf)),
-        np.fmax(high, np.fmax.reduce(matrix, initial=-np.inf)),
-        no_blank & ~np.isnan(matrix).any(axis=0),
-    )
+    def _guard(self, schema: Schema, index: int) -> Guard:
+        low, high, guarded = float(self.low[index]), float(self.high[index]), schema.columns[index]
+        cell = column(guarded.name)
+        tests = [cell < low] if low > -math.inf else []
+        tests += [cell > high] if high < math.inf else []
+        excess = number(_FIXED_EXCESS)
+        if self.are_graded and len(tests) == 2 and low < (centre := self.centre[index]) < high:
+            reach = choose(cell < low, max(low - centre, -1e308), min(high - centre, 1e308))
+            offset = cell - centre if centre else cell
+            # Arithmetic gives a blank when it overflows, and `min` passes over a blank.
+            excess = apply("min", offset / reach, _MOST_EXCESS)
+            if self.no_blank[index]:
+                excess = choose(cell.is_blank(), _FIXED_EXCESS, excess)
+        trips = any_of([*tests, cell.is_blank()] if self.no_blank[index] else tests)
+        if exempt := [each.when for each in self.exemptions if each.column == index]:
+            trips &= ~any_of(exempt)
+        return Guard(index, trips, excess)
 
+    def score(self, threshold: float, top_score: float) -> Expression:
+        """The score of a row that trips a guard, from its "excess" and the detector's "score".
 
-def _has_all_categories(column: Column, enough: bool) -> bool:
-    return enough and bool(column.categories) and 1 not in column.counts
-
-
-def _bounds(column: Column, enough: bool) -> tuple[float, float]:
-    if _has_all_categories(column, enough):
-        return -np.inf, column.codes[-2]
-    if column.kind in ("category", "text"):
-        return -np.inf, np.inf
-    span = column.greatest - column.least
-    reach = span * (10 if enough else 1_000) if span else 1_000 * max(abs(column.least), 1)
-    return max(column.least - reach, -_LARGEST), min(column.greatest + reach, _LARGEST)
-
-
-def _with_labelled_categories(column: Column, normal: Rows, enough: bool) -> Column:
-    """Add the new categories of normal rows to the column. Other new ones still trip the guard."""
-    if not _has_all_categories(column, enough):
-        return column
-    spellings = {normalise(text): text for text in normal.texts[column.name].values}
-    new = [text for folded, text in spellings.items() if folded not in column.code_of]
-    *known, unknown = column.codes
-    return replace(
-        column,
-        categories=(*column.categories, *new),
-        counts=(*column.counts, *[0] * len(new)),
-        codes=(*known, *[round((known[-1] + unknown) / 2, 9)] * len(new), unknown),
-    )
+        It lies above the cut-off and below the top score, and rises with both.
+        """
+        if not self.are_graded:
+            return number(top_score)
+        excess, own = column("excess"), column("score")
+        has_ceiling, room = top_score <= 1, top_score - threshold
+        if not has_ceiling:
+            room = min(room, abs(threshold) or 1.0)
+        oddness = apply("min", apply("max", (own - threshold) / room, 0), 0.9)
+        left = [round(0.1 / (1 + decade), 5) for decade in (0, *_DECADES)]
+        left_by_decade = step_table(excess, (float(f"1e{each}") for each in _DECADES), left)
+        share = number(1) - left_by_decade - (number(1) - oddness) * 0.89 / excess
+        graded = share * room + threshold
+        # A score with no real ceiling grows with the distance by itself, and keeps its meaning.
+        return graded if has_ceiling else apply("max", own, graded)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Protocol
 
 import numpy as np
@@ -11,6 +12,8 @@ from fifc.errors import FifcError, require
 from fifc.options import Options
 from fifc.scoring.guards import Guards
 from fifc.scoring.overrides import Override, deciding
+from fifc.table.expressions.evaluation import evaluate
+from fifc.table.expressions.tree import Expression
 from fifc.table.rows import Rows
 from fifc.table.schema import Schema
 
@@ -40,6 +43,8 @@ class Scorer(Protocol):
     template: ClassVar[str] = ""
     # Whether a row's score has the same bits however the rows are cut into batches.
     is_exact: ClassVar[bool] = False
+    # Whether it reads the whole matrix, or stops before the columns that check other columns.
+    reads_checks: ClassVar[bool] = False
     # Whether its numbers include training rows, which an export would then give away.
     holds_rows: ClassVar[bool] = False
 
@@ -92,6 +97,19 @@ class Scorer(Protocol):
 
 
 @dataclass(frozen=True)
+class Lesson:
+    """A `condition` that some labelled anomalies share. It explains alerts, and changes no score.
+
+    `column` is the matrix column that it tests first, and `like` are the first few of those labels.
+    """
+
+    holds: Expression
+    condition: str
+    column: int
+    like: tuple[int, ...]
+
+
+@dataclass(frozen=True)
 class Program:
     """A row is an alert when its score is above `threshold`, which is below the top score."""
 
@@ -100,11 +118,12 @@ class Program:
     scorer: Scorer
     threshold: float
     overrides: tuple[Override, ...] = ()
+    lessons: tuple[Lesson, ...] = ()
 
     def __post_init__(self) -> None:
         columns = len(self.schema.columns)
         require(
-            columns and self.guards.low.shape == (columns,) and self.scorer.fits(columns),
+            columns and self.guards.low.shape == (columns,) and self.scorer.fits(self.width),
             "the detector and the guards do not fit the columns",
         )
         require(
@@ -112,10 +131,24 @@ class Program:
             f"the cut-off must be a number below the top score, {self.scorer.top_score:g}",
         )
 
+    @property
+    def width(self) -> int:
+        """How many of the matrix's columns the scorer reads."""
+        schema = self.schema if self.scorer.reads_checks else self.schema.without_checks
+        return len(schema.columns)
+
+    @cached_property
+    def guarded_score(self) -> Expression:
+        return self.guards.score(self.threshold, self.scorer.top_score)
+
     def scores(self, matrix: Floats) -> Floats:
         """What the guards and the detector say. Overrides need the rows, as in `score_rows`."""
-        guarded = self.guards.tripped(matrix).any(axis=1)
-        return np.where(guarded, self.scorer.top_score, self.scorer.scores(matrix))
+        scores = self.scorer.scores(matrix[:, : self.width])
+        excess = self.guards.excess(self.schema, matrix)
+        if len(rows := np.flatnonzero(excess)):
+            values = {"score": scores[rows], "excess": excess[rows]}
+            scores[rows] = evaluate(self.guarded_score, values)
+        return scores
 
     def score_rows(self, rows: Rows) -> Floats:
         return self.overridden(self.scores(self.schema.encode(rows)), rows)

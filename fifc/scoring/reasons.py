@@ -1,11 +1,15 @@
 """Why a row is odd. Generated Python and Cython scorers give the very same dictionaries."""
 
+import math
+from dataclasses import dataclass
 from typing import NotRequired, TypedDict
 
 import numpy as np
 
-from fifc.scoring import guards
+from fifc.scoring.citations import BLANK_GUARD, NEW_CATEGORY, Citations
 from fifc.scoring.program import Program
+from fifc.scoring.rarity import USUAL
+from fifc.table.expressions.evaluation import evaluate
 from fifc.table.rows import Rows, Value
 from fifc.table.schema import Column, words
 
@@ -18,8 +22,13 @@ LEAST_SHARE = 0.25
 class Reason(TypedDict):
     column: str
     value: Value  # the number, or the text as given; None for a blank
-    usual: list[float] | list[str]
+    usual: list[float] | list[str]  # in the row's context, if the reason has one
     guard: str | None
+    share: NotRequired[float]  # of the training rows that have this category, or are as far out
+    context: NotRequired[dict[str, Value]]  # the other cells that make this one unusual
+    together: NotRequired[list[str]]  # if no cell is unusual by itself: the other columns to blame
+    learned: NotRequired[str]  # a condition that this row shares with labelled anomalies
+    like: NotRequired[list[int]]  # the numbers of the first few of those labels
     words: NotRequired[list[str]]  # of a text: those that speak most for an anomaly
     expected: NotRequired[float]  # of the value that a user gives an item
 
@@ -27,71 +36,142 @@ class Reason(TypedDict):
 class Explanation(TypedDict):
     score: float
     anomaly: bool
-    reasons: list[Reason]  # every guard that the row trips or, with none, the oddest columns
+    reasons: list[Reason]  # every guard that the row trips or, with none, what is most unusual
     leaves: list[str]  # one a tree; none if a guard decided
 
 
-def usual(column: Column) -> list[float] | list[str]:
-    """The range of the middle 90% of numbers, or up to three categories on the way to 90%."""
-    if column.kind in ("number", "time"):
-        return list(column.usual)
-    covered = np.cumsum([0, *column.counts[:2]])
-    return list(column.categories[: (covered < 0.9 * sum(column.counts)).sum()])
+def explain(program: Program, rows: Rows) -> list[Explanation]:
+    scorer, schema, citations = program.scorer, program.schema, Citations(program)
+    values, matrix = schema.values(rows), schema.encode(rows)
+    seen, attribution, excess = matrix[:, : program.width], *np.zeros((2, *matrix.shape))
+    attribution[:, : program.width] = scorer.attribution(seen)
+    guarded, excesses = program.guards.excesses(schema, matrix)
+    excess[guarded] = excesses
+    figures = np.array([evaluate(each, values) for each in citations.figures])
+    figures = figures.reshape(len(citations.figures), len(matrix)).T
+    texts = {name: rows.texts[name].tolist() for name in values if name in rows.texts}
+    expected, leaves = scorer.expectations(seen), scorer.leaves(seen)
+
+    explanations = []
+    for k, score in enumerate(program.scores(matrix).tolist()):
+        row = _Row(
+            schema.columns,
+            citations,
+            matrix[k].tolist(),
+            figures[k].tolist(),
+            {name: each[k] for name, each in texts.items()},
+            {index: float(each[k]) for index, each in expected.items()},
+        )
+        is_alert, tripped = score > program.threshold, row.guards(excess[k].tolist())
+        reasons = tripped or row.oddities(attribution[k].tolist(), is_alert)
+        explanations.append(
+            Explanation(
+                score=score, anomaly=is_alert, reasons=reasons, leaves=[] if tripped else leaves[k]
+            )
+        )
+    return explanations
 
 
-def far_bounds(column: Column) -> tuple[float, float]:
-    """A number outside these, half a training range out, is named before all others.
+@dataclass(frozen=True)
+class _Row:
+    """One row's `cells` in the matrix, its `figures`, and its `texts` as they were given."""
 
-    A forest treats it like the greatest value that it saw, so its attribution is too small.
-    """
-    reach = column.greatest / 2 - column.least / 2
-    if column.kind not in ("number", "time") or not reach:
-        return -np.inf, np.inf
-    return column.least - reach, column.greatest + reach
+    columns: tuple[Column, ...]
+    citations: Citations
+    cells: list[float]
+    figures: list[float]
+    texts: dict[str, str | None]
+    expected: dict[int, float]
+
+    def guards(self, excess: list[float]) -> list[Reason]:
+        """The hardest first. A cell that is far out by itself explains the checks that read it."""
+        tripped = sorted((k for k, each in enumerate(excess) if each), key=lambda k: -excess[k])
+        names = {self.columns[k].name for k in tripped}
+        return [
+            self._reason(k, is_tripped=True)
+            for k in tripped
+            if not (self.columns[k].checks and names.intersection(self.columns[k].reads))
+        ]
+
+    def oddities(self, parts: list[float], is_alert: bool) -> list[Reason]:
+        """What labels taught, then the unusual cells that add most to the score."""
+        cited, cells = self.citations.columns, self.cells
+        far = [
+            cell < each.far[0] or cell > each.far[1]
+            for cell, each in zip(cells, cited, strict=True)
+        ]
+        order = sorted(
+            (k for k, part in enumerate(parts) if part > 0 or far[k]),
+            key=lambda k: (not far[k], -parts[k]),
+        )
+        lessons = [
+            each for k, each in self.citations.lessons.items() if is_alert and self.figures[k]
+        ]
+        found = [
+            self._reason(each.column) | {"learned": each.condition, "like": list(each.like)}
+            for each in lessons[:1]
+        ]
+        for k in _foremost([k for k in order if self._is_unusual(k)], parts, far):
+            reason = self._reason(k)
+            if len(found) < MOST_REASONS and all(reason["column"] != r["column"] for r in found):
+                found.append(reason)
+        if found or not is_alert:
+            return found
+        blamed = _foremost([k for k in order if cited[k].about == k], parts, far)
+        return [
+            self._reason(k) | {"together": [self.columns[i].name for i in blamed if i != k]}
+            for k in blamed
+        ]
+
+    def _is_unusual(self, index: int) -> bool:
+        """A text, or a column of which training saw nothing, has no usual values to be among."""
+        citation = self.citations.columns[index]
+        is_rare = citation.rarity.share(self.cells[index]) < USUAL
+        return is_rare or citation.is_unknown or index in self.expected
+
+    def _shown(self, name: str, number: float) -> Value:
+        return None if math.isnan(number) else self.texts.get(name, number)
+
+    def _reason(self, index: int, is_tripped: bool = False) -> Reason:
+        citation, cell = self.citations.columns[index], self.cells[index]
+        about = self.columns[citation.about]
+        value = self._shown(about.name, self.cells[citation.about])
+        reason = Reason(column=about.name, value=value, usual=citation.usual.copy(), guard=None)
+        if is_tripped:
+            is_new = self.columns[index].kind == "category" and cell == about.codes[-1]
+            guard = NEW_CATEGORY if is_new else citation.guard
+            reason["guard"] = BLANK_GUARD if value is None else guard
+        if (share := citation.rarity.share(cell)) < USUAL:
+            reason["share"] = share
+        if citation.context:
+            context = citation.context.items()
+            reason["context"] = {name: self._shown(name, self.figures[k]) for name, k in context}
+        if citation.expected:
+            reason["usual"] = _short_range(
+                [self.figures[k] for k in citation.expected], citation.is_whole
+            )
+        if about.kind == "text" and isinstance(value, str):
+            reason["words"] = telling_words(about, value)
+        if index in self.expected:
+            reason["expected"] = self.expected[index]
+        return reason
+
+
+def _foremost(order: list[int], parts: list[float], far: list[bool]) -> list[int]:
+    enough = LEAST_SHARE * max((parts[k] for k in order), default=0.0)
+    return [k for k in order[:MOST_REASONS] if far[k] or parts[k] >= enough]
+
+
+def _short_range(ends: list[float], is_whole: bool) -> list[float]:
+    """The ends in order, with about two digits of the distance between them."""
+    width = abs(ends[1] - ends[0]) or abs(ends[0]) or 1.0
+    if not math.isfinite(width):
+        return []
+    digits = 1 - math.floor(math.log10(width))
+    return sorted(round(each, min(digits, 0) if is_whole else digits) + 0.0 for each in ends)
 
 
 def telling_words(column: Column, text: str) -> list[str]:
     weights = column.word_weights
     telling = [word for word in dict.fromkeys(words(text)) if weights.get(word, 0.0) > 0]
     return sorted(telling, key=weights.__getitem__, reverse=True)[:MOST_WORDS]
-
-
-def explain(program: Program, rows: Rows) -> list[Explanation]:
-    scorer, columns = program.scorer, program.schema.columns
-    matrix = program.schema.encode(rows)
-    tripped, attribution = program.guards.tripped(matrix), scorer.attribution(matrix)
-    low, high = np.array([far_bounds(column) for column in columns]).T
-    far = (matrix < low) | (matrix > high)
-    oddest = np.lexsort((-attribution, ~far))[:, :MOST_REASONS].tolist()
-    notable = far | (
-        (attribution > 0) & (attribution >= LEAST_SHARE * attribution.max(axis=1, keepdims=True))
-    )
-    usuals = [usual(column) for column in columns]
-    expected, leaves = scorer.expectations(matrix), scorer.leaves(matrix)
-
-    def reason(row: int, index: int) -> Reason:
-        column, blank = columns[index], np.isnan(matrix[row, index])
-        value: Value = None if blank else float(matrix[row, index])
-        if not blank and (texts := rows.texts.get(column.name)):
-            value = texts.values[texts.codes[row]]
-        guard = guards.reasons(column)[0 if blank else 1] if tripped[row, index] else None
-        found = Reason(column=column.name, value=value, usual=usuals[index].copy(), guard=guard)
-        if column.kind == "text" and isinstance(value, str):
-            found["words"] = telling_words(column, value)
-        if index in expected:
-            found["expected"] = float(expected[index][row])
-        return found
-
-    explanations = []
-    for row, score in enumerate(program.scores(matrix).tolist()):
-        guarded = np.flatnonzero(tripped[row]).tolist()
-        named = guarded or [each for each in oddest[row] if notable[row, each]]
-        explanations.append(
-            Explanation(
-                score=score,
-                anomaly=score > program.threshold,
-                reasons=[reason(row, index) for index in named],
-                leaves=[] if guarded else leaves[row],
-            )
-        )
-    return explanations

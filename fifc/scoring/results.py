@@ -22,7 +22,8 @@ def write(writer: Writer, part: Scored, explained: Bools) -> None:
 
 def columns(part: Scored, explained: Bools) -> list[pl.Series]:
     """Invalid and guarded rows always get a reason, and so do the `explained` ones."""
-    which = np.flatnonzero(explained | (part.scores == part.program.scorer.top_score))
+    is_overridden = part.scores == part.program.scorer.top_score
+    which = np.flatnonzero(explained | part.guarded | is_overridden)
     found = explain(part.program, part.rows.take(which)) if len(which) else []
     described = [describe(each["reasons"]) or None for each in found]
     reasons = pl.repeat(None, len(part.batch), dtype=pl.String, eager=True)

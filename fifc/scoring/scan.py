@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fifc.arrays import Floats, Ints
+from fifc.arrays import Bools, Floats, Ints
 from fifc.scoring.program import Program
 from fifc.table import condition
 from fifc.table.rows import Rows, Texts, stack
@@ -31,6 +31,14 @@ class Scored:
         scores = program.score_rows(rows)
         scores[list(problems)] = np.nan
         return cls(program, batch, rows, scores, problems)
+
+    @property
+    def guarded(self) -> Bools:
+        """Which rows trip a guard. Only alerts can, so only those are looked at again."""
+        found = self.scores > self.program.threshold
+        matrix = self.program.schema.encode(self.rows.take(found))
+        found[found.copy()] = self.program.guards.excess(self.program.schema, matrix) > 0
+        return found
 
     @property
     def verdicts(self) -> Ints:

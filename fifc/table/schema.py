@@ -5,6 +5,7 @@ import string
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Literal
 
 import numpy as np
@@ -98,6 +99,10 @@ class Column:
     day_first: bool | None = None
 
     expression: Expression | None = None
+    # A computed column that judges another column in its context names that column here.
+    checks: str = ""
+    # Bounds with 1% of the rows below, 1% above, 0.1% below and 0.1% above.
+    tails: tuple[float, ...] = ()
 
     # Whether categories match in every Unicode spelling, and other spellings seen in training.
     any_spelling: bool = False
@@ -124,6 +129,16 @@ class Column:
     @property
     def is_computed(self) -> bool:
         return self.expression is not None
+
+    @property
+    def reads(self) -> list[str]:
+        """The names of the columns that a derived or computed column is worked out from."""
+        return list(dict.fromkeys(self.definition.columns())) if self.definition else []
+
+    @property
+    def marks_empty_cells(self) -> bool:
+        """Whether it is 1 where training saw all but no rows. Other checks are residuals."""
+        return bool(self.checks and self.expression and self.expression.operation == "table")
 
     @property
     def definition(self) -> Expression | None:
@@ -223,6 +238,11 @@ class Schema:
     @cached_property
     def learned_inputs(self) -> tuple[Column, ...]:
         return (*(column for column in self.columns if not column.definition), *self.operands)
+
+    @cached_property
+    def without_checks(self) -> "Schema":
+        """The schema up to the first column that checks another. A classic detector reads these."""
+        return replace(self, columns=tuple(takewhile(lambda each: not each.checks, self.columns)))
 
     def with_computed(self, *columns: Column) -> "Schema":
         """The same schema with more computed columns, such as `Column(name, expression=...)`."""

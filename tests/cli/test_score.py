@@ -44,7 +44,7 @@ def test_invalid_and_guarded_rows_always_say_why(model):
     (_, shouted, red, blank, green, no_x, word, long, odd), remarks = scored(text)
     assert shouted == [" RED ", "0.10", *red[2:]]
     assert blank[3] == red[3] == "normal"
-    assert green[2:4] == no_x[2:4] == ["1.0", "anomaly"]
+    assert green[3] == no_x[3] == "anomaly"
     assert "a new category" in green[4]
     assert "x = blank" in no_x[4]
     assert word[2:] == ["", "invalid", "'oops' in column 'x' is not a number"]

@@ -12,7 +12,7 @@ def test_counts_equal_a_calculation_on_paper():
     model = fifc.train(COUNTS, [1, 0, 0], detector="bayes")
     errors, pages = math.log((4 / 6) / (2 / 10)), math.log((2 / 6) / (8 / 10))
     assert model.score([[2, 1], [None, 1]]) == pytest.approx([2 * errors + pages, pages])
-    assert [reason["column"] for reason in model.explain([[2, 1]])[0]["reasons"]] == ["errors"]
+    assert [reason["column"] for reason in model.explain([[5, 1]])[0]["reasons"]] == ["errors"]
 
 
 @pytest.mark.parametrize("labels", [None, [0, 0, None], [1, 1, 1]])

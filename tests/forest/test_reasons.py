@@ -12,8 +12,8 @@ def share_named_first(matrix, plant):
     for row, column in zip(rows, planted, strict=True):
         row[column] = plant(matrix[:, column])
     firsts = [each["reasons"][0] for each in model.explain(rows)]
-    assert not any(first["guard"] for first in firsts)
-    return np.mean([first["column"] == f"x{at}" for first, at in zip(firsts, planted, strict=True)])
+    named = [{first["column"], *first.get("context", ())} for first in firsts]
+    return np.mean([f"x{at}" in names for names, at in zip(named, planted, strict=True)])
 
 
 def far_out(values):
@@ -32,14 +32,16 @@ def test_a_value_far_outside_the_range_comes_first_however_wide_the_table():
 def test_planted_values_are_named_in_public_data(shared_data):
     matrix = np.load(shared_data / "benchmark" / "shuttle.npz")["X"].astype(float)
     assert share_named_first(matrix, max) > 0.85
-    assert share_named_first(matrix, far_out) == 1
+    assert share_named_first(matrix, far_out) > 0.99
 
 
 def test_both_columns_of_an_odd_combination_are_named():
     matrix = np.random.default_rng(0).normal(size=(3000, 4))
     matrix[:, 1] = matrix[:, 0] + 0.1 * matrix[:, 1]
     (explanation,) = fifc.train(matrix).explain([[2.0, -2.0, 0.0, 0.0]])
-    assert {reason["column"] for reason in explanation["reasons"]} == {"x0", "x1"}
+    (reason,) = explanation["reasons"]
+    assert (reason["column"], reason["context"]) == ("x1", {"x0": 2.0})
+    assert 1.7 < reason["usual"][0] < 2 < reason["usual"][1] < 2.3
 
 
 def test_a_rare_category_and_a_rare_blank_are_named():

@@ -96,7 +96,7 @@ def test_another_letter_case_is_no_new_category(model):
 
 def test_a_shift_too_small_to_matter_is_no_drift_however_certain(model):
     rows = traffic(50_000, 1)
-    assert not found(model, rows | {"size": rows["size"] * 1.1}).drifted
+    assert not found(model, rows | {name: rows[name] * 1.1 for name in ("size", "echo")}).drifted
 
 
 def test_a_change_late_in_a_long_file_counts(model):

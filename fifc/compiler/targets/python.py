@@ -5,7 +5,7 @@ import keyword
 import math
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import astuple, replace
 from itertools import pairwise
 from typing import Any
 
@@ -16,9 +16,9 @@ from fifc.compiler.kernel.computed import Computed
 from fifc.compiler.language import SPELLINGS, TYPES, Language, escape_invisible
 from fifc.errors import require
 from fifc.forest.baked import Forest
-from fifc.scoring import guards
+from fifc.scoring import citations
 from fifc.scoring import reasons as explain
-from fifc.scoring.program import Program
+from fifc.scoring.rarity import Rarity
 from fifc.table.schema import WORD, Column
 
 # All that an export of either target leaves behind, and whatever else `import NAME` could find.
@@ -109,11 +109,14 @@ def check_name(name: str) -> None:
 
 
 def variables(context: RenderContext) -> dict[str, Any]:
-    blank, number = guards.reasons(Column("", "number"))
-    category = guards.reasons(Column("", "category"))[1]
+    lessons = [
+        {"figure": figure, "column": each.column, "condition": each.condition, "like": each.like}
+        for figure, each in context.citations.lessons.items()
+    ]
     return {
         "column_entry": _column_entry,
-        "guard_reasons": {"blank": blank, "number": number, "category": category},
+        "citations": citations,
+        "lesson_entries": lessons,
         "tree_table": _tree_table,
         "as_json": _json,
         "plan_kernel": kernel.plan,
@@ -129,9 +132,9 @@ def _json(value: object) -> str:
     return escape_invisible(text, lambda character: json.dumps(character)[1:-1])
 
 
-def _column_entry(program: Program, field: Field) -> str:
+def _column_entry(context: RenderContext, field: Field) -> str:
     """The arguments of the scorer's own Column, without those that have their default."""
-    column, index = field.column, field.slot
+    program, column, index = context.program, field.column, field.slot
     entry: dict[str, object] = {"name": column.name}
     entry["kind"] = "derived" if column.definition else column.kind
     if index < len(program.schema.columns):
@@ -141,9 +144,11 @@ def _column_entry(program: Program, field: Field) -> str:
             entry["high"] = program.guards.high[index]
         if field.no_blank:
             entry["no_blank"] = True
-        entry["usual"] = explain.usual(column)
-        if (far := explain.far_bounds(column)) != (-math.inf, math.inf):
-            entry["far"] = far
+        citation = context.citations.columns[index]
+        entry["usual"] = citation.usual
+        if citation.far != (-math.inf, math.inf):
+            entry["far"] = citation.far
+        entry["cite"] = _citation_entry(citation, column)
     if blanks := [word for word, code in field.codes.items() if math.isnan(code)]:
         entry["blank_words"] = blanks
     if column.kind == "category":
@@ -156,6 +161,19 @@ def _column_entry(program: Program, field: Field) -> str:
     if column.word_weights:
         entry["weights"] = column.word_weights
     return "".join(_wrapped(_pieces(entry)))
+
+
+def _citation_entry(citation: citations.Citation, column: Column) -> dict[str, object]:
+    """What templates/python/reasons.py.j2 reads, without the parts that say nothing."""
+    entry: dict[str, object] = {
+        "guard": citation.guard != citations.FAR_NUMBER and citation.guard,
+        "rarity": citation.rarity != Rarity() and astuple(citation.rarity),
+        "context": citation.context,
+        "expected": citation.expected,
+        "is_whole": citation.is_whole,
+    }
+    entry = {key: value for key, value in entry.items() if value}
+    return entry | {"about": citation.about, "reads": column.reads} if column.checks else entry
 
 
 def _pieces(entry: Mapping[str, object], end: str = "") -> Iterator[str]:

@@ -85,4 +85,4 @@ def _find_slopes(
             error = error @ layers[index][:-1].T
 
 
-AUTOENCODER = Detector(without_anomalies(_fit))
+AUTOENCODER = Detector(without_anomalies(_fit, flatters_its_rows=True))

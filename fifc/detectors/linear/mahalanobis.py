@@ -39,4 +39,6 @@ def _pooled(inputs: Inputs, z: Floats) -> Layers:
     return Layers(inputs, "length", gain, layers, rebuild=bool(kept), freedom=varying(z))
 
 
-MAHALANOBIS = Detector(without_anomalies(_fit), chi_square=chi_square.threshold)
+MAHALANOBIS = Detector(
+    without_anomalies(_fit, flatters_its_rows=True), chi_square=chi_square.threshold
+)

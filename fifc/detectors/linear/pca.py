@@ -65,4 +65,4 @@ def _fit(rows: Floats, training: Training) -> Layers:
     return replace(scorer, rebuild=True)
 
 
-PCA = Detector(without_anomalies(_fit))
+PCA = Detector(without_anomalies(_fit, flatters_its_rows=True))

@@ -67,7 +67,7 @@ class LearnerCache:
     @cached_property
     def columns(self) -> Ints:
         """Those that the network and the density see: of a wide table, the most often split."""
-        trees = self.plain.trees
+        trees = self.plain.trees.first(self.plain.random_trees)
         splits = np.bincount(trees.column[~trees.is_leaf], minlength=self.pool.shape[1])
         most = np.clip(np.count_nonzero(splits), 1, network.MOST_COLUMNS)
         return np.sort(np.argsort(-splits, kind="stable")[:most])

@@ -109,4 +109,8 @@ def group_spreads(groups: Groups, deviations: Floats, least: float) -> Floats:
     own = np.maximum(groups.quantiles(abs(deviations), SPREAD_SHARE), least)
     trust = counts / (counts + _PRIOR_ROWS)
     spreads: Floats = own**trust * max(spread_of(deviations), least) ** (1 - trust)
+    if groups.ranges:
+        # A spread changes smoothly along a number, though one bin may be full of equal rows.
+        beside = np.pad(spreads, 1, "edge")
+        spreads = np.maximum(spreads, np.maximum(beside[2:], beside[:-2]) / 2)
     return spreads * (1 + 2 / np.maximum(counts, 1))

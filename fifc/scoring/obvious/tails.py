@@ -123,7 +123,11 @@ def _floor_above_zero(ordered: Floats, step: float, caution: float) -> float:
     count = len(ordered)
     low, centre, high = map(float, ordered[[count // 10, count // 2, -1 - count // 10]])
     most_outliers = _most_outliers(count, count // 2)
-    if ordered[most_outliers] <= 0 or high - centre < 1.25 * (centre - low) or low == centre:
+    if (
+        min(low, ordered[most_outliers]) <= 0
+        or high - centre < 1.25 * (centre - low)
+        or low == centre
+    ):
         return -math.inf
     logs = math.log(centre) - np.log(np.maximum(ordered[ordered < centre][::-1], 1e-300))
     body = math.log(centre) - math.log(low)

@@ -15,6 +15,7 @@ from fifc import limits
 from fifc.arrays import Bools, Floats
 from fifc.errors import FifcError, require
 from fifc.options import Options
+from fifc.table.infer.clocks import left_out_times
 from fifc.table.infer.faults import Faults
 from fifc.table.infer.plan import Plan, make_plan, read_overrides
 from fifc.table.infer.statistics import ColumnStats, Reservoir
@@ -38,6 +39,8 @@ class Profile:
     left_out: dict[str, str]
     notes: list[str]
     data_hash: str
+    # Timestamps that were left out, whose hour or weekday may yet explain another column.
+    times: list[tuple[Column, Floats]]
 
 
 def profile(
@@ -176,4 +179,5 @@ def _conclude(scan: Scan, plan: Plan, sample: Batch, kept: frozenset[str]) -> Pr
     )
     labelled, anomalous, notes = scan.labelled(schema.inputs)
     digest = scan.stats.digest(schema.inputs)
-    return Profile(schema, rows, labelled, anomalous, left_out, [*table.notes, *notes], digest)
+    notes, times = [*table.notes, *notes], left_out_times(sample, left_out)
+    return Profile(schema, rows, labelled, anomalous, left_out, notes, digest, times)

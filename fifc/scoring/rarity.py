@@ -1,0 +1,90 @@
+"""What is usual in a column, and how rare any other value is."""
+
+import math
+from bisect import bisect_right
+from dataclasses import dataclass
+
+from fifc.scoring.rounding import round_down, round_up
+from fifc.table.schema import Column
+
+# A category or a blank is unusual below this share of the rows, if another is far commoner.
+_UNUSUAL_SHARE, _COMMONER = 0.2, 3
+_TAIL_SHARES = (0.05, 0.01, 0.001)
+USUAL = 1.0
+
+
+@dataclass(frozen=True)
+class Rarity:
+    """A step table of shares of the training rows, with `USUAL` for a value that is not unusual.
+
+    A category's or a blank's share is its own. A number's is at least that of the rows as far out.
+    """
+
+    edges: tuple[float, ...] = ()
+    shares: tuple[float, ...] = (USUAL,)
+    blank: float = USUAL
+
+    @classmethod
+    def of(cls, column: Column, rows: int) -> "Rarity":
+        if not rows or column.kind == "text" or column.marks_empty_cells:
+            return cls()
+        commonest = max(column.blanks, column.counts[0] if column.counts else rows - column.blanks)
+
+        def share(count: int) -> float:
+            is_unusual = count < _UNUSUAL_SHARE * rows and _COMMONER * count <= commonest
+            return float(f"{count / rows:.2g}") if is_unusual else USUAL
+
+        blank = USUAL if column.is_computed else share(column.blanks)
+        if column.kind == "category":
+            steps = list(zip(column.codes, map(share, (*column.counts, 0)), strict=True))
+        else:
+            steps = _tail_steps(column, share(rows - column.blanks))
+        steps = [step for k, step in enumerate(steps) if not k or step[1] != steps[k - 1][1]]
+        return cls(tuple(edge for edge, _ in steps[1:]), tuple(each for _, each in steps), blank)
+
+    def share(self, value: float) -> float:
+        return self.blank if math.isnan(value) else self.shares[bisect_right(self.edges, value)]
+
+
+def _tail_steps(column: Column, middle: float) -> list[tuple[float, float]]:
+    """(edge, share from there on), where `middle` is the share of a value in the usual range."""
+    bounds = (*usual_range(column), *column.tails)
+    steps, shares = [(-math.inf, middle)], [min(each, middle) for each in _TAIL_SHARES]
+    lowest, highest = math.inf, -math.inf
+    for low, high, share in zip(bounds[::2], bounds[1::2], shares, strict=False):
+        lowest, highest = min(lowest, low), max(highest, high)
+        steps[:1] = [(-math.inf, share), (lowest, steps[0][1])]
+        steps.append((math.nextafter(highest, math.inf), share))
+    return steps
+
+
+def usual_range(column: Column) -> list[float]:
+    """The middle 90% of a number. An end that would give away its extreme is rounded outwards."""
+    if not column.usual:
+        return []
+    low, high = column.usual
+    within = (high / 2 - low / 2) / 5
+    return [
+        round_down(low, within) if low == column.least else low,
+        round_up(high, within) if high == column.greatest else high,
+    ]
+
+
+def usual(column: Column, rows: int) -> list[float] | list[str]:
+    """A number's usual range, or up to three usual categories. It is empty if blanks are usual."""
+    rarity = Rarity.of(column, rows)
+    if column.kind in ("number", "time"):
+        return usual_range(column) if USUAL in rarity.shares else []
+    commonest = zip(column.categories[:3], column.codes, strict=False)
+    return [category for category, code in commonest if rarity.share(code) == USUAL]
+
+
+def far_bounds(column: Column) -> tuple[float, float]:
+    """A number outside these, half a training range out, is named before all others.
+
+    A plain forest treats it like the greatest value that it saw, so its attribution is too small.
+    """
+    reach = column.greatest / 2 - column.least / 2
+    if column.kind not in ("number", "time") or not reach:
+        return -math.inf, math.inf
+    return round_down(column.least - reach, reach / 2), round_up(column.greatest + reach, reach / 2)
