@@ -1,3 +1,4 @@
+import re
 import runpy
 import sqlite3
 from datetime import UTC, date, datetime, time
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 from compiler.engines import ENGINES, on_sqlite, sql_scorer
 from compiler.models import large, requests
+from compiler.postgres import execute
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import ROOT
@@ -137,6 +139,13 @@ def test_large_models_fit_the_parsers(dialect, size, tmp_path):
         *sql_scorer(dialect, tmp_path, model._state.program.schema.inputs)(records), strict=True
     )
     np.testing.assert_allclose(scores, model.score(records), rtol=0, atol=1e-12)
+
+
+def test_postgres_does_not_stop_to_compile_the_trees_of_a_modest_table(tmp_path):
+    model = fifc.train({"x": np.random.default_rng(0).normal(size=500)})
+    table = "CREATE TEMPORARY TABLE events AS SELECT RANDOM() AS x FROM GENERATE_SERIES(1, 100000)"
+    plan = execute(f"{table}; ANALYZE events; EXPLAIN {query(model, tmp_path, dialect='postgres')}")
+    assert float(re.search(r"cost=[\d.]+?\.\.([\d.]+)", plan)[1]) < 100_000  # jit_above_cost
 
 
 def test_a_feature_called_score_keeps_its_name(tmp_path):
