@@ -1,4 +1,4 @@
-"""`fifc train` and `fifc score` on a big CSV file, as whole processes, beside a pandas script."""
+"""`fifc train` and `fifc score` on a big CSV file, as whole processes, beside a polars script."""
 
 import argparse
 import os
@@ -22,23 +22,24 @@ with open("data.csv", "wb") as file:
         part = (part * 10.0 ** (numpy.arange({COLUMNS}) % 4)).round(4)
         polars.DataFrame(part, orient="row").write_csv(file, include_header=start == 0)
 """
+# The peer trains with scikit-learn's defaults, and so scores no row to find a cut-off.
 PEER = {
     "train": """
-import pickle, pandas
+import pickle, polars
 from sklearn.ensemble import IsolationForest
-forest = IsolationForest(contamination=0.01, random_state=0).fit(pandas.read_csv("data.csv"))
+forest = IsolationForest(random_state=0).fit(polars.read_csv("data.csv").to_numpy())
 pickle.dump(forest, open("forest.pickle", "wb"))
 """,
     "score": """
-import pickle, numpy, pandas
-forest, frame = pickle.load(open("forest.pickle", "rb")), pandas.read_csv("data.csv")
-frame["score"] = -forest.score_samples(frame)
-frame["verdict"] = numpy.where(frame["score"] > -forest.offset_, "anomaly", "normal")
-frame.to_csv("scored.csv", index=False)
+import pickle, polars
+forest, frame = pickle.load(open("forest.pickle", "rb")), polars.read_csv("data.csv")
+frame = frame.with_columns(score=-forest.score_samples(frame.to_numpy()))
+is_anomaly = polars.col("score") > -forest.offset_
+verdict = polars.when(is_anomaly).then(polars.lit("anomaly")).otherwise(polars.lit("normal"))
+frame.with_columns(verdict=verdict).write_csv("scored.csv")
 """,
 }
 FIFC = {"train": ["train", "data.csv"], "score": ["score", "data.csv", "-o", "scored.csv"]}
-TARGETS = {"train": "2x, less memory", "score": "3x, less memory"}
 
 
 class Cost(NamedTuple):
@@ -96,15 +97,15 @@ def main() -> None:
     )
     print_table(
         "Start-up, ms",
-        ("`fifc --help`", "`import click`", "Ratio", "Target"),
-        [(f"{ours * 1e3:.0f}", f"{bare * 1e3:.0f}", f"{ours / bare:.2f}x", "within 2x")],
+        ("`fifc --help`", "`import click`", "Ratio"),
+        [(f"{ours * 1e3:.0f}", f"{bare * 1e3:.0f}", f"{ours / bare:.2f}x")],
     )
     small = measure(options.rows, options.runs, with_peer=True)
     print_table(
         f"A CSV file of {options.rows:,} x {COLUMNS}, whole process",
-        ("Job", "fifc", "pandas and scikit-learn", "Ratio", "Target"),
+        ("Job", "fifc", "polars and scikit-learn", "Ratio"),
         (
-            (job, shown(ours), shown(peer), f"{peer.seconds / ours.seconds:.1f}x", TARGETS[job])
+            (job, shown(ours), shown(peer), f"{peer.seconds / ours.seconds:.1f}x")
             for job in FIFC
             for ours, peer in [(small["fifc", job], small["peer", job])]
         ),
@@ -113,7 +114,7 @@ def main() -> None:
         large = measure(options.rows * options.times, 1, with_peer=False)
         print_table(
             f"{options.times} times the rows",
-            ("Job", "fifc", f"Time (target {options.times}x)", "EvaluatorWeights (target 1.5x)"),
+            ("Job", "fifc", "Time", "Memory"),
             (
                 (
                     job,

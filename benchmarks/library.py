@@ -25,11 +25,11 @@ def training():
     for size, width in SHAPES:
         harness.progress(f"training on {size:,} x {width:,}")
         matrix = np.random.default_rng(0).normal(size=(size, width))
-        forest = IsolationForest(contamination=0.01, random_state=0)
+        forest = IsolationForest(random_state=0)
         calls = {"ours": partial(fifc.train, matrix), "theirs": partial(forest.fit, matrix)}
         ours, theirs = harness.best_seconds(calls, runs=2 if size > 100_000 else 5).values()
         times = f"{1e3 * ours:,.0f}", f"{1e3 * theirs:,.0f}"
-        yield f"{size:,} x {width:,}", *times, f"{theirs / ours:.1f}x", "2x"
+        yield f"{size:,} x {width:,}", *times, f"{theirs / ours:.1f}x"
 
 
 def threads():
@@ -43,7 +43,7 @@ def threads():
     for name, step in steps.items():
         calls = {"one": partial(step, jobs=1), "two": partial(step, jobs=2)}
         one, two = harness.best_seconds(calls, runs=3).values()
-        yield name, f"{one:.2f}", f"{two:.2f}", f"{one / two:.2f}x", "1.5x", "yes" if same else "NO"
+        yield name, f"{one:.2f}", f"{two:.2f}", f"{one / two:.2f}x", "yes" if same else "NO"
 
 
 def scoring(sets):
@@ -59,26 +59,30 @@ def scoring(sets):
         best, peer = min(theirs), others[np.argmin(theirs)]
         ratios.append(best / ours)
         times = (f"{1e9 * each / len(rows):,.0f}" for each in (ours, best))
-        yield name, matrix.shape[1], *times, peer.name, f"{ratios[-1]:.1f}x", "1x; goal 2x"
-    yield "geometric mean", "", "", "", "", f"{geometric_mean(ratios):.1f}x", "1x; goal 2x"
+        yield name, matrix.shape[1], *times, peer.name, f"{ratios[-1]:.1f}x"
+    yield "geometric mean", "", "", "", "", f"{geometric_mean(ratios):.1f}x"
 
 
 def main():
-    sets = harness.load_sets(harness.parser(__doc__).parse_args())
+    parser = harness.parser(__doc__)
+    parser.add_argument("--quick", action="store_true", help="only the table of training times")
+    options = parser.parse_args()
     harness.print_table(
-        "`fifc.train` on an array, beside scikit-learn's fit with a 1% contamination",
-        ("Rows x columns", "fifc, ms", "scikit-learn, ms", "Ratio", "Target"),
+        "`fifc.train` on an array, beside scikit-learn's default fit, which scores no row",
+        ("Rows x columns", "fifc, ms", "scikit-learn, ms", "Ratio"),
         training(),
     )
+    if options.quick:
+        return
     harness.print_table(
         "1,000 trees of 4,096 rows",
-        ("Step", "One thread, s", "Two, s", "Ratio", "Target", "Same model"),
+        ("Step", "One thread, s", "Two, s", "Ratio", "Same model"),
         threads(),
     )
     harness.print_table(
         "`model.score` with no compiler, 100,000 rows",
-        ("Set", "Columns", "fifc, ns a row", "Fastest peer", "Which", "Ratio", "Target"),
-        scoring(sets),
+        ("Set", "Columns", "fifc, ns a row", "Fastest peer", "Which", "Ratio"),
+        scoring(harness.load_sets(options)),
     )
 
 

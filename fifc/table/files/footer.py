@@ -82,7 +82,7 @@ class _Footer:
             each.key(cell) in each.code_of for each in self._categories for cell in words.values()
         ):
             return False
-        if len(words) == 1 and _SUMMARY.fullmatch(*words.values()):
+        if len(words) == 1 and all(map(_SUMMARY.fullmatch, words.values())):
             return True
         if not any(map(is_value, row)):
             return _is_remark(row, above, is_apart)
