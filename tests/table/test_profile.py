@@ -49,6 +49,7 @@ def column(data, **options):
             (name, [0, 1] * 100, "label")
             for name in ("TX_FRAUD", "FraudFound_P", "Machine failure", "IT_B_Label", "Outcome")
         ),
+        ("anomaly", [0] * 200, "label"),
         ("TX_FRAUD_SCENARIO", [0, 1, 2, 3] * 50, "label"),
         ("Failure Type", ["No Failure", "Heat", "Power", "Wear"] * 50, "label"),
         ("DocNo", RNG.integers(10**6, size=200), "an id"),
@@ -87,6 +88,7 @@ def test_what_is_no_measurement_is_left_out_unless_kept(name, values, reason):
         ("EventId", [f"E{each}" for each in RNG.integers(70, size=200)]),
         ("time", RNG.integers(3_000, size=200)),
         ("lines_of_code", RNG.permutation(900)[:200]),
+        ("failed", [0] * 200),
         ("failure_count", [0, 1] * 100),
         ("is_default_route", [0, 1] * 100),
         ("travel class", ["first", "second"] * 100),

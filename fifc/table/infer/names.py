@@ -49,6 +49,8 @@ _OUTCOME = (
 LABEL = re.compile(
     rf"^(?!.*\b(?:count|num|n|prior|previous|past|rate|score)\b).*(?:{_VERDICT})|^{_OUTCOME}$"
 )
+# A column with such a name may be a status to watch, so it is a label only if it varies.
+STATUS = re.compile(r"\b(?:fail\w*|defect\w*|broken|breakdown|default\w*|results?|outcome|bot)\b")
 # A label with such a name tells what kind of anomaly a row is, so it may have many values.
 LABEL_OF_KINDS = re.compile(
     rf"\blabels?$|^labels?\b|(?:{_VERDICT})\w* (?:type|cat|category|class|scenario|name|kind)$"

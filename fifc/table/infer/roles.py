@@ -88,6 +88,8 @@ def _why_not_numbers(values: Floats, name: str, positions: Ints) -> str | None:
 
 
 def _is_label(name: str, count: int, has_verdicts: bool, most_kinds: int) -> bool:
+    if count == 1 and names.STATUS.search(name):
+        return False
     if names.LABEL_OF_KINDS.search(name) and 0 < count <= most_kinds:
         return True
     return bool(names.LABEL.search(name)) and (0 < count <= 2 or has_verdicts)
