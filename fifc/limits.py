@@ -11,6 +11,7 @@ SAMPLE_SIZE = 65_536
 DEPTH = 32
 FOREST_ROWS = 8_388_608  # trees * sample size
 MODEL_FILE_BYTES = 1_000_000_000
+SPAN_ROWS = 1_000_000  # in one span of history
 FORMULA_CHARACTERS = 10_000
 FORMULA_PARTS = 200  # columns, numbers, operators and functions
 CONDITION_CHARACTERS = 100_000

@@ -60,6 +60,11 @@ class Options:
     category: tuple[str, ...] = ()
     derive: tuple[str, ...] = ()
 
+    by: tuple[str, ...] = ()
+    window: str | None = None
+    time: str | None = None
+    series: bool = False
+
     trees: int = 100
     sample_size: int = 256
     depth: int | None = None

@@ -30,7 +30,7 @@ GROUPS = {
         "report": "Draw scores, alerts, feedback and drift on one HTML page.",
     },
     "Logs and ratings": {
-        "features": "Turn an access or proxy log into a table to train on.",
+        "features": "Sum up a log or other events by key and window.",
         "expect": "Give the value expected for each user and item.",
         "recommend": "Show a user's top items.",
     },

@@ -12,7 +12,6 @@ from fifc.measure.drift import ColumnDrift, Drift, Rate, drift
 from fifc.model import modelfile
 from fifc.options import Reading
 from fifc.scoring.scan import describe_invalid
-from fifc.table.source import open_table
 from fifc.wording import counted, percent, shortened, spell_usual
 
 # With fewer rows than this on either side, chance alone can shift a column by over a quarter.
@@ -38,7 +37,7 @@ def command(data: str, model_path: str, as_json: bool, drift_status: int, readin
       fifc drift today.csv || echo "look at the model"
     """
     model = modelfile.read(model_path)
-    table = open_table(data, reading, model.program.schema.inputs)
+    table = model.open_rows(data, reading)
     found, scores = drift(model, table)
     for note in table.notes:
         remark(note)

@@ -67,7 +67,7 @@ def command(
         _show_comparison(compare(table, label, options), as_json)
         return
     model = modelfile.read(model_path)
-    table = open_table(data, reading, model.program.schema.inputs)
+    table = model.open_rows(data, reading, label, anomaly)
     evaluation, invalid = evaluate(model, table, read_truth(model, table, label, anomaly))
     for note in table.notes:
         remark(note)

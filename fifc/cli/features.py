@@ -1,80 +1,87 @@
 """fifc features"""
 
+from itertools import chain, islice
+from typing import Any
+
 import click
 import polars as pl
 
 from fifc.cli.options import model_option, reading_options
 from fifc.cli.terminal import remark
-from fifc.errors import FifcError
-from fifc.events.features import features, read_window
-from fifc.events.logs.formats import NAMES, open_log
-from fifc.events.logs.requests import Reader
-from fifc.options import Reading
+from fifc.errors import FifcError, require
+from fifc.events.logs.formats import NAMES
+from fifc.events.logs.requests import open_events
+from fifc.events.recipe import read_duration
+from fifc.events.summaries import features
+from fifc.model import modelfile
+from fifc.options import Options, Reading
 from fifc.table.files.output import writing_csv
-from fifc.wording import counted
-
-_ROWS_AT_ONCE = 50_000
+from fifc.table.parse.cells import Cells
 
 
-def _window(given: str) -> int:
+def _window(given: str) -> str:
     try:
-        return read_window(given)
+        read_duration(given)
     except FifcError as error:
         raise click.BadParameter(str(error)) from error
+    return given
 
 
 def _named_field(given: str) -> tuple[str, str]:
     field, _, name = given.partition("=")
-    if not name or (field := field.strip().removeprefix("bytes_")) not in NAMES:
+    field = {"sent": "bytes_sent", "received": "bytes_received"}.get(field.strip(), field.strip())
+    if not name or field not in NAMES:
         raise click.BadParameter(f"write FIELD=COL, where FIELD is one of {', '.join(NAMES)}")
     return field, name
 
 
 @click.command()
-@click.argument("logs", metavar="LOG...", nargs=-1, required=True)
-@click.option("--by", type=click.Choice(["client", "domain"]), required=True, help="A row's key.")
+@click.argument("logs", metavar="EVENTS...", nargs=-1, required=True)
+@click.option("--by", multiple=True, metavar="COL", help="A row's key, such as client or domain.")
 @click.option("--window", type=_window, metavar="LENGTH", help="A row for each 15m, 1h, 2d...")
+@click.option("--time", metavar="COL", help="The column that says when.  [default: guessed]")
 @click.option("-o", "--output", metavar="FILE", help="A .csv, .tsv or .csv.gz file to write.")
 @click.option(
     "--column", "named", type=_named_field, multiple=True, metavar="FIELD=COL",
-    help="A table's own name for a field, as in client=src.",
+    help="A table's own name for a field of a request, as in client=src.",
 )  # fmt: skip
 @model_option
 @reading_options
 def command(
     logs: tuple[str, ...],
-    by: str,
-    window: int | None,
     output: str | None,
     named: tuple[tuple[str, str], ...],
     model_path: str,
     reading: Reading,
+    **how: Any,
 ) -> None:
-    """Sum up the requests in LOG by client or domain, as CSV that `fifc train` takes.
+    """Sum up EVENTS by key and window, as CSV. Without --by or --window, as the model does.
 
-    LOG is an Apache or nginx combined log, a Squid native log, a Zeek http log, or a table of
-    requests. Bytes are sent and received by the client.
+    EVENTS is an Apache, nginx, Squid or Zeek log, or any table of events.
 
     \b
     Example:
       fifc features access.log --by client --window 1h -o clients.csv
     """
-    opened = [open_log(path, reading, dict(named), timed=bool(window)) for path in logs]
-    reader = Reader(opened, [by, "time"] if window else [by])
-    table = features(reader, by, window)
-    plain = pl.col(pl.Float64).cast(pl.String).str.strip_suffix(".0")
-    with writing_csv(table.columns, output, spare=(*logs, model_path)) as writer:
-        for part in table.iter_slices(_ROWS_AT_ONCE):
-            writer.write(part.with_columns(plain).get_columns())
+    if how["by"] or how["window"]:
+        opened = [open_events(path, reading, named=dict(named)) for path in logs]
+        table = features(opened, Options(reading=reading, **how))
+    else:
+        model = modelfile.read(model_path) if modelfile.exists(model_path) else None
+        if not (model and model.program.recipe) or len(logs) > 1:
+            raise click.UsageError("Give --by, or one file and a model that takes raw events.")
+        table = model.open_rows(logs[0], reading)
+    batches = table.batches()
+    # Reading the first batch sums everything up, so that a refusal comes before any output.
+    first = list(islice(batches, 1))
+    require(first, "there are no events to read")
+    with writing_csv(list(table.names), output, spare=(*logs, model_path)) as writer:
+        for batch in chain(first, batches):
+            writer.write(list(map(_without_point_zero, batch.cells.values())))
+    for note in table.notes:
+        remark(note)
 
-    for log in opened:
-        for note in (f"Read {log.title} as {log.format}.", *log.notes):
-            remark(note)
-    if reader.unreadable:
-        remark(f"Left out {counted(reader.unreadable, 'unreadable line')}:")
-        for example in reader.examples:
-            remark(f"  {example}")
-        if more := reader.unreadable - len(reader.examples):
-            remark(f"  and {more:,} more")
-    requests = counted(reader.lines - reader.unreadable, "request")
-    remark(f"Summed up {requests} in {counted(len(table), 'row')}.")
+
+def _without_point_zero(cells: Cells) -> Cells:
+    is_float = isinstance(cells, pl.Series) and cells.dtype == pl.Float64
+    return pl.Series(cells).cast(pl.String).str.strip_suffix(".0") if is_float else cells

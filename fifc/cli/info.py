@@ -23,6 +23,8 @@ def command(model_path: str) -> None:
     schema, scorer = model.program.schema, model.program.scorer
     show(f"Model {origin.model_id}.")
     show(f"Data: {counted(schema.training_rows, 'row')}, hash {origin.data_hash}.")
+    if model.program.recipe:
+        show(f"Raw events are {model.program.recipe}.")
     show(f"Detector: {origin.detector}, seed {options.seed}.")
     for sentence in scorer.summary(options):
         show(sentence)

@@ -15,7 +15,6 @@ from fifc.labels.store import VERDICTS, Labels
 from fifc.model.shared import SharedModel
 from fifc.options import Reading
 from fifc.scoring import scan
-from fifc.table.source import open_table
 from fifc.wording import counted, numbered
 
 
@@ -54,7 +53,7 @@ def command(
     with editing(SharedModel(model_path)) as editor:
         before = editor.state
         inputs = before.program.schema.inputs
-        table = open_table(data, reading, inputs)
+        table = before.open_rows(data, reading)
         if where is None:
             rows = sum(map(len, table.batches()))
             require(max(numbers) <= rows, f"there is no row {max(numbers)}: {data} has {rows:,}")

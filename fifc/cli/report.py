@@ -13,7 +13,6 @@ from fifc.model import modelfile
 from fifc.options import Reading
 from fifc.table.files.atomic import replacing
 from fifc.table.files.output import refuse_overwriting
-from fifc.table.source import open_table
 
 
 @click.command()
@@ -48,7 +47,7 @@ def command(
         is_page or output == "-", f"cannot write {output}: the report is a page, so name it .html"
     )
     model = modelfile.read(model_path)
-    table = open_table(data, reading, model.program.schema.inputs)
+    table = model.open_rows(data, reading, label or model.training.options.label, anomaly)
     if not label and model.training.options.label and table.matches(model.training.options.label):
         label = model.training.options.label
     verdicts = read_truth(model, table, label, anomaly) if label else None

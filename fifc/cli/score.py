@@ -7,13 +7,15 @@ import numpy as np
 
 from fifc.cli.options import model_option, reading_options
 from fifc.cli.terminal import remark
+from fifc.measure.episodes import Episodes
 from fifc.model import modelfile
 from fifc.options import Reading
 from fifc.scoring import results
 from fifc.scoring.scan import VERDICTS, Scored
 from fifc.table.files.output import writing_csv
-from fifc.table.source import open_table
 from fifc.wording import counted
+
+MOST_EPISODES_SHOWN = 50
 
 
 @click.command()
@@ -28,16 +30,18 @@ def command(
 ) -> None:
     """Write each row of DATA as CSV, with its score, verdict and reason.
 
-    The verdict is normal, anomaly, or invalid for a row that cannot be read.
+    The verdict is normal, anomaly, or invalid for a row that cannot be read. For a model
+    trained with --series, the alerts are also summed up as episodes.
 
     \b
     Example:
       fifc score new.csv --explain -o scored.csv
     """
-    program = modelfile.read(model_path).program
-    table = open_table(data, reading, program.schema.inputs)
+    model = modelfile.read(model_path)
+    program, table = model.program, model.open_rows(data, reading)
     table.check(program.schema.inputs)
     counts, problems = np.zeros(len(VERDICTS), dtype=np.int64), list[str]()
+    episodes = Episodes(model) if program.recipe.limits else None
 
     def parts() -> Iterator[Scored]:
         for batch in table.batches():
@@ -46,6 +50,8 @@ def command(
             if part.problems and not problems:
                 index, problem = next(iter(part.problems.items()))
                 problems.append(f"{batch.where(index)}: {problem}")
+            if episodes:
+                episodes.add(part)
             yield part
 
     with writing_csv(results.header(table), output, spare=(data, model_path)) as writer:
@@ -58,3 +64,5 @@ def command(
     remark(f"Scored {counted(counts.sum(), 'row')}: {counted(alerts, 'alert')}.")
     if invalid:
         remark(f"{counted(invalid, 'invalid row')}; the first is {problems[0]}")
+    for line in episodes.summary(MOST_EPISODES_SHOWN) if episodes else ():
+        remark(line)

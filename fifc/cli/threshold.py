@@ -12,7 +12,6 @@ from fifc.model.shared import SharedModel
 from fifc.model.state import State
 from fifc.options import Reading
 from fifc.scoring.cutoff import Kind, Rule
-from fifc.table.source import open_table
 from fifc.wording import counted
 
 _ON_VERDICTS = ("f1", "break-even")
@@ -65,7 +64,7 @@ def command(
     if rule:
         with editing(shared) as editor:
             if data:
-                table = open_table(data, reading, editor.state.program.schema.inputs)
+                table = editor.state.open_rows(data, reading, label, anomaly)
                 calibration_rows, notes = read_calibration_rows(editor.state, table, label, anomaly)
                 rule = Rule(rule.kind, rule.level, calibration_rows)
                 for note in (*table.notes, *notes):

@@ -1,5 +1,7 @@
 """fifc train"""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from typing import Any
 
@@ -15,13 +17,13 @@ from fifc.model import modelfile
 from fifc.model.editor import Editor
 from fifc.model.privacy import newly_held
 from fifc.model.state import State
-from fifc.model.training import train_with
+from fifc.model.training import open_training, train_with
 from fifc.options import LEARNERS, NODE_FEATURES, SCALES, Reading
 from fifc.scoring import scan
 from fifc.scoring.phrases import describe
 from fifc.scoring.program import Program
 from fifc.scoring.reasons import explain
-from fifc.table.source import Table, open_table
+from fifc.table.source import Table
 from fifc.wording import counted, shortened, spell
 
 ODDEST_SHOWN = 10
@@ -37,6 +39,10 @@ ODDEST_SHOWN = 10
 @click.option("--number", multiple=True, metavar="COL", help="Read a column as numbers.")
 @click.option("--category", multiple=True, metavar="COL", help="Read a column as categories.")
 @click.option("--derive", multiple=True, metavar="NAME=FORMULA", help="Add a computed column.")
+@click.option("--by", multiple=True, metavar="COL", help="Sum up raw events by this key.")
+@click.option("--window", metavar="LENGTH", help="Sum up each 15m, 1h, 2d... of raw events.")
+@click.option("--time", metavar="COL", help="The column that says when.  [default: guessed]")
+@click.option("--series/--no-series", default=None, help="The rows are readings in time order.")
 @click.option("--alerts", type=share, metavar="SHARE", help="Rows to flag.  [default: 1%]")
 @click.option("--detector", type=click.Choice(list(DETECTORS)), help="[default: forest]")
 @click.option("--trees", type=int, metavar="N", help="[default: 100]")
@@ -66,22 +72,26 @@ def command(data: str, model_path: str, fresh: bool, reading: Reading, **options
     \b
     Example:
       fifc train data.csv --ignore session_id --alerts 0.5%
+      fifc train access.log --by client --window 1h
     """
     chosen = options | asdict(reading)
     given = {name: value for name, value in chosen.items() if value not in (None, ())}
-    table = open_table(data, reading)
     with modelfile.locked(model_path):
         earlier = None if fresh else _earlier_model(model_path)
-        editor = (
-            _retrain(earlier, table, given) if earlier else Editor(*train_with(table, None, given))
-        )
+        with _naming_earlier_options() if earlier else nullcontext():
+            rows = open_training(data, given, earlier)
+            editor = (
+                Editor(earlier).retrain(rows, None, given)
+                if earlier
+                else Editor(*train_with(rows, None, given))
+            )
         backup = editor.save(model_path, fresh=fresh)
 
     model = editor.state
     for note in editor.notes:
         remark(note)
     show_columns(model)
-    _show_alerts(table, model.program, earlier.program if earlier else None)
+    _show_alerts(rows.table, model.program, earlier.program if earlier else None)
     show()
     show_cutoff(model)
     if len(model.labels):
@@ -101,9 +111,10 @@ def _earlier_model(path: str) -> State | None:
         raise FifcError(f"{error}. With --fresh, it is kept as a backup and replaced") from error
 
 
-def _retrain(earlier: State, table: Table, given: dict[str, Any]) -> Editor:
+@contextmanager
+def _naming_earlier_options() -> Iterator[None]:
     try:
-        return Editor(earlier).retrain(table, None, given)
+        yield
     except FifcError as error:
         if "--fresh" in str(error):
             raise

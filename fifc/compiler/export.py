@@ -121,7 +121,7 @@ def export(
         raise FifcError(
             f"cannot {'check' if check else 'export to'} {out}: {error.strerror}"
         ) from error
-    return Exported(files, _notes(program))
+    return Exported(files, _notes(program, target))
 
 
 @contextmanager
@@ -196,8 +196,15 @@ def _check_ours(paths: Iterable[Path]) -> None:
         )
 
 
-def _notes(program: Program) -> tuple[str, ...]:
+def _notes(program: Program, target: str) -> tuple[str, ...]:
     notes = []
+    if program.recipe and target in ("cython", "python"):
+        notes.append("Give raw events to the scorer's Stream().")
+    elif program.recipe:
+        notes.append(
+            "This scorer needs the summed-up columns, which `fifc features` writes. "
+            "Only the Python and Cython scorers take raw events."
+        )
     for kind, what in (("category", "category names"), ("text", "words")):
         if names := [repr(each.name) for each in program.schema.inputs if each.kind == kind]:
             notes.append(f"The source holds the {what} of {', '.join(names)}.")

@@ -10,6 +10,7 @@ import numpy as np
 from fifc.arrays import Bools, Floats, Ints
 from fifc.detectors.recommenders import recommend
 from fifc.errors import FifcWarning, require
+from fifc.events.rows import warning_of_losses
 from fifc.labels.provenance import Signature
 from fifc.labels.store import VERDICTS, Labels
 from fifc.model import modelfile
@@ -24,7 +25,7 @@ from fifc.scoring.reasons import Explanation, explain
 from fifc.table.files.atomic import PathLike
 from fifc.table.rows import stack
 from fifc.table.schema import normalise
-from fifc.table.source import Table, open_table
+from fifc.table.source import Table
 from fifc.wording import counted, numbered
 
 if TYPE_CHECKING:
@@ -83,7 +84,10 @@ class Model:
         return [each for part in parts for each in explain(self._program, part)]
 
     def annotate(self, rows: Any, **reading: Any) -> Any:
-        """The rows, in their own kind of frame, with a score, a verdict and each alert's reason."""
+        """The rows, in their own kind of frame, with a score, a verdict and each alert's reason.
+
+        A model that sums events up gives its own rows, as a polars frame.
+        """
         from fifc.model.frames import annotated
 
         return annotated(rows, self._open(rows, reading), self._program)
@@ -114,7 +118,7 @@ class Model:
         which leaves alone those that were labelled one by one, unless it may `overrule` them.
         """
         inputs = self._state.training.schema.inputs
-        table = self._open(rows, reading)
+        table = self._open(rows, reading, labels if isinstance(labels, str) else None)
         is_column = isinstance(labels, str) and bool(
             table.matches(labels) or normalise(labels) not in VERDICTS
         )
@@ -172,9 +176,10 @@ class Model:
 
         return export(self._program, self._state.origin, target, out, name, **how)
 
-    def _open(self, rows: Any, overrides: dict[str, Any]) -> Table:
+    def _open(self, rows: Any, overrides: dict[str, Any], label: str | None = None) -> Table:
         reading = Reading.of(overrides) if overrides else Reading()
-        return open_table(rows, reading, self._program.schema.inputs)
+        table = self._state.open_rows(rows, reading, label)
+        return warning_of_losses(table) if self._program.recipe.windows else table
 
     @property
     def _state(self) -> State:
@@ -199,7 +204,10 @@ def train(data: Any, labels: Any = None, **options: Any) -> Model:
 def _left_out(model: State, but: Collection[str] = ()) -> list[str]:
     """A note on the columns that training left out unasked, if there are any."""
     options, reasons = model.training.options, model.training.left_out
-    asked = {*map(normalise, (*options.ignore, *but)), normalise(options.label or "")}
+    asked = {
+        *map(normalise, (*options.ignore, *but, *model.program.recipe.context)),
+        normalise(options.label or ""),
+    }
     names = [name for name in reasons if normalise(name) not in asked]
     if not names or options.text or options.user:
         return []

@@ -19,6 +19,7 @@ from fifc.detectors.linear.layers import Layer, Layers
 from fifc.detectors.neighbours.search import Neighbours
 from fifc.detectors.recommenders.ratings import Party, Ratings
 from fifc.errors import require
+from fifc.events.recipe import Aggregate, Recipe, Step
 from fifc.forest.baked import Forest
 from fifc.forest.trees import Trees
 from fifc.labels.provenance import Provenance, Signature
@@ -37,11 +38,15 @@ from fifc.table.schema import Column, Schema
 
 STATE = "training labels rule memory=evaluator_weights | history ever_ignored"
 LAYOUT: dict[type, str] = {
-    Training: "options schema sample inherited data_hash left_out guarded catalogue | guards",
+    Training: """options schema sample inherited data_hash left_out guarded catalogue | guards
+        recipe""",
     Options: """detector seed reading label anomaly ignore keep number category derive trees
         sample_size depth learner node_features tune neighbours components scale text user item
-        value | plain""",
+        value | plain by window time series""",
     Reading: "separator encoding decimal dates header skip sheet blank | footer",
+    Recipe: "| requests by window windows history context limits",
+    Step: "aggregates | columns time",
+    Aggregate: "name function | column by seconds rows usual common",
     Catalogue: "items features",
     Labels: "rows context anomalous ids | provenance",
     Provenance: "entries",
@@ -53,7 +58,7 @@ LAYOUT: dict[type, str] = {
     Rows: "count numbers texts",
     Texts: "codes values",
     Rule: "kind level reference=calibration_rows",
-    Program: "schema guards form=scorer threshold | overrides lessons",
+    Program: "schema guards form=scorer threshold | overrides lessons recipe",
     Lesson: "holds condition column like",
     Schema: "columns operands training_rows | override_inputs",
     Column: """name kind formula blanks least greatest usual categories counts places=codes

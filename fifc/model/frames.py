@@ -24,7 +24,12 @@ def annotated(data: Any, table: Table, program: Program) -> Any:
         part = Scored.of(program, batch)
         columns = results.columns(part, explained=part.scores > program.threshold)
         parts.append(pl.DataFrame(dict(zip(SCORE_COLUMNS, columns, strict=True))))
-    found = pl.concat(parts)
+    found, cells = pl.concat(parts), join(batches).cells if batches else {}
+    if program.recipe.windows:
+        data = None
+    # The columns of history come before the results, in place of any that the rows had already.
+    added = {name: _series(cells[name]) for name in program.recipe.names if name in cells}
+    found = pl.DataFrame(added | found.to_dict())
     # As in `fifc score`, a column of the user's that is called score becomes input_score.
     pairs = zip(table.header, results.header(table), strict=False)
     renamed = {old: new for old, new in pairs if old != new}
@@ -36,11 +41,12 @@ def annotated(data: Any, table: Table, program: Program) -> Any:
         return data.rename(columns=renamed).assign(**{c.name: c.to_numpy() for c in found})
     if "pyarrow" in sys.modules and isinstance(data, sys.modules["pyarrow"].Table):
         data = data.rename_columns([renamed.get(name, name) for name in data.column_names])
+        data = data.drop_columns([name for name in added if name in data.column_names])
         for column in found:
             data = data.append_column(column.name, column.to_arrow())
         return data
     if isinstance(data, pl.DataFrame):
-        return data.rename(renamed).hstack(found)
+        return data.rename(renamed).with_columns(found)
     if isinstance(data, Mapping):
         is_record = len(found) == 1 and np.ndim(next(iter(data.values()))) == 0
         return own(data) | (
@@ -48,9 +54,8 @@ def annotated(data: Any, table: Table, program: Program) -> Any:
         )
     if isinstance(data, list) and all(isinstance(row, Mapping) for row in data):
         return [own(row) | result for row, result in zip(data, found.to_dicts(), strict=True)]
-    cells = join(batches).cells if batches else {}
     frame = pl.DataFrame({name: _series(each) for name, each in own(cells).items()})
-    return frame.hstack(found)
+    return frame.with_columns(found)
 
 
 def _series(cells: Cells) -> pl.Series:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from fifc.errors import FifcError, require
+from fifc.events.recipe import read_duration
 from fifc.labels.provenance import Provenance, Signature
 from fifc.labels.store import Labels
 from fifc.model.history import Change, Feedback
@@ -17,6 +18,26 @@ from fifc.wording import counted
 
 _COLUMN_LISTS = ("ignore", "keep", "number", "category")
 _START_OVER = "or start over with --fresh, which keeps the old model file as a backup"
+
+
+def carry_recipe_options(earlier: State, given: dict[str, Any]) -> Options:
+    """The options by which raw events become rows, which `carry_options` needs to see first."""
+    old, new = earlier.training.options, Options().updated(given)
+    named = {name for option in _COLUMN_LISTS for name in getattr(new, option)}
+    lists = {
+        option: [
+            *(name for name in getattr(old, option) if name not in named),
+            *getattr(new, option),
+        ]
+        for option in _COLUMN_LISTS
+    }
+    options = replace(old, reading=Reading(blank=old.reading.blank)).updated(given | lists)
+    lengths = {read_duration(each.window) if each.window else 0 for each in (old, options)}
+    require(
+        not len(earlier.labels) or not old.window or len(lengths) == 1,
+        f"the labels are for windows of {old.window}. Keep that length, {_START_OVER}",
+    )
+    return options
 
 
 def carry_options(

@@ -9,9 +9,11 @@ import numpy as np
 
 from fifc.arrays import Bools, Floats, Ints
 from fifc.errors import require
+from fifc.events.rows import open_rows
 from fifc.labels.store import Labels, fingerprints
 from fifc.model.format import digest
 from fifc.model.history import Change, Feedback
+from fifc.options import Reading
 from fifc.scoring.cutoff import Rule
 from fifc.scoring.detector import EvaluatorWeights, Training
 from fifc.scoring.overrides import compiled
@@ -113,13 +115,22 @@ class State:
         inputs = self.training.schema.inputs
         return np.isin(fingerprints(rows, inputs), fingerprints(self.labels.rows, inputs))
 
+    def open_rows(
+        self, data: Any, reading: Reading, label: str | None = None, anomaly: Sequence[str] = ()
+    ) -> Table:
+        """The rows that the model judges. Raw events go through its recipe, `label` included."""
+        anomaly = anomaly or self._anomaly_values(label or "")
+        inputs = self.program.schema.inputs
+        return open_rows(data, reading, self.program.recipe, inputs, label, anomaly)
+
+    def _anomaly_values(self, label: str) -> Sequence[str]:
+        options = self.training.options
+        return options.anomaly if normalise(label) == normalise(options.label or "") else ()
+
     def read_labels(self, table: Table, labels: Any, anomaly: Sequence[str] = ()) -> Floats:
         """1, 0 or NaN for each row of `table`, from a column's name or a sequence."""
         if isinstance(labels, str):
-            options = self.training.options
-            is_label_column = normalise(labels) == normalise(options.label or "")
-            as_trained = options.anomaly if is_label_column else ()
-            verdicts = column_verdicts(table, labels, anomaly or as_trained)
+            verdicts = column_verdicts(table, labels, anomaly or self._anomaly_values(labels))
             require(not anomaly or 1 in verdicts, no_row_is(anomaly))
             return verdicts
         verdicts, rows = read_verdicts(labels, anomaly), sum(map(len, table.batches()))

@@ -44,6 +44,7 @@ class Trainer:
         labelled = replace(labelled, matrix=labelled.matrix[:, :width])
         fit = self._learn(labelled)
         program = Program(_with_word_weights(schema, fit.word_weights), guards, fit.scorer, 0.0)
+        program = replace(program, recipe=training.recipe)
         threshold = choose_cutoff(
             rule, program, self._detector, training, labelled, fit, self._jobs
         )

@@ -8,7 +8,8 @@ import numpy as np
 
 from fifc.detectors import DETECTORS
 from fifc.errors import FifcError, require
-from fifc.events.context import context_columns
+from fifc.events.recipe import Recipe
+from fifc.events.rows import TrainingRows, training_rows
 from fifc.labels.store import Labels
 from fifc.model.history import Feedback
 from fifc.model.retraining import (
@@ -16,6 +17,7 @@ from fifc.model.retraining import (
     carry_feedback,
     carry_ignored,
     carry_options,
+    carry_recipe_options,
     in_earlier_order,
 )
 from fifc.model.state import State
@@ -26,7 +28,18 @@ from fifc.scoring.detector import EvaluatorWeights, Training
 from fifc.scoring.obvious.fit import with_guards
 from fifc.table.infer.profile import Profile, profile
 from fifc.table.schema import Schema, normalise
-from fifc.table.source import Table, open_table
+from fifc.table.source import Table
+
+
+def open_training(data: Any, given: dict[str, Any], earlier: State | None) -> TrainingRows:
+    """The rows to train on. `train_with` takes these too, so that events are summed up once."""
+    if isinstance(data, TrainingRows):
+        return data
+    known = {name: given[name] for name in given.keys() - {"jobs", "alerts", "item_features"}}
+    if not earlier:
+        return training_rows(data, Options().updated(known), Recipe(), ())
+    options = carry_recipe_options(earlier, known)
+    return training_rows(data, options, earlier.program.recipe, earlier.program.schema.inputs)
 
 
 def train_with(
@@ -48,11 +61,11 @@ def train_with(
     if isinstance(labels, str):
         given["label"], labels = labels, None
     options = Options().updated(given)
-    table = open_table(data, options.reading, earlier.program.schema.inputs if earlier else ())
-    table = replace(table, context=table.context or context_columns(table.names))
+    rows = open_training(data, given, earlier)
+    table = rows.table
     rule = earlier.rule if earlier else Rule()
     if earlier:
-        options = carry_options(earlier, table, given, labels)
+        options = carry_options(earlier, rows.all_names, given, labels)
     if alerts is not None:
         rule = Rule("labels", read_share(alerts))
     if options.detector not in DETECTORS:
@@ -62,11 +75,12 @@ def train_with(
     overrule = labels is not None or bool(given.get("label"))
     # The options keep the label column even if this table lacks it, since a later table may not.
     has_labels = overrule or table.matches(options.label or "")
-    applicable = options if has_labels else replace(options, label=None)
+    applicable = rows.applicable(options if has_labels else replace(options, label=None))
     found = read(table, applicable, labels, earlier_schema, detector.sample_rows)
     require(len(found.sample) >= 2, "training needs at least 2 rows")
 
-    training = _training_set(found, options, earlier, item_features)
+    found = replace(found, left_out=rows.reasons(found.left_out))
+    training = _training_set(found, rows.recipe, options, earlier, item_features)
     schema, ignored = training.schema, list(options.ignore)
     feedback, notes = Feedback(Labels.none(schema.inputs), rule), list[str]()
     if earlier:
@@ -91,7 +105,7 @@ def train_with(
 
 
 def _training_set(
-    found: Profile, options: Options, earlier: State | None, item_features: Any
+    found: Profile, recipe: Recipe, options: Options, earlier: State | None, item_features: Any
 ) -> Training:
     schema, inherited, times = found.schema, EvaluatorWeights(), found.times
     if earlier:
@@ -106,4 +120,4 @@ def _training_set(
         training = add_item_features(training, item_features, earlier.training if earlier else None)
     else:
         require(item_features is None, "item features are for --detector content")
-    return with_guards(training, times)
+    return with_guards(replace(training, recipe=recipe), times)

@@ -10,6 +10,7 @@ import numpy as np
 
 from fifc.arrays import Bools, Floats
 from fifc.errors import require
+from fifc.events.recipe import Recipe
 from fifc.options import Options
 from fifc.scoring.guards import Guards
 from fifc.scoring.program import Program, Scorer
@@ -48,6 +49,7 @@ class Training:
     catalogue: Catalogue = field(default_factory=Catalogue)
     # The guards before any label. A format 1 model has none until its next label.
     guards: Guards | None = None
+    recipe: Recipe = field(default_factory=Recipe)
 
     @cached_property
     def matrix(self) -> Floats:

@@ -1,7 +1,7 @@
 """The one definition of a score. The library evaluates it, and the templates print it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, Protocol
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from fifc.arrays import Floats, Ints
 from fifc.errors import FifcError, require
+from fifc.events.recipe import Recipe
 from fifc.options import Options
 from fifc.scoring.guards import Guards
 from fifc.scoring.overrides import Override, deciding
@@ -119,6 +120,7 @@ class Program:
     threshold: float
     overrides: tuple[Override, ...] = ()
     lessons: tuple[Lesson, ...] = ()
+    recipe: Recipe = field(default_factory=Recipe)
 
     def __post_init__(self) -> None:
         columns = len(self.schema.columns)

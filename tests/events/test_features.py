@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from support import run
 
 import fifc
-from fifc.events import features
-from fifc.events.logs import formats
+from fifc.events import windows
+from fifc.events.logs import requests as log_files
 
 NOON = 1_741_003_200  # Monday 2025-03-03, 12:00 UTC
 ZEEK_FIELDS = [
@@ -155,8 +155,8 @@ def test_blocks_shares_gzip_and_several_files_change_nothing(here, monkeypatch):
     whole = run("features", "whole.log", *options).stdout
     (here / "new.log").write_bytes("\r\n".join(lines[100:]).encode("utf-8-sig"))
     (here / "old.gz").write_bytes(gzip.compress("\n".join(lines[99::-1]).encode()))
-    monkeypatch.setattr(formats, "_BLOCK", 9_000)
-    monkeypatch.setattr(features, "_PARTITION_BYTES", 8_000)
+    monkeypatch.setattr(log_files, "_BLOCK", 9_000)
+    monkeypatch.setattr(windows, "PART_EVENTS", 20)
     assert run("features", "new.log", "old.gz", *options).stdout == whole
 
 
@@ -257,7 +257,6 @@ def test_what_nginx_sent_is_what_the_client_received():
     [
         ("", [], 1, "is empty"),
         ("a,b\n1,2\n", [], 1, "not an Apache, nginx, Squid or Zeek http log"),
-        ("#fields\tts\tid.orig_h\tproto\n1\ta\ttcp\n", [], 1, "not an Apache"),
         ("client,path\na,/\n", ["--window", "1h"], 1, "no time column"),
         ("client,path,time\na,/,01/02/2025\n", ["--window", "1h"], 1, "--dates"),
         ("client,path\na,/\n", ["--window", "soon"], 2, "such as 30s"),

@@ -14,6 +14,7 @@ from fifc.compiler.fields import Field
 from fifc.compiler.kernel import plan as kernel
 from fifc.compiler.kernel.computed import Computed
 from fifc.compiler.language import SPELLINGS, TYPES, Language, escape_invisible
+from fifc.compiler.targets import stream
 from fifc.errors import require
 from fifc.forest.baked import Forest
 from fifc.scoring import citations
@@ -123,6 +124,7 @@ def variables(context: RenderContext) -> dict[str, Any]:
         "computed": Computed(context),
         "explain": explain,
         "WORD": WORD,
+        **stream.variables(context.program),
     }
 
 

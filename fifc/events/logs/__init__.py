@@ -1,1 +1,1 @@
-"""From an access or proxy log to a table with a row for each client or domain."""
+"""Access and proxy logs, as tables of requests."""

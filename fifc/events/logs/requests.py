@@ -1,84 +1,160 @@
-"""Bring the requests of any log into one spelling, and count the lines that give none."""
+"""Open raw events as a table. A web log in any format becomes the same table of requests."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+import io
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from fifc.errors import require
-from fifc.events.logs.formats import NAMES, NUMBERS, Log
-from fifc.wording import counted, shortened
+from fifc.events.logs import formats
+from fifc.events.logs.formats import FLAGS, LINE_FORMATS, TEXTS, UNEDITED, Edit, LineFormat
+from fifc.options import Reading
+from fifc.table.files.formats import open_source
+from fifc.table.files.streams import Source
+from fifc.table.parse.cells import Cells, as_strings
+from fifc.table.schema import Column
+from fifc.table.source import open_table
+from fifc.table.table import Part, Table
+from fifc.wording import shortened
 
-_EXAMPLES = 5
-_SCHEME = r"[A-Za-z][A-Za-z0-9+.-]*://(?:[^/?#]*@)?"
-_HOST = rf"^(?:{_SCHEME})?(\[[^\]]*\]|[^/:?#]+)(?::[0-9]*)?(?:[/?#]|$)"
-_LAST_SECOND = 1e11  # This is in the year 5138, so a larger time has a smaller unit.
+_BLOCK = 4_000_000
+_HEAD_BYTES = 50_000
 
 
-@dataclass
-class Reader:
-    """Yields each request that has the `needed` fields. The other lines are `unreadable`."""
+@dataclass(frozen=True)
+class Events:
+    """`fields` gives the column for each field of a request that the table seems to have."""
 
-    logs: Sequence[Log]
-    needed: Sequence[str]
-    lines: int = 0
-    unreadable: int = 0
-    examples: list[str] = field(default_factory=list)
+    table: Table
+    fields: dict[str, str]
+    format: LineFormat | None = None
 
-    def __iter__(self) -> Iterator[pl.DataFrame]:
-        lacking = (
-            pl.when(pl.col(name).is_null()).then(pl.lit(f"no {name}")) for name in self.needed
+    @property
+    def are_requests(self) -> bool:
+        has = self.fields.keys()
+        return bool(self.format or (has & {"path", "request"} and has & {"method", "status"}))
+
+    def describe(self) -> str:
+        taken = (
+            name if name == each else f"{name} as {each}" for each, name in self.fields.items()
         )
-        problem = pl.coalesce("problem", *lacking)
-        no_domain = 0
-        for log in self.logs:
-            for block in log.blocks():
-                requests = _normalise(block).with_columns(problem)
-                bad = requests.filter(pl.col("problem").is_not_null())
-                self.lines, self.unreadable = self.lines + len(requests), self.unreadable + len(bad)
-                no_domain += int((bad["problem"] == "no domain").sum())
-                for row in bad.head(_EXAMPLES - len(self.examples)).iter_rows(named=True):
-                    text = f": {shortened(row['text'], 200)}" if "text" in row else ""
-                    self.examples.append(f"{log.title}, line {row['line']}: {row['problem']}{text}")
-                yield requests.filter(pl.col("problem").is_null()) if len(bad) else requests
-        require(self.lines, "there are no requests to read")
-        require(
-            2 * no_domain <= self.lines,
-            "most lines name no domain, which an access log does only in the vhost_combined "
-            "format; use --by client",
-        )
-        require(
-            2 * self.unreadable <= self.lines,
-            f"{self.unreadable:,} of {counted(self.lines, 'line')} cannot be used, "
-            f"such as {next(iter(self.examples), '')}",
-        )
+        kind = self.format.title if self.format else f"a table ({', '.join(taken)})"
+        return f"Read {self.table.title} as {kind}."
 
 
-def _normalise(block: pl.DataFrame) -> pl.DataFrame:
-    """A path loses its query, which may hold secrets and makes every request distinct."""
-    absent = {
-        name: pl.lit(None, pl.Float64 if name in NUMBERS else pl.String)
-        for name in NAMES
-        if name not in block.columns
+def open_events(
+    data: Any,
+    reading: Reading,
+    expected: Sequence[Column] = (),
+    named: Mapping[str, str] | None = None,
+) -> Events:
+    """`data` is what `open_table` takes, or a log's path. `named` gives columns for fields."""
+    if isinstance(data, str | os.PathLike):
+        source = Source(os.fspath(data), reading.encoding)
+        with source.binary() as file:
+            head = pl.Series(
+                file.read(_HEAD_BYTES).decode(errors="replace").splitlines(), dtype=str
+            )
+        for each in LINE_FORMATS:
+            if head.str.strip_chars_start("\ufeff ").str.contains(each.start).any():
+                problem = f"{source.title} is {each.title}, whose fields have no names"
+                require(not named, f"{problem}; leave out --column")
+                fields = {field: field for field in each.fields}
+                return Events(_line_table(source, each), fields, each)
+        table = open_source(source, reading, expected)
+    else:
+        table = open_table(data, reading, expected)
+    return Events(table, formats.match_names(table.names, named or {}, table.title))
+
+
+def _line_table(source: Source, layout: LineFormat) -> Table:
+    """Clients put any bytes that they like into a log, so bad ones are spelled out, not refused."""
+
+    def read() -> Iterator[Part]:
+        first, encoding = 1, source.encoding
+        with source.binary() as file:
+            for block in source.blocks(
+                io.TextIOWrapper(file, encoding, "backslashreplace"), _BLOCK
+            ):
+                texts = pl.Series(block.removesuffix("\n").split("\n")).str.strip_chars(" ")
+                lines = first + (texts != "").arg_true().to_numpy().astype(np.int64)
+                first += len(texts)
+                yield _split(texts.filter(texts != ""), lines, layout)
+
+    return Table(layout.fields, read, title=source.title, unit="line", is_file=True)
+
+
+def _split(texts: pl.Series, lines: Any, layout: LineFormat) -> Part:
+    groups = texts.str.extract_groups(layout.pattern).struct.rename_fields(layout.fields)
+    cells = groups.struct.unnest()
+    written = cells["time"].str.to_datetime(formats.LOG_TIME, time_unit="ms", strict=False)
+    seconds = cells["time"].cast(pl.Float64, strict=False).fill_null(written.dt.epoch("ms") / 1e3)
+    flaws = {
+        int(lines[index]): f"cut off, or in another format: {shortened(texts[index], 200)}"
+        for index in cells["client"].is_null().arg_true()
     }
-    texts, numbers = pl.col(NAMES.keys() - NUMBERS), pl.col(NUMBERS)
-    target, time = pl.col("path"), pl.col("time")
-    is_tunnel = pl.col("method").eq_missing("CONNECT") & ~target.str.starts_with("/")
-    url = pl.when(is_tunnel | target.str.contains(f"^{_SCHEME}")).then(target)
-    named = pl.coalesce("domain", url)
-    is_address = named.str.contains(r"^[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*$")
-    host = pl.when(is_address).then(named).otherwise(named.str.extract(_HOST))
-    path = target.str.replace(f"^{_SCHEME}[^/?#]*/?", "/").str.replace(r"[?#].*", "")
-    thousands = ((time.abs() / _LAST_SECOND).log10() / 3).ceil().clip(0)
-    return (
-        block.with_columns(**absent)
-        .with_columns(
-            pl.when(~texts.is_in(["", "-"])).then(texts), pl.when(numbers.is_finite()).then(numbers)
-        )
-        .with_columns(pl.col("method").str.to_uppercase())
-        .with_columns(
-            domain=pl.coalesce(host.str.strip_chars("[].").str.to_lowercase(), "server"),
-            path=pl.when(~is_tunnel).then(path),
-            time=pl.when(thousands <= 3).then(time / 1_000**thousands),
-        )
+    return Part(cells.with_columns(time=seconds).get_columns(), lines, flaws)
+
+
+def columns_of(fields: Mapping[str, str]) -> list[str]:
+    """The columns of a request that a log with these fields has."""
+    has = [name for name, sources in TEXTS.items() if any(each in fields for each, _ in sources)]
+    has += [name for name in UNEDITED if name in fields]
+    has += [flag for flag, (name, _) in FLAGS.items() if name in has]
+    return [
+        name for name in dict.fromkeys([*UNEDITED[:2], *TEXTS, *UNEDITED, *FLAGS]) if name in has
+    ]
+
+
+def as_requests(events: Events) -> Table:
+    """The columns of a request, and then those of a table's own that were not taken for one."""
+    table, fields = events.table, events.fields
+    # A summed-up row always shows its typical path, even for a log that has none.
+    header = list(dict.fromkeys([*columns_of(fields), "path"]))
+    others = [name for name in table.names if name not in (*fields.values(), *header)]
+    unedited = {name: fields[name] for name in UNEDITED if name in fields}
+    edited = {name: _first_of(name, fields) for name in header if name in TEXTS.keys() - unedited}
+    flags = {
+        flag: pl.col(name).str.contains(pattern).fill_null(False).cast(pl.Int8)
+        for flag, (name, pattern) in FLAGS.items()
+        if flag in header
+    }
+
+    def read() -> Iterator[Part]:
+        for batch in table.batches():
+            texts = {
+                field: as_strings(batch.cells[name]).str.strip_chars(" ")
+                for field, name in fields.items()
+                if field not in unedited
+            }
+            frame = pl.DataFrame({"line": batch.lines, **texts}).lazy().with_columns(**edited)
+            cells: dict[str, Cells] = dict(frame.with_columns(**flags).collect().to_dict())
+            cells |= {field: batch.cells[name] for field, name in unedited.items()}
+            columns = [*map(cells.__getitem__, header), *map(batch.cells.__getitem__, others)]
+            yield Part(columns, batch.lines, batch.flaws)
+
+    return replace(table, header=(*header, *others), read=read)
+
+
+def _first_of(name: str, fields: Mapping[str, str]) -> pl.Expr:
+    sources = [
+        reduce(_edited, edits, pl.col(each)) for each, edits in TEXTS[name] if each in fields
+    ]
+    text = pl.coalesce(
+        *(each.replace(["", "-"], None) for each in sources), pl.lit(None, pl.String)
     )
+    if name == formats.LOWER_CASE:
+        return text.str.to_lowercase()
+    return text.str.to_uppercase() if name == formats.UPPER_CASE else text
+
+
+def _edited(text: pl.Expr, edit: Edit) -> pl.Expr:
+    pattern, replacement = edit
+    if replacement is None:
+        return text.str.extract(pattern)
+    return text.str.replace_all(pattern, replacement)
