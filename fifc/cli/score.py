@@ -44,12 +44,11 @@ def command(
     episodes = Episodes(model) if program.recipe.limits else None
 
     def parts() -> Iterator[Scored]:
-        for batch in table.batches():
-            part = Scored.of(program, batch)
+        for part in Scored.batches(program, table):
             counts[:] += np.bincount(part.verdicts, minlength=len(counts))
             if part.problems and not problems:
                 index, problem = next(iter(part.problems.items()))
-                problems.append(f"{batch.where(index)}: {problem}")
+                problems.append(f"{part.batch.where(index)}: {problem}")
             if episodes:
                 episodes.add(part)
             yield part

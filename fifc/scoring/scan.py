@@ -1,6 +1,6 @@
 """Passes over a whole table that keep one score a row, and then look again at a few rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,7 +27,19 @@ class Scored:
 
     @classmethod
     def of(cls, program: Program, batch: Batch) -> "Scored":
-        rows, problems = batch.typed(program.schema.inputs)
+        return cls._of_typed(program, batch, *batch.typed(program.schema.inputs))
+
+    @classmethod
+    def batches(cls, program: Program, table: Table) -> Iterator["Scored"]:
+        """For a file, reading, typing and scoring each run on a thread of their own."""
+        inputs = program.schema.inputs
+        typed = table.ahead((batch, *batch.typed(inputs)) for batch in table.batches())
+        return table.ahead(cls._of_typed(program, *each) for each in typed)
+
+    @classmethod
+    def _of_typed(
+        cls, program: Program, batch: Batch, rows: Rows, problems: dict[int, str]
+    ) -> "Scored":
         scores = program.score_rows(rows)
         scores[list(problems)] = np.nan
         return cls(program, batch, rows, scores, problems)
@@ -49,8 +61,7 @@ class Scored:
 def score_table(table: Table, program: Program, *watchers: Callable[[Rows], None]) -> Floats:
     """(rows,), with NaN for an invalid row. Each watcher is called with the valid rows."""
     scores = [np.empty(0)]
-    for batch in table.batches():
-        part = Scored.of(program, batch)
+    for part in Scored.batches(program, table):
         scores.append(part.scores)
         for watch in watchers:
             watch(part.rows.take(~np.isnan(part.scores)) if part.problems else part.rows)
