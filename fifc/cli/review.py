@@ -1,38 +1,43 @@
 """fifc review"""
 
+import re
 import shutil
 import sys
 import textwrap
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import click
 
+from fifc.cli.feedback import by_option
 from fifc.cli.keyboard import keys
 from fifc.cli.options import model_option, reading_options
 from fifc.cli.status import show_cutoff, show_labels
 from fifc.cli.terminal import console, remark, show, show_table
+from fifc.labels.store import VERDICTS
 from fifc.model.shared import SharedModel
 from fifc.model.state import State
 from fifc.options import Reading
 from fifc.review.loop import Question, Review
-from fifc.table.source import open_table
 from fifc.wording import counted, safe, shortened, spell, spell_usual
 
-ANSWERS = ("anomaly", "normal", "skip", "undo", "quit")
-PROMPT = "[a]nomaly  [n]ormal  [s]kip  [u]ndo  [q]uit > "
+ANSWERS = ("anomaly", "normal", "group", "skip", "undo", "quit")
+MOST_VALUES_SHOWN = 4
 MOST_REASONS_SHOWN = 6
 
 
 @click.command()
 @click.argument("data")
+@by_option
 @model_option
 @reading_options
-def command(data: str, model_path: str, reading: Reading) -> None:
-    """Judge the oddest rows of DATA, one key each. Every answer is saved and learned at once.
+def command(data: str, by: str | None, model_path: str, reading: Reading) -> None:
+    """Judge the rows of DATA that teach the most. Every answer is saved and learned at once.
 
-    The keys are a (anomaly), n (normal), s (skip), u (undo) and q (quit). From a pipe, give one
-    a line. Run it again to go on where you left off.
+    The keys are a (anomaly), n (normal), s (skip), u (undo) and q (quit). Where more rows are like
+    the one shown, g and then a or n labels them all. From a pipe, give one answer a line, such as
+    n or ga. Run it again to go on where you left off.
 
     \b
     Example:
@@ -41,34 +46,55 @@ def command(data: str, model_path: str, reading: Reading) -> None:
     if data == "-":
         raise click.UsageError("The answers come from standard input, so DATA must be a file.")
     shared = SharedModel(model_path)
-    table = open_table(data, reading, shared.state.program.schema.inputs)
+    table = shared.state.open_rows(data, reading)
     review = Review(shared, table)
     for note in table.notes:
         remark(note)
     if review.invalid_rows:
         remark(f"Passing over {review.invalid_rows}.")
+    if len(review.positions) < review.table_rows - review.invalid_count:
+        kept = f"{len(review.positions):,} of the {review.table_rows:,} rows"
+        remark(f"Reviewing {kept}: the oddest, and a random sample. Groups count only those.")
     with _answers() as answers:
-        _converse(review, answers)
+        _converse(review, answers, by)
     show()
     show_labels(shared.state)
     show_cutoff(shared.state)
 
 
-def _converse(review: Review, answers: Iterator[str]) -> None:
+def _converse(review: Review, answers: Iterator[str], by: str | None) -> None:
     while question := review.ask():
         _show_question(question, review.shared.state)
-        click.echo(PROMPT, nl=False, err=True)
-        answer = next(answers, "quit")
-        remark(answer)
+        _show_group(question)
+        answer, whole_group = _ask(question, answers)
         if answer == "quit":
             return
         if answer == "skip":
             review.skip(question)
         elif answer != "undo":
-            review.answer(question, anomalous=answer == "anomaly")
+            review.answer(question, answer == "anomaly", whole_group=whole_group, by=by)
+            if question.copies and not whole_group:
+                copies = counted(question.copies, "other row")
+                remark(f"That also settles {copies} with the very same values.")
         elif not review.undo():
             remark("There is nothing to undo.")
-    remark("Every row has been judged, or is a near-copy of one that has.")
+    remark("Every row under review has been judged or skipped.")
+
+
+def _ask(question: Question, answers: Iterator[str]) -> tuple[str, bool]:
+    """The answer, and whether it is meant for the whole group. A second g takes back the first."""
+    size, whole_group = len(question.group), False
+    group = f"[g]roup of {size:,}  [s]kip all" if size > 1 else "[s]kip"
+    while True:
+        if whole_group:
+            prompt = f"All {counted(size, 'row')}: [a]nomaly  [n]ormal  [g]o back"
+        else:
+            prompt = f"[a]nomaly  [n]ormal  {group}  [u]ndo  [q]uit"
+        click.echo(f"{prompt} > ", nl=False, err=True)
+        remark(answer := next(answers, "quit"))
+        if answer != "group":
+            return answer, whole_group
+        whole_group = not whole_group
 
 
 def _meaning(typed: str) -> str | None:
@@ -91,15 +117,18 @@ def _keyed(pressed: Iterator[str]) -> Iterator[str]:
         typed = typed[-10:] + key.lower()
         if typed.endswith(("ano", "und")):
             yield "undo"  # their n has been taken for normal
-        elif not typed.endswith(("anoma", "norma")) and (answer := _meaning(key)):
+        elif not typed.endswith(("anoma", "norma", "grou")) and (answer := _meaning(key)):
             yield answer
 
 
 def _lines() -> Iterator[str]:
     lines = (line.decode("utf-8-sig", "replace").strip() for line in sys.stdin.buffer)
     for line in filter(None, lines):
+        verdict = _meaning(re.sub(r"(?i)^(group|g)\s*", "", line))
         if answer := _meaning(line):
             yield answer
+        elif verdict in VERDICTS:
+            yield from ("group", verdict)
         else:
             # Going on would give each later answer to the wrong row.
             remark()
@@ -139,6 +168,22 @@ def _show_question(question: Question, model: State) -> None:
     room = max(shutil.get_terminal_size().lines - len(reasons) - 4, 6)
     room -= _show_cells("context", [cells[n] for n in cells if n not in kinds], room // 2)
     _show_cells("others", [cells[name] for name in kinds if name in cells], room)
+
+
+def _show_group(question: Question) -> None:
+    """The model cannot see context, so the analyst is shown how the group differs in it."""
+    if not (more := len(question.group) - 1):
+        return
+    show(f"{more:,} more like this" + (f": {question.condition}" if question.condition else "."))
+    features = {column.name for column in question.program.schema.inputs}
+    for name in [name for name in question.rows.texts if name not in features][:MOST_REASONS_SHOWN]:
+        counts = Counter(question.rows.values(name))
+        shown = [
+            shortened(spell(value), 28) + (f" ({count:,})" if count > 1 else "")
+            for value, count in counts.most_common(MOST_VALUES_SHOWN)
+        ]
+        rest = f" and {len(counts) - len(shown):,} more" if len(counts) > len(shown) else ""
+        show(f"  {name}: {', '.join(shown)}{rest}")
 
 
 def _show_cells(title: str, cells: list[str], most_lines: int) -> int:

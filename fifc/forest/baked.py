@@ -172,6 +172,10 @@ class Forest(Scorer):
         scores: Floats = low[y % 2**bits] * middle[(y >> bits) % 2**bits] * high[y >> 2 * bits]
         return scores
 
+    def plain_scores(self, matrix: Floats) -> Floats:
+        path = np.where(self.trees.tree < self.random_trees, _classic_path(self.trees), 0)
+        return -self.walker.sums(matrix, path).astype(float)
+
     def attribution(self, matrix: Floats) -> Floats:
         """(rows, columns): `node_attribution` along each path, by the column that was split."""
         attribution, step = np.zeros(matrix.shape), self.node_attribution.astype(float)

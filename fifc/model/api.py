@@ -14,6 +14,7 @@ from fifc.events.rows import warning_of_losses
 from fifc.labels.provenance import Signature
 from fifc.labels.store import VERDICTS, Labels
 from fifc.model import modelfile
+from fifc.model.candidates import suggest
 from fifc.model.editor import Editor
 from fifc.model.state import State
 from fifc.model.summary import Summary
@@ -100,6 +101,14 @@ class Model:
     def recommend(self, user: Any, top: int = 10) -> list[tuple[str, float]]:
         """The items that `user` has no row for and should value most, with the expected values."""
         return recommend.recommend(self._program, user, top)
+
+    def suggest(self, rows: Any, n: int = 5, **reading: Any) -> Ints:
+        """The positions of the `n` unlabelled rows that are most worth labelling, the best first.
+
+        A row counts as labelled if it has the values of one that is. The model does not change.
+        """
+        require(isinstance(n, int | np.integer) and n >= 0, "n must be a whole number from 0 up")
+        return suggest(self._state, self._open(rows, reading), int(n))
 
     def teach(
         self,

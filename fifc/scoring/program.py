@@ -58,6 +58,10 @@ class Scorer(Protocol):
     def attribution(self, matrix: Floats) -> Floats:
         """(rows, columns): how much each cell adds to its row's oddness."""
 
+    def plain_scores(self, matrix: Floats) -> Floats:
+        """(rows,), higher for odder rows, by the bare method and without labels, if it can tell."""
+        return self.scores(matrix)
+
     def leaves(self, matrix: Floats) -> list[list[str]]:
         """The names of the leaves that each row reaches."""
         return [[] for _ in matrix]

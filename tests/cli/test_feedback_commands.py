@@ -45,13 +45,21 @@ def answer(review, key):
     wait_for_question(review)
 
 
-def test_review_shows_why_and_context_and_passes_over_near_copies_even_when_resumed():
-    result = run("review", "data.csv", stdin="a\nn\ns\nq\n")
+def test_review_shows_why_and_context_and_labels_a_group_together():
+    result = run("review", "data.csv", "--by", "ana", stdin="ga\nn\ns\nq\n")
     assert asked(result)[0] <= 3 < min(asked(result)[1:])
     assert "usually" in result.stdout
     assert "host=" in result.stdout
-    assert [verdict for _, verdict in labels()] == ["anomaly", "normal"]
+    assert re.search(r"2 more like this: [abc] >= \d\n", result.stdout)
+    assert [verdict for _, verdict in labels()] == ["anomaly"] * 3 + ["normal"]
     assert not {1, 2, 3, asked(result)[1]} & set(asked(run("review", "data.csv", stdin="s\ns\n")))
+    assert run("labels").stdout.count(",ana,") == 4
+
+
+@pytest.mark.parametrize(("keys", "count"), [("a", 1), ("g g a", 1), ("g a", 3), ("gn u", 0)])
+def test_a_group_is_labelled_only_on_request(keys, count):
+    run("review", "data.csv", stdin=keys.replace(" ", "\n"))
+    assert len(labels()) == count
 
 
 def test_undo_gives_back_the_file_as_it_was():

@@ -1,0 +1,59 @@
+"""Rows that are so alike in every column that one answer may serve for them all."""
+
+import numpy as np
+
+from fifc.arrays import Bools, Floats, Ints
+from fifc.labels.store import fingerprints
+from fifc.table.rows import Rows
+from fifc.table.schema import Column, Schema
+
+# Two numbers are alike if they are this close by value. The unit is a standard deviation near the
+# middle of the column, and the distance from the middle far from it.
+NEAR_IN_VALUE = 0.25
+# They must be this close by rank too, since a long tail makes all other values look close.
+NEAR_IN_RANK = 0.1
+MOST_ROWS = 500
+_BLANK = -1e6
+
+
+class Groups:
+    """Finds groups among `rows`. Ranks are taken among the rows of `pool`."""
+
+    def __init__(self, schema: Schema, pool: Floats, rows: Rows) -> None:
+        self._columns = [
+            (index, column, np.sort(pool[~np.isnan(pool[:, index]), index]))
+            for index, column in enumerate(schema.own_columns)
+            if not column.is_id_like
+        ]
+        self._schema = schema
+        self._places = self._place(rows)
+
+    def alike(self, row: Rows, among: Bools) -> Ints:
+        """The indices of the rows that are like the one `row`, the closest first."""
+        indices, distances = np.flatnonzero(among), np.zeros(np.count_nonzero(among))
+        for places, own in zip(self._places, self._place(row), strict=True):
+            distances = np.maximum(distances, abs(places[indices] - own))
+            indices, distances = indices[distances <= 1], distances[distances <= 1]
+        return indices[np.argsort(distances, kind="stable")[: MOST_ROWS - 1]]
+
+    def _place(self, rows: Rows) -> list[Floats]:
+        """The rows along several axes, on each of which alike rows are at most 1 apart."""
+        matrix = self._schema.encode(rows)
+        return [
+            np.where(np.isnan(matrix[:, index]), _BLANK, axis)
+            for index, column, ordered in self._columns
+            for axis in _axes(column, ordered, matrix[:, index], rows)
+        ]
+
+
+def _axes(column: Column, ordered: Floats, cells: Floats, rows: Rows) -> list[Floats]:
+    if column.name in rows.texts:  # all new categories share a code, so the text is compared
+        return [fingerprints(rows, [column]).astype(float)]
+    low, high = ordered[[len(ordered) // 20, -1 - len(ordered) // 20]] if len(ordered) else (0, 0)
+    under = np.searchsorted(ordered, cells) + np.searchsorted(ordered, cells, "right")
+    with np.errstate(all="ignore"):
+        deviation = (high - low) / 3.3 or (column.greatest - column.least) / 100 or 1.0
+        value = np.nan_to_num(
+            np.arcsinh((cells - (low / 2 + high / 2)) / deviation), 0, 0, 1e4, -1e4
+        )
+    return [value / NEAR_IN_VALUE, under / (2 * max(len(ordered), 1)) / NEAR_IN_RANK]
