@@ -1,9 +1,10 @@
-"""The Java and SQL scorers on one thread, beside scikit-learn's IsolationForest on the same rows.
+"""The Java, Go, JavaScript and SQL scorers on one thread, beside scikit-learn on the same rows.
 
 A query's time is split in two: what it costs on one row, which is parsing and planning, and what
 each further row adds.
 """
 
+import shutil
 import sqlite3
 import subprocess
 import tempfile
@@ -28,7 +29,7 @@ def time_sklearn(frame: pd.DataFrame) -> str:
     encoder = make_column_transformer(texts, remainder="passthrough")
     peer = make_pipeline(encoder, IsolationForest(random_state=0)).fit(frame)
     best = harness.best_seconds({"": lambda: peer.score_samples(frame)}, runs=3)[""]
-    return f"{best / len(frame) * 1e6:.1f}"
+    return f"{best / len(frame) * 1e6:.2f}"
 
 
 def time_java(model: fifc.Model, frame: pd.DataFrame, folder: Path) -> list[str]:
@@ -38,6 +39,19 @@ def time_java(model: fifc.Model, frame: pd.DataFrame, folder: Path) -> list[str]
     rows = frame[model.features][:JAVA_ROWS].to_csv(sep="\t", header=False, index=False)
     printed = subprocess.check_output(["java", "-cp", folder, "Timing"], input=rows, text=True)
     return [f"{float(nanoseconds) / 1e3:.2f}" for nanoseconds in printed.split()]
+
+
+def time_go_and_javascript(model: fifc.Model, frame: pd.DataFrame, folder: Path) -> list[str]:
+    model.export("go", folder / "scorer")
+    (module,) = model.export("javascript", folder).files
+    shutil.copy(Path(__file__).with_name("timing.go"), folder)
+    (folder / "go.mod").write_text("module example\n\ngo 1.18\n")
+    rows = frame[model.features][:JAVA_ROWS].to_json(orient="records", double_precision=15)
+    commands = ["go", "run", "."], ["node", Path(__file__).with_name("timing.mjs"), module]
+    printed = (
+        subprocess.check_output(each, input=rows, cwd=folder, text=True) for each in commands
+    )
+    return [f"{float(nanoseconds) / 1e3:.1f}" for nanoseconds in printed]
 
 
 def time_sql(model: fifc.Model, dialect: str, execute: Callable, folder: Path) -> str:
@@ -62,6 +76,7 @@ def measure(frame: pd.DataFrame, folder: Path) -> list[str]:
     return [
         time_sklearn(frame),
         *time_java(model, frame, folder),
+        *time_go_and_javascript(model, frame, folder),
         time_sql(model, "duckdb", duck.execute, folder),
         time_sql(model, "sqlite", lite.execute, folder),
     ]
@@ -70,16 +85,28 @@ def measure(frame: pd.DataFrame, folder: Path) -> list[str]:
 def main() -> None:
     parser = harness.parser(__doc__)
     parser.set_defaults(sets=["shuttle", "cardio", "mnist"])
+    parser.add_argument("--quick", action="store_true", help="leave out nslkdd")
     options, table = parser.parse_args(), []
     sets = harness.load_sets(options)
     frames = {name: pd.DataFrame(matrix).add_prefix("c") for name, (matrix, _) in sets.items()}
-    with_text = pd.read_csv(options.data / "tables" / "nslkdd.csv")
-    for name, frame in (frames | {"nslkdd": with_text.drop(columns=["class", "attack"])}).items():
+    if not options.quick:
+        with_text = pd.read_csv(options.data / "tables" / "nslkdd.csv")
+        frames["nslkdd"] = with_text.drop(columns=["class", "attack"])
+    for name, frame in frames.items():
         harness.progress(name)
         with tempfile.TemporaryDirectory() as folder:
             table.append([f"{name} ({frame.shape[1]})", *measure(frame, Path(folder))])
-    header = ["scikit-learn, batch", "Java, array", "Java, map", "Java, batch", "DuckDB", "SQLite"]
-    title = "Java and SQL, microseconds a row (+ a query's fixed cost)"
+    header = [
+        "scikit-learn, batch",
+        "Java, array",
+        "Java, map",
+        "Java, batch",
+        "Go",
+        "Node",
+        "DuckDB",
+        "SQLite",
+    ]
+    title = "Other targets, microseconds a row (+ a query's fixed cost)"
     harness.print_table(title, ["Set (columns)", *header], table)
 
 

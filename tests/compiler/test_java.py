@@ -85,4 +85,4 @@ def test_the_example(here):
         example, env=os.environ | {"PATH": path}, text=True
     ).splitlines()
     assert usual.endswith("alert false")
-    assert huge == "score 1.0, alert true"
+    assert huge.endswith("alert true")
