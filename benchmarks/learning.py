@@ -2,86 +2,129 @@
 
 For each data set and seed: shuffle; keep at most 10,000 normal rows, and at most 3% as many
 anomalies; deal each class in turn into a pool and a test half. Train on the pool with no labels.
-In each round the five highest-scoring unlabelled pool rows get their labels. Found is the anomalies
-among the first 100 labels, over min(100, anomalies in the pool). PR-AUC is measured on the test
-half. Figures are means over sets and seeds.
+In each round five pool rows get their labels: those of `model.suggest`, and for a peer its five
+highest-scoring unlabelled rows. Found is the anomalies among the first 100 labels, over
+min(100, anomalies in the pool). PR-AUC is measured on the test half. Peers get categories one-hot.
+
+The numeric sets alternate in alphabetical order between a tuning half, on which fifc's settings
+were chosen, and a held-out half.
 """
 
+import json
+import os
+import re
+import tempfile
 import time
 import tracemalloc
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
+from pathlib import Path
 from unittest import mock
 
 import harness
 import numpy as np
+import polars as pl
 from coniferest.aadforest import AADForest
 from coniferest.pineforest import PineForest
+from fifc.measure.metrics import pr_auc
 from sklearn.ensemble import ExtraTreesClassifier
 
 import fifc
+from fifc.cli import main
 from fifc.forest.learning import fitting, teach
-from fifc.scoring.metrics import pr_auc
+from fifc.model.shared import SharedModel
+from fifc.review.loop import Review
+from fifc.table.source import open_table
 
 ROUND = 5
-CHECKED_AT = (5, 20, 50, 100, 200)
+CHECKED_AT = (20, 35, 50, 75, 100, 200)
+# For each table with categories: its label column, the anomalous value, and columns to drop.
+TABLES = {
+    "tables/nslkdd.csv": ("class", "anomaly", ["attack"]),
+    "tables/thyroid_sick.csv": ("Class", "sick", []),
+}
 # The constant that switches each ingredient off when it is 0.
 INGREDIENTS = {
-    "the network": (fitting, "NETWORK_SCALE"),
+    "the network": (teach, "NETWORK_SHARE"),
     "the per-node correction": (fitting, "CORRECTION_SCALE"),
-    "the guided trees": (teach, "GUIDED_SHARE"),
-    "the density prior": (teach, "DENSITY_SHARE"),
+    "the guided trees": (teach, "GUIDED_VOTE"),
 }
 
 
 @dataclass(frozen=True)
 class Split:
-    pool: np.ndarray
+    pool: object
     truth: np.ndarray
-    test: np.ndarray
+    test: object
     test_truth: np.ndarray
     seed: int
 
 
-def split(matrix, anomalous, seed):
+def split(rows, anomalous, seed):
     rng = np.random.default_rng(seed)
-    order = rng.permutation(len(matrix))
+    order = rng.permutation(len(rows))
     normals = order[~anomalous[order]][:10_000]
     anomalies = order[anomalous[order]][: int(0.03 * len(normals))]
     pool, test = (rng.permutation(np.r_[normals[half::2], anomalies[half::2]]) for half in (0, 1))
-    return Split(matrix[pool], anomalous[pool], matrix[test], anomalous[test], seed)
+    return Split(rows[pool], anomalous[pool], rows[test], anomalous[test], seed)
+
+
+def load_set(path, folder):
+    """The rows for fifc, the matrix for its peers, and which rows are anomalies."""
+    if path.suffix == ".npz":
+        with np.load(path) as arrays:
+            matrix = np.ascontiguousarray(arrays["X"], np.float64)
+            return matrix, matrix, arrays["y"] == 1
+    label, anomaly, dropped = TABLES.get(path.relative_to(folder).as_posix(), ("anomaly", "1", []))
+    frame = pl.read_csv(path, null_values="?", infer_schema_length=None)
+    empty = [name for name in frame.columns if frame[name].null_count() == len(frame)]
+    rows = frame.drop(label, *dropped, *empty)
+    one_hot = rows.to_dummies(pl.selectors.string()).cast(float)
+    filled = one_hot.with_columns(pl.all().fill_null(pl.all().median())).to_numpy(order="c")
+    return rows, filled, (frame[label].cast(str) == anomaly).to_numpy()
 
 
 class Fifc:
     def __init__(self, pool, seed, **options):
         self.pool, self.model = pool, fifc.train(pool, seed=seed, **options)
+        self.score = self.model.score
 
-    def learn(self, asked, answers):
-        self.model.teach(self.pool[asked[-ROUND:]], answers[-ROUND:])
+    def ask(self, _asked):
+        return self.model.suggest(self.pool, ROUND)
 
-    def score(self, rows):
-        return self.model.score(rows)
+    def learn(self, asked, answers, new):
+        self.model.teach(self.pool[asked[-new:]], answers[-new:])
 
 
-class Coniferest:
+class ByScore:
+    def ask(self, asked):
+        order = np.argsort(-self.score(self.pool), kind="stable")
+        return order[~np.isin(order, asked)][:ROUND]
+
+
+class FifcByScore(ByScore, Fifc):
+    pass
+
+
+class Coniferest(ByScore):
     def __init__(self, kind, pool, seed):
         self.pool, self.forest = pool, kind(n_jobs=1, random_seed=seed).fit(pool)
 
-    def learn(self, asked, answers):
+    def learn(self, asked, answers, _new):
         self.forest.fit_known(self.pool, self.pool[asked], np.where(answers, -1, 1))
 
     def score(self, rows):
         return -self.forest.score_samples(rows)
 
 
-class ExtraTrees:
+class ExtraTrees(ByScore):
     """Fitted to the labels and 256 unlabelled rows as normal; a plain forest until an anomaly."""
 
     def __init__(self, pool, seed):
-        self.pool, self.seed, self.score = pool, seed, fifc.train(pool, seed=seed).score
+        self.pool, self.seed, self.score = pool, seed, Coniferest(PineForest, pool, seed).score
 
-    def learn(self, asked, answers):
+    def learn(self, asked, answers, _new):
         if answers.any():
             others = np.setdiff1d(np.arange(len(self.pool)), asked)
             others = np.random.default_rng(self.seed).permutation(others)[:256]
@@ -95,113 +138,222 @@ PEERS = {
     "PineForest": partial(Coniferest, PineForest),
     "ExtraTrees": ExtraTrees,
 }
-LEARNERS = {"fifc": Fifc, "fifc, network alone": partial(Fifc, learner="network"), **PEERS}
+LEARNERS = {
+    "fifc": Fifc,
+    "fifc, asking about its highest scores": FifcByScore,
+    "fifc, network alone": partial(Fifc, learner="network"),
+    **PEERS,
+}
 
 
-def review(make, data, labels, wrong):
-    """One analyst's session. Returns the figures: PR-AUC by number of labels, and a few more."""
+def session(make, data, labels, wrong):
+    """One analyst's answers. Returns PR-AUC by the number of labels, and a few more figures."""
     answers = data.truth ^ (np.random.default_rng([1, data.seed]).random(len(data.truth)) < wrong)
     learner, asked, times = make(data.pool, data.seed), np.empty(0, int), []
-    figures = {0: pr_auc(data.test_truth, learner.score(data.test))}
+    figures = {"0": pr_auc(data.test_truth, learner.score(data.test))}
     for count in range(ROUND, labels + 1, ROUND):
-        order = np.argsort(-learner.score(data.pool), kind="stable")
-        asked = np.r_[asked, order[~np.isin(order, asked)][:ROUND]]
-        times.append(harness.seconds(partial(learner.learn, asked, answers[asked])))
+        start = time.process_time()
+        if len(new := learner.ask(asked)):
+            asked = np.r_[asked, new]
+            learner.learn(asked, answers[asked], len(new))
+        times.append(time.process_time() - start)
         if count in CHECKED_AT:
-            figures[count] = pr_auc(data.test_truth, learner.score(data.test))
+            figures[str(count)] = pr_auc(data.test_truth, learner.score(data.test))
     figures["found"] = data.truth[asked[:100]].sum() / min(100, data.truth.sum())
     figures["ms"] = 1_000 * np.mean(times[: 100 // ROUND])
     if isinstance(learner, Fifc):
-        figures["heeded"] = 1 - len(learner.model.unheeded()) / len(learner.model.labels)
-        figures |= carried(learner.model, data)
+        model = learner.model
+        figures["heeded"] = 1 - len(model.unheeded()) / len(model.labels)
+        figures["asked"] = asked.tolist()
     return figures
-
-
-def carried(model, data):
-    """PR-AUC of the evaluator, untuned, on the forest that it knows and on one of new rows."""
-    regrown = model.retrain(data.test, tune=False, seed=data.seed + 100)
-    return {
-        "at home": pr_auc(data.test_truth, model.retrain(data.pool, tune=False).score(data.test)),
-        "carried": pr_auc(data.test_truth, regrown.score(data.test)),
-    }
 
 
 class Study:
     def __init__(self, options):
-        self.sets, self.seeds = harness.load_sets(options), options.seeds
-        self.run = cache(self._run)
+        self.options, folder = options, options.data
+        numeric = sorted(folder.glob("benchmark*/*.npz"), key=lambda path: path.stem)
+        tables = [*sorted(folder.glob("categorical/*.csv.gz")), *map(folder.joinpath, TABLES)]
+        groups = {
+            "Numeric, tuning half": numeric[::2],
+            "Numeric, held-out half": numeric[1::2],
+            "Numeric, all": numeric,
+            "With categories": tables,
+        }
+        self.paths = {path.name.split(".")[0]: path for path in (*numeric, *tables)}
+        self.names = options.sets or list(self.paths)
+        chosen = {
+            title: [name for name in self.names if self.paths[name] in paths]
+            for title, paths in groups.items()
+        }
+        self.groups = {title: names for title, names in chosen.items() if names}
+        self.load = cache(lambda name: load_set(self.paths[name], folder))
+        lines = options.cache.read_text().splitlines() if options.cache.exists() else []
+        self._results = {each.pop("key"): each for each in map(json.loads, lines)}
 
-    def _run(self, name, wrong=0.0, without=None):
-        """Each figure as an array over the sets, averaged over the seeds."""
-        harness.progress(f"{name}, {wrong:.0%} wrong, without {without or 'nothing'}")
-        labels = 200 if name == "AADForest" and not wrong else 100
-        with mock.patch.object(*INGREDIENTS[without], 0.0) if without else nullcontext():
-            runs = [
-                [review(LEARNERS[name], split(*data, seed), labels, wrong) for seed in self.seeds]
-                for data in self.sets.values()
-            ]
-        return {key: np.mean([[r[key] for r in each] for each in runs], 1) for key in runs[0][0]}
+    def split(self, name, seed, *, one_hot=False):
+        return split(self.load(name)[one_hot], self.load(name)[2], seed)
 
+    def result(self, learner, name, seed, wrong=0.0):
+        """Only the peers' results go to the cache file, since only they stay the same."""
+        if (key := f"{learner} {name} {seed} {wrong}") not in self._results:
+            harness.progress(key)
+            labels = 200 if learner == "AADForest" and not wrong else 100
+            data = self.split(name, seed, one_hot=learner in PEERS)
+            self._results[key] = session(LEARNERS[learner], data, labels, wrong)
+            if learner in PEERS:
+                with self.options.cache.open("a") as file:
+                    print(json.dumps({"key": key, **self._results[key]}), file=file)
+        return self._results[key]
 
-def means(figures, *keys):
-    return [f"{figures[key].mean():.3f}" if key in figures else "" for key in keys]
+    def mean(self, learner, names, figure, wrong=0.0):
+        runs = [(name, seed) for name in names for seed in self.options.seeds]
+        return np.mean([self.result(learner, *run, wrong)[str(figure)] for run in runs])
 
 
 def targets(study):
-    ours, peer = study.run("fifc"), study.run("AADForest")
-    harm = np.min([ours[count] - ours[0] for count in (5, 20, 100)], axis=0)
-    harmed = list(study.sets)[harm.argmin()]
-    rows = [
-        ["PR-AUC after 100 labels", *means(ours, 100), f"{peer[200].mean():.3f}, AADForest's 200"],
-        ["PR-AUC after 50 labels", *means(ours, 50), f"{peer[100].mean():.3f}, AADForest's 100"],
-        ["Found", *means(ours, "found"), f"0.70; AADForest has {peer['found'].mean():.3f}"],
-        ["Worst change from the plain forest", f"{harm.min():+.3f} ({harmed})", "-0.05 or better"],
-        ["Labels that get their verdict", f"{ours['heeded'].mean():.1%}", "99%"],
-        ["A round, against AADForest's", f"{ours['ms'].mean() / peer['ms'].mean():.1f}x", "5x"],
+    rows = []
+    for title, names in study.groups.items():
+        ours, peer = (partial(study.mean, learner, names) for learner in ("fifc", "AADForest"))
+        harm, harmed = min(
+            (study.mean("fifc", [name], count) - study.mean("fifc", [name], 0), name)
+            for name in names
+            for count in CHECKED_AT[:-1]
+        )
+        rows.append(
+            [
+                title,
+                f"{ours(50):.3f} ({peer(200):.3f})",
+                f"{ours(20):.3f} ({peer(50):.3f}; {peer(100):.3f})",
+                f"{ours('found'):.3f}, {ours('found') / peer('found'):.2f}x",
+                f"{harm:+.3f} ({harmed})",
+                f"{ours('heeded'):.1%}",
+                f"{ours('ms'):.0f} ({peer('ms'):.0f})",
+            ]
+        )
+    header = [
+        "Sets",
+        "PR-AUC, 50 labels (AADForest's 200)",
+        "20 labels (its 50; its 100)",
+        "Found (target 1.15x)",
+        "Worst change from untaught (target -0.05)",
+        "Labels that get their verdict",
+        "ms a round (its)",
     ]
-    harness.print_table("Learning from labels", ["What", "fifc", "Target"], rows)
-    columns = [ours[0], ours[5], ours[20], ours[50], ours[100], peer[100], peer[200]]
-    harness.print_table(
-        "PR-AUC by data set and number of labels",
-        ["Set", "0", "5", "20", "50", "100", "AADForest, 100", "AADForest, 200"],
-        [[name, *(f"{each[i]:.3f}" for each in columns)] for i, name in enumerate(study.sets)],
-    )
+    harness.print_table("Learning from labels", header, rows)
+    columns = [
+        *(("fifc", figure) for figure in (0, 20, 50, 100, "found")),
+        *(("AADForest", figure) for figure in (50, 200, "found")),
+    ]
+    rows = [
+        [name, *(f"{study.mean(learner, [name], figure):.3f}" for learner, figure in columns)]
+        for name in study.names
+    ]
+    header = ["Set", *(f"{learner}, {figure}" for learner, figure in columns)]
+    harness.print_table("PR-AUC by the number of labels, and found", header, rows)
+
+
+def _compare(study, title, learners, wrong=0.0):
+    rows = [
+        [group, learner]
+        + [f"{study.mean(learner, names, each, wrong):.3f}" for each in ("found", 20, 50, 100)]
+        for group, names in study.groups.items()
+        for learner in learners
+    ]
+    harness.print_table(title, ["Sets", "Learner", "Found", "PR-AUC, 20 labels", "50", "100"], rows)
 
 
 def peers(study):
-    rows = [
-        [name, *means(run := study.run(name), "found", 0, 20, 50, 100), f"{run['ms'].mean():.0f}"]
-        for name in ("fifc", *PEERS)
-    ]
-    header = ["Learner", "Found", "PR-AUC, 0 labels", "20", "50", "100", "ms a round"]
-    harness.print_table("Beside the peers", header, rows)
+    _compare(study, "Beside the peers", ["fifc", "fifc, asking about its highest scores", *PEERS])
 
 
 def wrong_labels(study):
-    rows = [[name, *means(study.run(name, 0.1), "found", 100)] for name in ("fifc", *PEERS)]
-    title = "One label in ten wrong (target: ahead of every peer)"
-    harness.print_table(title, ["Learner", "Found", "PR-AUC"], rows)
-
-
-def network(study):
-    rows = []
-    for name in ("fifc, network alone", "fifc"):
-        run = study.run(name)
-        kept = (run["carried"] - run[0]).mean() / (run["at home"] - run[0]).mean()
-        rows.append([name, *means(run, "found", 0, 100, "at home", "carried"), f"{kept:.0%}"])
-    harness.print_table(
-        "The evaluator (targets: 0.58 alone; 85% of its gain kept on a regrown forest)",
-        ["Learner", "Found", "PR-AUC, 0 labels", "100", "Evaluator", "Carried", "Gain kept"],
-        rows,
-    )
+    _compare(study, "One label in ten wrong (target: ahead of every peer)", ["fifc", *PEERS], 0.1)
 
 
 def ingredients(study):
-    rows = [["everything", *means(study.run("fifc"), "found", 50, 100)]] + [
-        [f"without {name}", *means(study.run("fifc", without=name), "found", 50, 100)]
-        for name in INGREDIENTS
+    """Each variant learns from the rows that the whole learner asked about."""
+
+    @cache
+    def quality(variant, name, seed, count):
+        data, asked = study.split(name, seed), study.result("fifc", name, seed)["asked"][:count]
+        options = {"learner": "network"} if "network alone" in variant else {}
+        switch = INGREDIENTS.get(variant.removeprefix("without "))
+        with mock.patch.object(*switch, 0.0) if switch else nullcontext():
+            model = fifc.train(data.pool, seed=seed, **options)
+            model.teach(data.pool[asked], data.truth[asked])
+        if "regrown" in variant:
+            model = model.retrain(data.test, tune=False, seed=seed + 100)
+        return pr_auc(data.test_truth, model.score(data.test))
+
+    variants = ["everything", *(f"without {name}" for name in INGREDIENTS), "the network alone"]
+    variants.append("the network alone, untuned on a regrown forest")
+    runs = {
+        group: [(name, seed) for name in names for seed in study.options.seeds]
+        for group, names in study.groups.items()
+    }
+    rows = [
+        [group, variant]
+        + [f"{np.mean([quality(variant, *run, n) for run in each]):.3f}" for n in (20, 50, 100)]
+        for group, each in runs.items()
+        for variant in variants
     ]
-    harness.print_table("Ingredients", ["Learner", "Found", "PR-AUC, 50 labels", "100"], rows)
+    harness.print_table("Ingredients", ["Sets", "Learner", "PR-AUC, 20 labels", "50", "100"], rows)
+
+
+def _review(folder, data, seed=0):
+    model = fifc.train(data, seed=seed)
+    model.save(path := folder / f"{seed}.fifc")
+    return Review(
+        shared := SharedModel(path), open_table(data, expected=shared.state.program.schema.inputs)
+    )
+
+
+def log_day(study):
+    """The analyst labels a whole group if it is all of one kind, and otherwise the row shown."""
+    lines = (study.options.data / "logs/apache_access.log").read_text().splitlines(keepends=True)
+    day = [line for line in lines if "[18/May/" in line]
+    probing = {line.split()[0] for line in day if re.search("wp-login|admin", line.split()[6])}
+    rows = []
+    with tempfile.TemporaryDirectory() as name:
+        log, table = Path(name, "day.log"), Path(name, "clients.csv")
+        log.write_text("".join(day))
+        main(["features", str(log), "--by", "client", "-o", str(table)], standalone_mode=False)
+        for seed in study.options.seeds:
+            review, found = _review(Path(name), table, seed), []
+            while len(found) < 60 and review.found < len(probing):
+                question = review.ask()
+                truth = [client in probing for client in question.rows.values("client")]
+                review.answer(question, truth[0], whole_group=len(set(truth)) == 1)
+                found.append(review.found)
+            first, last = np.searchsorted(found, [1, len(probing)]) + 1
+            rows.append(
+                [
+                    seed,
+                    first,
+                    f"{found[:20][-1]} of {len(probing)}",
+                    last if last <= 60 else "over 60",
+                ]
+            )
+    header = ["Seed", "First probe (target 10)", "Labelled in 20 answers", "All at answer"]
+    harness.print_table("One day of a web log, by client", header, rows)
+
+
+def answer_time(_study):
+    """From an answer to the next question, on a million rows of 20 columns."""
+    matrix = np.random.default_rng(0).normal(size=(1_000_000, 20))
+    anomalous, times = matrix[:, :2].min(axis=1) > 2, []
+    with tempfile.TemporaryDirectory() as name:
+        review = _review(Path(name), matrix)
+        question = review.ask()
+        for _ in range(100):
+            start = time.perf_counter()
+            review.answer(question, anomalous[question.position], whole_group=True)
+            question = review.ask()
+            _ = question.explanation, question.condition
+            times.append(time.perf_counter() - start)
+    rows = [[f"{each:.2f}" for each in (times[0], np.median(times), max(times))]]
+    title = "Seconds for an answer on a million rows (target: under 0.5)"
+    harness.print_table(title, ["First", "Median of 100", "Slowest"], rows)
 
 
 def many_labels(_study):
@@ -224,13 +376,14 @@ def many_labels(_study):
 
 PARTS = {
     part.__name__.replace("_", "-"): part
-    for part in (targets, peers, wrong_labels, network, ingredients, many_labels)
+    for part in (targets, peers, wrong_labels, ingredients, log_day, answer_time, many_labels)
 }
 
 if __name__ == "__main__":
     parser = harness.parser(__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--cache", type=Path, default=Path(os.devnull), help="keeps peers' results")
     options = parser.parse_args()
     study = Study(options)
     for name in options.parts:

@@ -1,7 +1,7 @@
 """The forest as a detector: grow the random trees once, and weigh their nodes from the labels."""
 
 from fifc.forest.baked import Forest
-from fifc.forest.grow import grow
+from fifc.forest.grow import grow, without_ids
 from fifc.forest.learning.cache import LearnerCache
 from fifc.forest.learning.teach import reuse, teach
 from fifc.forest.untaught import FEWEST_ROWS, untaught_forest
@@ -15,7 +15,10 @@ def prepare(training: Training, saved: Scorer | None, jobs: int) -> Learner:
         untaught = saved.without_labels()
     else:
         size = min(options.sample_size, len(training.matrix))
-        matrix = training.matrix[:, : len(training.schema.without_checks.columns)]
+        columns = training.schema.without_checks.columns
+        matrix = training.matrix[:, : len(columns)]
+        if not options.plain:
+            matrix = without_ids(columns, matrix)
         trees = grow(matrix, options.trees, size, options.depth, options.seed, jobs)
         untaught = Forest.classic(trees, size)
         if not options.plain and size >= FEWEST_ROWS:
@@ -24,12 +27,8 @@ def prepare(training: Training, saved: Scorer | None, jobs: int) -> Learner:
 
     def learn(labelled: LabelledData) -> Fit:
         if training.inherited and not options.tune:
-            forest, evaluator = reuse(cache, labelled)
-        elif len(labelled.anomalous):
-            forest, evaluator = teach(cache, labelled)
-        else:
-            return Fit(cache.plain)
-        return Fit(forest, dict(vars(evaluator)))
+            return reuse(cache, labelled)
+        return teach(cache, labelled) if len(labelled.anomalous) else Fit(cache.plain)
 
     return learn
 

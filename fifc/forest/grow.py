@@ -1,6 +1,6 @@
 """Grow many trees together, one level at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,11 +8,21 @@ import numpy as np
 from fifc.arrays import Floats, Ints
 from fifc.forest.splits import Nodes, Splits, differ, random_splits
 from fifc.forest.trees import Trees, join
+from fifc.table.schema import Column
 
 Chooser = Callable[[Nodes, np.random.Generator], Splits]
 
 # Trees grow in groups of about this many rows. Each group has its own seed, whatever the threads.
 _GROUP_ROWS = 1 << 18
+
+
+def without_ids(columns: Sequence[Column], matrix: Floats) -> Floats:
+    """The matrix with its id-like columns made constant, unless it has no others.
+
+    Among thousands of ids most are rare, so a split on rarity would only add noise.
+    """
+    is_id = np.array([column.is_id_like for column in columns])
+    return np.where(is_id, 0.0, matrix) if is_id.any() and not is_id.all() else matrix
 
 
 def grow(

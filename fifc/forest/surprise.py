@@ -7,7 +7,7 @@ last one inside it. These trees do both.
 import numpy as np
 
 from fifc.arrays import Bools, Floats
-from fifc.forest.trees import Trees
+from fifc.forest.trees import Trees, step_tree
 from fifc.scoring.obvious.tails import sorted_finite
 from fifc.scoring.rounding import round_down, round_up
 
@@ -31,20 +31,8 @@ def surprise_tree(column: int, values: Floats, usual: Bools, sides: int) -> tupl
     low, falls = _steps(-ordered[::-1], -trimmed[::-1]) if sides == 2 else ([], [])
     thresholds = [*(-each + 0.0 for each in reversed(low)), *high]
     surprises = [*reversed(falls), 0.0, *rises]
-    leaf = np.where(np.isnan(values), len(low), np.searchsorted(thresholds, values, "right"))
-    rows = np.bincount(leaf, minlength=len(surprises))
-
-    # Each node covers a run of leaves, and is split in the middle. Blanks go to the usual leaf.
-    runs, nodes = [(0, len(surprises))], []
-    for first, end in runs:
-        middle, count = (first + end) // 2, rows[first:end].sum()
-        if end - first == 1:
-            nodes.append((-1, 0.0, False, -1, count, surprises[first]))
-        else:
-            nodes.append((column, thresholds[middle - 1], len(low) < middle, len(runs), count, 0.0))
-            runs += [(first, middle), (middle, end)]
-    *arrays, surprise = map(np.array, zip(*nodes, strict=True))
-    return Trees(np.zeros(1, np.int64), *arrays), surprise
+    tree, leaves = step_tree(column, thresholds, len(low), values)  # blanks go to the usual leaf
+    return tree, np.bincount(leaves, surprises, len(tree.rows)).astype(float)
 
 
 def _steps(ordered: Floats, trimmed: Floats) -> tuple[list[float], list[float]]:

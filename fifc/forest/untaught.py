@@ -85,7 +85,8 @@ def _surprise_trees(
     chosen = [
         index
         for index, column in enumerate(columns)
-        if column.kind in ("number", "category") and not column.marks_empty_cells
+        if column.kind in ("number", "category")
+        and not (column.marks_empty_cells or column.is_id_like)
     ]
     # Of a very wide table, the residuals at the end and evenly spaced columns.
     chosen = chosen[:: -(1 + (len(chosen) - 1) // _MOST_SURPRISE_TREES) or 1][::-1]

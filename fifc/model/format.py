@@ -65,7 +65,7 @@ LAYOUT: dict[type, str] = {
         word_weights blank_words blank_numbers decimal day_first | expression
         any_spelling aliases percent optional checks tails""",
     Expression: "operation | parts name number edges values",
-    Guards: "low high no_blank | centre exemptions",
+    Guards: "low high no_blank | centre exemptions emphasis",
     Exemption: "column when",
     Forest: "trees path random_trees sample_size normals anomalies | surprise_trees step untaught",
     Trees: "roots column threshold blank_below below rows",

@@ -40,6 +40,8 @@ class Trainer:
         guards = exempting(
             training.guards, schema, labelled.matrix[~labels.anomalous], training.matrix
         )
+        if self._detector.learns_from_labels:
+            guards = guards.beside(schema, labelled.matrix[labelled.anomalous])
         width = len(self._seen.schema.columns)
         labelled = replace(labelled, matrix=labelled.matrix[:, :width])
         fit = self._learn(labelled)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -57,12 +57,15 @@ class Guards:
     no_blank: Bools
     centre: Floats = field(default_factory=lambda: np.zeros(0))
     exemptions: tuple[Exemption, ...] = ()
+    # How much a small excess counts in the score. It falls as anomalies turn up that trip no guard.
+    emphasis: float = 1.0
 
     def __post_init__(self) -> None:
         require(
             self.low.shape == self.high.shape == self.no_blank.shape
             and self.centre.shape in (self.low.shape, (0,))
             and (self.low <= self.high).all()
+            and 0 < self.emphasis <= 1
             and all(0 <= each.column < len(self.low) for each in self.exemptions),
             "the guards are not ranges",
         )
@@ -97,6 +100,11 @@ class Guards:
                 guard = self._guard(schema, index)
                 excesses[:, index] = evaluate(choose(guard.trips, guard.excess, 0), values)
         return rows, excesses
+
+    def beside(self, schema: Schema, anomalies: Floats) -> "Guards":
+        """The same guards, ranking rows that only just trip one below rows like the `anomalies`."""
+        missed = np.count_nonzero(self.excess(schema, anomalies) == 0)
+        return replace(self, emphasis=float(f"{1 / (1 + missed):.2g}"))
 
     def each(self, schema: Schema) -> Iterator[Guard]:
         guarded = np.isfinite(self.low) | np.isfinite(self.high) | self.no_blank
@@ -134,7 +142,8 @@ class Guards:
         oddness = apply("min", apply("max", (own - threshold) / room, 0), 0.9)
         left = [round(0.1 / (1 + decade), 5) for decade in (0, *_DECADES)]
         left_by_decade = step_table(excess, (float(f"1e{each}") for each in _DECADES), left)
-        share = number(1) - left_by_decade - (number(1) - oddness) * 0.89 / excess
+        counted = excess if self.emphasis == 1 else (excess - 1) * self.emphasis + 1
+        share = number(1) - left_by_decade - (number(1) - oddness) * 0.89 / counted
         graded = share * room + threshold
         # A score with no real ceiling grows with the distance by itself, and keeps its meaning.
         return graded if has_ceiling else apply("max", own, graded)

@@ -34,14 +34,3 @@ def last_branch(trees: Trees, columns: Ints) -> Floats:
     branch = np.column_stack([np.ones(len(nodes)), trees.threshold[parent], side])
     split_on = (trees.column[parent, None] == columns) & (nodes != parent)[:, None]
     return np.where(split_on[..., None], branch[:, None], 0.0)
-
-
-def normal_scores(values: Floats, ordered: Floats) -> Floats:
-    """Values by their rank among `ordered`, spread much like a standard normal. A blank is 0.
-
-    Ranks make units, skew and huge values harmless. Blanks in `ordered` stand last.
-    """
-    known = ordered[~np.isnan(ordered)]
-    under = np.searchsorted(known, values, "left") + np.searchsorted(known, values, "right")
-    share = (under + 1) / (2 * len(known) + 2)
-    return np.where(np.isnan(values), 0.0, 4.91 * (share**0.14 - (1 - share) ** 0.14))

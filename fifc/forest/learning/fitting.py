@@ -1,21 +1,20 @@
-"""The three fits that turn labels into node weights: the network, the correction, the verdicts."""
+"""The fits that turn labels into node weights: the network, the correction, the verdicts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from fifc.arrays import Bools, Floats, Ints
 from fifc.forest.learning.cache import LearnerCache
-from fifc.forest.learning.density import into_leaves
 from fifc.forest.learning.descent import minimise
-from fifc.forest.learning.network import Evaluator, node_weights
+from fifc.forest.learning.network import Evaluator
 from fifc.forest.learning.pairs import Pairs
 from fifc.forest.trees import Trees
 
-# How far each part is expected to move a row, in standard deviations of the path weight.
-NETWORK_SCALE = 2.5
+# How far the correction is expected to move a row, in standard deviations of the path weight.
 CORRECTION_SCALE = 2.0
-DENSITY_SCALE = 0.25
+SURPRISE_SCALE = 0.5
+CATEGORY_SCALE = 1.0
 # How far from the cut-off a labelled row should end, in the same unit.
 _CLEARANCE = 0.3
 
@@ -27,17 +26,23 @@ _HONOURING_SCALE = 30.0
 
 @dataclass(frozen=True)
 class PairObjective:
-    """Pairs of rows to put in order, and the `leaves` (rows, random trees) that they reach."""
+    """Pairs of rows to put in order by margins in `unit`s, and their `leaves` (rows, trees)."""
 
-    cache: LearnerCache
+    trees: Trees
     leaves: Ints
     pairs: Pairs
+    unit: float
 
-    def loss(self, weights: Floats, unit: float) -> tuple[float, Floats]:
-        """The pair loss under these node `weights`, with margins in `unit`s, and its gradient."""
-        trees = self.cache.plain.trees
-        value, by_row = self.pairs.loss(trees.sum_down(weights)[self.leaves].sum(axis=1) / unit)
-        return value, trees.sum_up(into_leaves(self.leaves, by_row / unit, len(weights)))
+    def loss(self, weights: Floats) -> tuple[float, Floats]:
+        """The pair loss under these node `weights`, and its gradient."""
+        y = self.trees.sum_down(weights)[self.leaves].sum(axis=1)
+        value, by_row = self.pairs.loss(y / self.unit)
+        return value, self.trees.sum_up(into_leaves(self.leaves, by_row / self.unit, len(weights)))
+
+
+def into_leaves(leaves: Ints, per_row: Floats, nodes: int) -> Floats:
+    """(nodes,): for each leaf, the sum of `per_row` over the rows that end in it."""
+    return np.bincount(leaves.ravel(), per_row.repeat(leaves.shape[1]), nodes).astype(float)
 
 
 def trust(labels: int) -> float:
@@ -45,43 +50,40 @@ def trust(labels: int) -> float:
     return labels / (labels + _FEW_LABELS)
 
 
-def train_network(objective: PairObjective, labels: int) -> tuple[Floats, Evaluator]:
-    """The evaluator's node weights, and the evaluator, with its output layer trained."""
-    classic, unit = objective.cache.classic, objective.cache.unit
-    evaluator, activations, spread = objective.cache.network
-    gain = NETWORK_SCALE * trust(labels) * unit / spread
+def train_network(cache: LearnerCache, objective: PairObjective, labels: int) -> Evaluator:
+    def loss(outputs: Floats) -> tuple[float, Floats]:
+        value, by_node = objective.loss(cache.plain.weights + cache.ranges * outputs)
+        return value, by_node * cache.ranges
 
-    def loss(x: Floats) -> tuple[float, Floats]:
-        weights, derivative = node_weights(classic, activations, gain * x)
-        value, by_node = objective.loss(weights, unit)
-        return value, gain * ((by_node * derivative).astype(np.float32) @ activations).astype(float)
-
-    output = gain * minimise(loss, len(evaluator.output), _STEPS)
-    return node_weights(classic, activations, output)[0], replace(evaluator, output=output)
+    traffic = cache.ranges * cache.plain.trees.rows * cache.is_random
+    kind = cache.training.options.node_features
+    # An output of 1 at every node would move a row by this many units.
+    reach = max(float(cache.path_weights(cache.ranges).mean()) / cache.unit, 1.0)
+    return cache.evaluator.trained(cache.inputs, kind, traffic, trust(labels) / reach, loss)
 
 
-def correct(objective: PairObjective, weights: Floats, density: Floats, unit: float) -> Floats:
-    """`weights` plus a number for each node, and more or less of the `density` weights.
+def correct(cache: LearnerCache, objective: PairObjective, weights: Floats) -> Floats:
+    """`weights` plus a number for each node.
 
-    Nodes of a handful of rows may move most. Larger ones would carry a label to unlike rows, and
-    smaller ones would keep it from the rest of its cluster.
+    In a random tree, nodes of a handful of rows may move most. Larger ones would carry a label to
+    unlike rows, and smaller ones would keep it from the rest of its cluster.
     """
-    trees = objective.cache.plain.trees
-    variance = trees.rows**2 / (trees.rows + 4.0) ** 3
+    trees = cache.plain.trees
+    variance = cache.is_random * trees.rows**2 / (trees.rows + 4.0) ** 3
     variance[trees.roots] = 0
-    along_a_path = trees.sum_down(variance)[objective.cache.leaves[:256]].sum(axis=1).mean()
-    prior_scale = CORRECTION_SCALE * unit * np.sqrt(variance / max(along_a_path, 1e-9))
-    density = DENSITY_SCALE * density
-
-    def corrected(x: Floats) -> Floats:
-        moved: Floats = weights + x[0] * density + x[1:] * prior_scale
-        return moved
+    along_a_path = max(float(cache.path_weights(variance).mean()), 1e-9)
+    prior_scale = CORRECTION_SCALE * cache.unit * np.sqrt(variance / along_a_path)
+    prior_scale += SURPRISE_SCALE * ~cache.is_random * cache.ranges
+    prior_scale = np.append(
+        prior_scale, CATEGORY_SCALE * cache.unit * (objective.trees.is_leaf[len(variance) :])
+    )
 
     def loss(x: Floats) -> tuple[float, Floats]:
-        value, by_node = objective.loss(corrected(x), unit)
-        return value, np.append(by_node @ density, by_node * prior_scale)
+        value, by_node = objective.loss(weights + x * prior_scale)
+        return value, by_node * prior_scale
 
-    return corrected(minimise(loss, 1 + len(weights), _STEPS))
+    corrected: Floats = weights + prior_scale * minimise(loss, len(weights), _STEPS)
+    return corrected
 
 
 def honour(trees: Trees, leaves: Ints, anomalous: Bools, above: Floats) -> Floats | None:

@@ -1,24 +1,27 @@
 """The node evaluator: one small network, shared by all trees, from node features to a weight."""
 
-from dataclasses import dataclass, fields
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
+from fifc.active.space import Singles, normal_scores
 from fifc.arrays import Floats, Ints
 from fifc.errors import require
 from fifc.forest import walk
 from fifc.forest.learning import features
+from fifc.forest.learning.descent import minimise
 from fifc.forest.trees import Trees
 from fifc.scoring.detector import EvaluatorWeights
 
-# Single precision, since training reads all of them at every step.
-Activations = np.ndarray[Any, np.dtype[np.float32]]
-
-MOST_UNITS = 256
+UNITS = 16
 MOST_COLUMNS = 128
+# The standard deviations of the parameters' priors, around their starting values.
+HIDDEN_SCALE, BIAS_SCALE, OUTPUT_SCALE = 2.0, 0.5, 1.6
+STEPS = 20
+BRANCH = 1.0
+_MOST_SAVED_UNITS = 256
 _QUANTILES = 256
-_COLUMNS_A_UNIT = (1, 2, 4, MOST_COLUMNS)  # in turn
 _ROWS = 1_024  # that node statistics are taken from
 _NODES_AT_ONCE = 1 << 12
 # Of each column's inputs (least, greatest, split on, threshold, side), those that each kind uses.
@@ -27,10 +30,7 @@ _KINDS = {"both": [1, 1, 1, 1, 1], "statistics": [1, 1, 0, 0, 0], "last-branch":
 
 @dataclass(frozen=True)
 class Evaluator:
-    """v = classic weight * (1 + tanh((relu(inputs @ hidden + bias) - centre) @ output)).
-
-    So v is never negative, and with `output` at zero it is the classic forest's.
-    """
+    """Gives each node tanh((relu(inputs @ hidden + bias) - centre) @ output), from -1 to 1."""
 
     columns: Floats  # (seen,): positions in the matrix
     quantiles: Floats  # (seen, quantiles): each column's values in order, to rank inputs by
@@ -41,19 +41,14 @@ class Evaluator:
 
     @classmethod
     def untrained(
-        cls, matrix: Floats, columns: Ints, kind: str, units: int, rng: np.random.Generator
+        cls, matrix: Floats, columns: Ints, units: int, rng: np.random.Generator
     ) -> "Evaluator":
-        """Each hidden unit is a random view of one column, of a few or of all."""
+        """Units start as twins of opposite sign, which gives an output of 0 and still learns."""
         ordered = np.sort(matrix[:, columns], axis=0)
         quantiles = ordered[np.linspace(0, len(matrix) - 1, _QUANTILES).round().astype(int)].T
-        seen, zeros = len(columns), np.zeros(units)
-        widths = np.resize(_COLUMNS_A_UNIT, units).clip(max=seen)
-        views = (rng.random((seen, 1, units)).argsort(axis=0) < widths) / np.sqrt(widths)
-        # A node has one last branch among all the columns, so those inputs need more weight.
-        sizes = np.repeat([1, 1.5 * np.sqrt(seen)], [2, 3]) * _KINDS[kind]
-        hidden = rng.normal(size=(seen, 5, units)) * views * sizes[:, None]
-        bias = rng.normal(size=units)
-        return cls(columns.astype(float), quantiles, hidden.reshape(-1, units), bias, zeros, zeros)
+        layer = np.tile(rng.normal(size=(5 * len(columns) + 1, units // 2)), 2)
+        signs = np.repeat([1.0, -1.0], units // 2)
+        return cls(columns.astype(float), quantiles, layer[1:], layer[0], 0 * signs, signs)
 
     @classmethod
     def from_saved(cls, evaluator_weights: EvaluatorWeights, columns: int) -> "Evaluator":
@@ -69,7 +64,7 @@ class Evaluator:
         require(
             loaded.columns.shape == loaded.quantiles.shape[:-1] == (seen,)
             and 0 < seen <= MOST_COLUMNS
-            and 0 < units <= MOST_UNITS
+            and 0 < units <= _MOST_SAVED_UNITS
             and np.isin(loaded.columns, np.arange(columns)).all()
             and loaded.hidden.shape == (5 * seen, units)
             and all(each.shape == (units,) for each in weights)
@@ -78,37 +73,82 @@ class Evaluator:
         )
         return loaded
 
-    def activations(self, trees: Trees, matrix: Floats) -> Activations:
-        """(nodes, units): the hidden layer for each node, with statistics of `matrix`."""
-        found = np.empty((len(trees.rows), len(self.bias)), np.float32)
+    def trained(
+        self,
+        inputs: Singles,
+        kind: str,
+        traffic: Floats,
+        scale: float,
+        loss: Callable[[Floats], tuple[float, Floats]],
+    ) -> "Evaluator":
+        """Both layers, fitted to a `loss` of the nodes' outputs that also gives its gradient.
+
+        Units are centred by the nodes' `traffic`, which leaves the usual row's weight alone.
+        """
+        seen, units = len(self.columns), len(self.bias)
+        shares = (traffic / max(traffic.sum(), 1e-300)).astype(np.float32)
+        mean_input = shares @ inputs
+        # A node has one last branch among all the columns, so those inputs need more weight.
+        sizes = np.repeat([seen**-0.5, BRANCH], [2, 3]) * _KINDS[kind] / np.sqrt(sum(_KINDS[kind]))
+        sizes, gain = np.tile(sizes, seen)[:, None], OUTPUT_SCALE * scale
+
+        def forward(x: Floats) -> tuple[Evaluator, Singles]:
+            hidden = sizes * (self.hidden + HIDDEN_SCALE * x[2 * units :].reshape(-1, units))
+            bias = BIAS_SCALE * (self.bias + x[:units]) - mean_input @ hidden
+            output = gain * (self.output + x[units : 2 * units])
+            network = replace(self, hidden=hidden, bias=bias, output=output)
+            activations = network.activations(inputs)
+            return replace(network, centre=(shares @ activations).astype(float)), activations
+
+        def objective(x: Floats) -> tuple[float, Floats]:
+            network, activations = forward(x)
+            outputs = network.outputs(activations)
+            value, by_output = loss(outputs)
+            by_sum = (by_output * (1 - outputs**2)).astype(np.float32)
+            by_sum -= shares * by_sum.sum()
+            by_unit = (activations > 0) * by_sum[:, None]
+            by_bias = np.ones(len(by_unit), np.float32) @ by_unit * network.output
+            by_hidden = (by_unit.T @ inputs).T * network.output - np.outer(mean_input, by_bias)
+            parts = (
+                BIAS_SCALE * by_bias,
+                gain * (by_sum @ activations),
+                HIDDEN_SCALE * sizes * by_hidden,
+            )
+            return value, np.concatenate(parts, axis=None)
+
+        return forward(minimise(objective, self.hidden.size + 2 * units, STEPS))[0]
+
+    def activations(self, inputs: Singles) -> Singles:
+        """(nodes, units)"""
+        sums = inputs @ self.hidden.astype(np.float32)
+        sums += self.bias.astype(np.float32)
+        return np.maximum(sums, 0, out=sums)
+
+    def outputs(self, activations: Singles) -> Floats:
+        """(nodes,)"""
+        sums = activations @ self.output.astype(np.float32)
+        outputs: Floats = np.tanh(sums.astype(float) - self.centre @ self.output)
+        return outputs
+
+    def inputs(self, trees: Trees, matrix: Floats) -> Iterator[Singles]:
+        """(nodes, seen * 5) for a few trees at a time: both kinds of features, as ranks."""
         batch = trees.roots // _NODES_AT_ONCE
         for each in np.unique(batch):
             which = np.flatnonzero(batch == each)
-            some, start = trees.between(which[0], which[-1] + 1), trees.roots[which[0]]
-            sums = self._inputs(some, matrix[:_ROWS]) @ self.hidden + self.bias
-            found[start : start + len(sums)] = np.maximum(sums, 0) - self.centre
-        return found
+            some = trees.between(which[0], which[-1] + 1)
+            yield self._inputs(some, matrix[:_ROWS]).astype(np.float32)
 
     def _inputs(self, trees: Trees, matrix: Floats) -> Floats:
-        """(nodes, seen * 5): both kinds of features, with values turned into ranks."""
         columns = self.columns.astype(np.int64)
         ranked = np.column_stack(
             [
-                np.where(np.isnan(values), np.nan, features.normal_scores(values, ordered))
+                np.where(np.isnan(values), np.nan, normal_scores(values, ordered))
                 for values, ordered in zip(matrix.T[columns], self.quantiles, strict=True)
             ]
         )
         branch = features.last_branch(trees, columns)
         for seen, ordered in enumerate(self.quantiles):
             split_on = np.flatnonzero(branch[:, seen, 0])
-            branch[split_on, seen, 1] = features.normal_scores(branch[split_on, seen, 1], ordered)
+            branch[split_on, seen, 1] = normal_scores(branch[split_on, seen, 1], ordered)
         ranges = np.nan_to_num(features.statistics(trees, walk.leaves(trees, matrix), ranked))
         return np.concatenate([ranges, branch], axis=-1).reshape(len(trees.rows), -1)
-
-
-def node_weights(
-    classic: Floats, activations: Activations, output: Floats
-) -> tuple[Floats, Floats]:
-    """v for each node, and its derivative by the output unit's input."""
-    output_unit = np.tanh(activations @ output.astype(np.float32))
-    return classic * (1 + output_unit), classic * (1 - output_unit**2)

@@ -1,5 +1,6 @@
 """From labels to a taught forest. docs/learning.md gives the method with its formulas."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -9,62 +10,81 @@ from fifc.forest import walk
 from fifc.forest.baked import LEAF_SPAN, UNIT, Forest
 from fifc.forest.learning import fitting
 from fifc.forest.learning.cache import LearnerCache
-from fifc.forest.learning.guided import grow_guided
-from fifc.forest.learning.network import Evaluator, node_weights
+from fifc.forest.learning.guided import category_trees, grow_guided, like_anomalies
+from fifc.forest.learning.network import Evaluator
 from fifc.forest.learning.pairs import Pairs
 from fifc.forest.trees import Trees, join
-from fifc.scoring.detector import LabelledData
+from fifc.scoring.detector import Fit, LabelledData
 
-DENSITY_SHARE = 1.0  # relative to the classic weights, when every label is normal
-GUIDED_SHARE = 0.45  # of the random trees and of their nodes; scoring slows down by as much
-_NETWORK_SHARE = 0.65  # of the evaluator's change; the correction's view is worth the rest
-_GUIDED_VOTE = 7.0  # standard deviations of the path weight, when all guided trees agree
+NETWORK_SHARE = 0.65  # of the evaluator's change; the other steps make up the rest
+GUIDED_VOTE = 7.0  # standard deviations of the path weight, when all guided trees agree
+# Added trees may cost this share of the untaught trees' splits, since splits take the time.
+ADDED_SHARE = 0.25
+_TREE_COST = 12  # in splits
+_GUIDED_TREES = 0.5  # for each random tree
+FA = 0
+_MOST_FOLLOWERS = 128
 _PARTNERS = 128  # unlabelled rows in the pairs
 # Past this many labels, forcing each one's verdict would mostly learn the mistakes among them.
 _MOST_HONOURED = 2_000
 
 
-def teach(cache: LearnerCache, labelled: LabelledData) -> tuple[Forest, Evaluator]:
+def teach(cache: LearnerCache, labelled: LabelledData) -> Fit:
     """The evaluator's weights and, for the combined learner, all that is added to them."""
     labelled, rng = _sorted(labelled), cache.rng("labels")
     trees, anomalous = cache.plain.trees, labelled.anomalous
     unlabelled = _unlabelled(cache, labelled)
-    partners = unlabelled[:_PARTNERS]
-    leaves = walk.leaves(trees, labelled.matrix)
-    pairs = Pairs.draw(anomalous, len(partners), rng)
-    objective = fitting.PairObjective(
-        cache, np.concatenate([leaves, cache.leaves[partners]]), pairs
-    )
-    weights, evaluator = fitting.train_network(objective, len(anomalous))
-    if cache.training.options.learner == "network":
-        return _bake(cache, trees, weights, leaves, anomalous), evaluator
-
-    anomalies, normals = anomalous.sum(), (~anomalous).sum()
-    density = DENSITY_SHARE * cache.density
-    prior = density * normals / (normals + 2 * anomalies + 5)
-    unit = cache.spread(cache.classic + prior)
-    change = (weights - cache.classic) * _NETWORK_SHARE * unit / cache.unit
-    weights = fitting.correct(objective, cache.classic + change + prior, density, unit)
-
     others = cache.pool[unlabelled]
-    count, most_nodes = int(GUIDED_SHARE * len(trees)), int(GUIDED_SHARE * len(weights))
-    if count and anomalies:
-        guided, votes = grow_guided(labelled.matrix, anomalous, others, count, most_nodes, rng)
-        leaves = np.column_stack([leaves, len(weights) + walk.leaves(guided, labelled.matrix)])
-        vote = _GUIDED_VOTE * unit * fitting.trust(anomalies)
-        weights = np.append(weights, -vote * votes / len(guided))
-        trees = join([trees, guided])
-    weights, y = _honoured(trees, weights, leaves, labelled, others, unit)
-    return _bake(cache, trees, _in_range(cache, trees, weights, y), leaves, anomalous), evaluator
+    paired = np.concatenate([labelled.matrix, others[:_PARTNERS]])
+    pairs = Pairs.draw(anomalous, len(paired) - len(anomalous), rng)
+    objective = fitting.PairObjective(trees, walk.leaves(trees, paired), pairs, cache.unit)
+    evaluator = fitting.train_network(cache, objective, len(anomalous))
+    change = cache.ranges * evaluator.outputs(evaluator.activations(cache.inputs))
+    if cache.training.options.learner == "network":
+        return Fit(_bake(cache, trees, cache.plain.weights + change, labelled), vars(evaluator))
+
+    columns, anomalies = cache.training.schema.columns, labelled.matrix[anomalous]
+    budget = ADDED_SHARE * np.count_nonzero(~trees.is_leaf)
+    weights = cache.plain.weights + NETWORK_SHARE * change
+    weights = np.where(cache.is_random, weights, weights / (1 + FA * len(anomalies)))
+    if singled := category_trees(columns, anomalies, others):
+        added = _within(join(singled), budget / 4)
+        trees, weights = join([trees, added]), np.append(weights, np.zeros(len(added.rows)))
+        objective = replace(objective, trees=trees, leaves=walk.leaves(trees, paired))
+        budget -= _costs(added)[-1]
+    weights = fitting.correct(cache, objective, weights)
+
+    alike = np.zeros(len(cache.training.matrix), bool)
+    if len(anomalies):
+        count = math.ceil(_GUIDED_TREES * cache.plain.random_trees)
+        guided, shares = grow_guided(columns, labelled.matrix, anomalous, others, count, rng)
+        guided = _within(guided, budget)
+        votes = shares[: len(guided.rows)] / len(guided)
+        alike = like_anomalies(guided, votes, cache.training.matrix) & ~labelled.sample_normal
+        vote = GUIDED_VOTE * cache.unit * fitting.trust(len(anomalies))
+        trees, weights = join([trees, guided]), np.append(weights, -vote * votes)
+    others_alike = alike[cache.positions[unlabelled]]
+    weights, y = _honoured(trees, weights, labelled, others, others_alike, cache.unit)
+    forest = _bake(cache, trees, _in_range(cache, trees, weights, y), labelled)
+    return Fit(forest, vars(evaluator), like_anomalies=alike)
 
 
-def reuse(cache: LearnerCache, labelled: LabelledData) -> tuple[Forest, Evaluator]:
+def reuse(cache: LearnerCache, labelled: LabelledData) -> Fit:
     """The inherited evaluator's weights as they are. Labels are only counted."""
-    trees, evaluator = cache.plain.trees, cache.evaluator
-    activations = evaluator.activations(trees, cache.pool)
-    weights, _ = node_weights(cache.classic, activations, evaluator.output)
-    leaves = walk.leaves(trees, labelled.matrix)
-    return _bake(cache, trees, weights, leaves, labelled.anomalous), evaluator
+    evaluator = Evaluator.from_saved(cache.training.inherited, cache.pool.shape[1])
+    trees = cache.plain.trees
+    parts = map(evaluator.activations, evaluator.inputs(trees, cache.pool))
+    change = cache.ranges * np.concatenate(list(map(evaluator.outputs, parts)))
+    return Fit(_bake(cache, trees, cache.plain.weights + change, labelled), vars(evaluator))
+
+
+def _costs(trees: Trees) -> Ints:
+    """What the first tree costs in scoring, then the first two, and so on."""
+    return np.cumsum(_TREE_COST + np.bincount(trees.tree, ~trees.is_leaf).astype(np.int64))
+
+
+def _within(trees: Trees, budget: float) -> Trees:
+    return trees.first(max(int(np.count_nonzero(_costs(trees) <= budget)), 1))
 
 
 def _sorted(labelled: LabelledData) -> LabelledData:
@@ -86,23 +106,22 @@ def _unlabelled(cache: LearnerCache, labelled: LabelledData) -> Ints:
 
 
 def _honoured(
-    trees: Trees,
-    weights: Floats,
-    leaves: Ints,
-    labelled: LabelledData,
-    unlabelled: Floats,
-    unit: float,
+    trees: Trees, weights: Floats, labelled: LabelledData, others: Floats, alike: Bools, unit: float
 ) -> tuple[Floats, Floats]:
     """Weights that give labelled rows their verdicts, and all rows' path weights under them.
 
-    The cut-off follows the unlabelled rows, which each change moves a little, so this repeats.
+    Of the unlabelled rows, `others`, some that are `alike` to anomalies are made alerts too. The
+    cut-off follows the rest, which each change moves a little, so this repeats.
     """
-    walker = walk.Walker(trees)
-    for turns_left in reversed(range(4 if len(leaves) <= _MOST_HONOURED else 1)):
+    walker, followers = walk.Walker(trees), others[alike][:_MOST_FOLLOWERS]
+    leaves = walk.leaves(trees, np.concatenate([labelled.matrix, followers]))
+    anomalous = np.append(labelled.anomalous, np.ones(len(followers), bool))
+    for turns_left in reversed(range(4 if len(labelled.matrix) <= _MOST_HONOURED else 1)):
         path = _path(trees, weights)
-        y, y_labelled = walker.sums(unlabelled, path) / UNIT, path[leaves].sum(axis=1) / UNIT
-        above = (y_labelled - np.quantile(y, labelled.alert_share)) / unit
-        change = fitting.honour(trees, leaves, labelled.anomalous, above) if turns_left else None
+        y, y_labelled = walker.sums(others, path) / UNIT, path[leaves].sum(axis=1) / UNIT
+        cutoff = np.quantile(y if alike.all() else y[~alike], labelled.alert_share)
+        above = (y_labelled - cutoff) / unit
+        change = fitting.honour(trees, leaves, anomalous, above) if turns_left else None
         if change is None:
             break
         weights = weights + unit * change
@@ -114,11 +133,11 @@ def _in_range(cache: LearnerCache, trees: Trees, weights: Floats, y: Floats) -> 
 
     Leaves are brought within their span too, since cutting one short would undo a verdict.
     """
-    usual, middle = np.median(cache.path_weights(cache.classic)), np.median(y)
+    usual, middle = np.median(cache.path_weights(cache.plain.weights)), np.median(y)
     path = _path(trees, weights)
     span = (np.maximum.reduceat(path, trees.roots) - np.minimum.reduceat(path, trees.roots)).max()
     shrink = min(1.0, 0.75 * usual / max(middle - y.min(), 1e-9), 0.8 * LEAF_SPAN / max(span, 1))
-    weights, roots = shrink * weights, cache.plain.trees.roots
+    weights, roots = shrink * weights, trees.roots[: cache.plain.random_trees]
     weights[roots] += (usual - shrink * middle) / len(roots)
     return weights
 
@@ -127,9 +146,8 @@ def _path(trees: Trees, weights: Floats) -> Ints:
     return np.rint(UNIT * trees.sum_down(weights)).astype(np.int64)
 
 
-def _bake(
-    cache: LearnerCache, trees: Trees, weights: Floats, leaves: Ints, anomalous: Bools
-) -> Forest:
+def _bake(cache: LearnerCache, trees: Trees, weights: Floats, labelled: LabelledData) -> Forest:
+    leaves, anomalous = walk.leaves(trees, labelled.matrix), labelled.anomalous
     path = _path(trees, weights).clip(-LEAF_SPAN, LEAF_SPAN)
     path = np.maximum(path, np.maximum.reduceat(path, trees.roots)[trees.tree] - LEAF_SPAN)
     normals, anomalies = (

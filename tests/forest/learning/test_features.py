@@ -2,6 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fifc.active.space import normal_scores
 from fifc.forest import walk
 from fifc.forest.grow import grow
 from fifc.forest.learning import features
@@ -56,7 +57,7 @@ def test_statistics_are_those_of_the_rows_that_pass_each_node(seed):
 
 def test_normal_scores_keep_order_and_tame_extremes():
     values = np.array([-np.inf, -1e300, 0, 1, 1, 1e300, np.inf, np.nan])
-    scores = features.normal_scores(values, values)
+    scores = normal_scores(values, values)
     assert np.array_equal(np.sign(np.diff(scores[:-1])), [1, 1, 1, 0, 1, 1])
     assert abs(scores).max() < 2
     assert scores[-1] == 0

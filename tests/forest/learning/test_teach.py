@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import fifc
-from fifc.forest.baked import Forest
 from fifc.model.trainer import Trainer
 from fifc.scoring.metrics import pr_auc
 
@@ -50,7 +49,8 @@ def test_wrong_labels_do_limited_harm():
 
 @pytest.mark.parametrize("kind", ["both", "statistics", "last-branch"])
 def test_the_network_alone_learns_from_each_kind_of_features(kind):
-    model = review(fifc.train(corner(0)[0], learner="network", node_features=kind), *corner(0))
+    model = fifc.train(corner(0)[0], learner="network", node_features=kind, plain=True)
+    model = review(model, *corner(0))
     forest = model._state.program.scorer
     assert quality(model) > 0.65
     assert len(forest.trees) == forest.random_trees
@@ -84,16 +84,18 @@ def test_tuning_on_a_regrown_forest_honours_the_labels_again(taught):
 )
 def test_a_damaged_evaluator_is_refused(taught, damage):
     training = replace(taught._state.training, inherited=taught._state.evaluator_weights | damage)
+    training = replace(training, options=replace(training.options, tune=False))
     with pytest.raises(fifc.FifcError, match="evaluator is damaged"):
         Trainer(training).teach(taught.labels, taught._state.rule)
 
 
 def test_labels_leave_the_random_trees_alone_and_add_few_others(taught):
     plain, forest = fifc.train(corner(0)[0])._state.program.scorer, taught._state.program.scorer
-    kept = forest.trees.first(forest.random_trees)
+    kept = forest.without_labels().trees
     assert np.array_equal(kept.column, plain.trees.column)
     assert np.array_equal(kept.threshold, plain.trees.threshold)
-    assert len(kept) < len(forest.trees) <= 1.45 * len(kept)
+    assert len(kept) < len(forest.trees)
+    assert (~forest.trees.is_leaf).sum() <= 1.25 * (~kept.is_leaf).sum()
     roots = forest.trees.roots
     assert set(forest.normals[roots] + forest.anomalies[roots]) == {len(taught.labels)}
 
@@ -105,7 +107,7 @@ def test_the_usual_score_stays_and_the_oddest_rows_do_not_tie(taught):
     assert scores.max() < 0.95
 
 
-def test_the_order_of_labels_does_not_matter_and_none_gives_the_classic_forest():
+def test_the_order_of_labels_does_not_matter_and_none_gives_the_untaught_forest():
     matrix, anomalous = corner(0, 500)
     one, other = fifc.train(matrix), fifc.train(matrix)
     one.teach(matrix[:200], anomalous[:200])
@@ -113,8 +115,7 @@ def test_the_order_of_labels_does_not_matter_and_none_gives_the_classic_forest()
     other.teach(matrix[99::-1], anomalous[99::-1])
     assert np.array_equal(one._state.program.scorer.path, other._state.program.scorer.path)
     other.forget(range(200))
-    forest = other._state.program.scorer
-    assert np.array_equal(forest.path, Forest.classic(forest.trees, forest.sample_size).path)
+    assert np.array_equal(other.score(matrix), fifc.train(matrix).score(matrix))
 
 
 @pytest.mark.parametrize("columns", [2, 10])
@@ -142,7 +143,7 @@ def test_many_labels_are_learned_from_within_the_same_budget_of_nodes():
     model = fifc.train(matrix, anomalous ^ (np.arange(6_000) % 50 == 0))
     forest = model._state.program.scorer
     assert quality(model) > 0.9
-    assert len(forest.path) <= 1.45 * len(forest.trees.first(forest.random_trees).rows)
+    assert len(forest.path) <= 1.25 * len(forest.without_labels().path)
 
 
 @pytest.mark.parametrize("seed", range(3))
