@@ -21,6 +21,7 @@ GROUPS = {
     "Teaching": {
         "label": "Label rows by number or by condition.",
         "labels": "List, remove or import labels; show their history; undo.",
+        "override": "State what must always, or never, be an alert.",
         "threshold": "Show or choose the cut-off.",
     },
     "Checking a model": {

@@ -30,6 +30,8 @@ def command(model_path: str) -> None:
         show(sentence)
     show_labels(model)
     show_cutoff(model)
+    for number, override in enumerate(model.program.overrides, 1):
+        show(f"Override {number}: {override}.")
     show()
     show_columns(model, whole=True)
     if changes := scorer.changes(schema):

@@ -39,7 +39,8 @@ def check_cases(program: Program) -> list[tuple[list[Value], float]]:
 def _usual_cells(column: Column, chance: random.Random) -> list[Value]:
     shares = [chance.random() for _ in range(_ROWS)]
     if column.kind == "category":
-        return [column.categories[int(share**2 * len(column.categories))] for share in shares]
+        known = column.categories or ("any",)  # A column that only overrides read has none.
+        return [known[int(share**2 * len(known))] for share in shares]
     if column.kind == "text":
         words = list(column.word_weights)
         return [" ".join(words[int(share * len(words)) :][:3]) for share in shares]

@@ -50,7 +50,7 @@ class RenderContext:
 
     @cached_property
     def by_name(self) -> dict[str, Field]:
-        return {each.column.name: each for each in self.slots}
+        return {each.name: each for each in self.slots}
 
     @cached_property
     def guards(self) -> list[decision.Rule]:
@@ -168,6 +168,8 @@ class RenderContext:
             "slots": self.slots,
             "fields": self.slots[: len(self.program.schema.columns)],
             "inputs": [each for each in self.slots if each.position is not None],
+            "features": [e for e in self.slots if e.position is not None and not e.pattern],
+            "tests": [each for each in self.slots if each.pattern],
             "spell": self.language.spell,
             "number": self.language.number,
             "string": self.language.string,

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fifc.compiler.fields import label
+from fifc.scoring.overrides import by_precedence
 from fifc.scoring.phrases import describe_guard
 from fifc.scoring.program import Program
-from fifc.table.expressions.tree import Expression
+from fifc.table.expressions.tree import Expression, number
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Rule:
     when: Expression
     value: Expression
     comment: str
-    column: str = ""  # An explanation names this column when a guard trips.
+    column: str = ""  # An explanation names this column when the rule decides.
 
 
 def guards(program: Program) -> Iterator[Rule]:
@@ -37,4 +38,7 @@ def guarded_score(program: Program) -> Expression:
 
 def overrides(program: Program) -> Iterator[Rule]:
     """Each value is a new score, which may read the "score" so far. They apply last, in order."""
-    yield from ()
+    for index in reversed(by_precedence(program.overrides)):
+        override = program.overrides[index]
+        score = number(program.override_score(override))
+        yield Rule(override.expression, score, override.cited(index), override.columns[0])

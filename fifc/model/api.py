@@ -63,6 +63,11 @@ class Model:
         return self._state.labels
 
     @property
+    def overrides(self) -> list[str]:
+        """Each override as a sentence. Their numbers count from 1."""
+        return list(map(str, self._program.overrides))
+
+    @property
     def features(self) -> list[str]:
         """The columns that a row must have, in the order that an array must have them."""
         return self._state.features
@@ -145,6 +150,26 @@ class Model:
             if spared.any():
                 where = numbered("position", known[spared])
                 _warn(f"Kept the opposite single verdicts at {where}; overrule=True changes them.")
+
+    def override(
+        self,
+        *,
+        always: str | Sequence[str] = (),
+        never: str | Sequence[str] = (),
+        remove: int | Sequence[int] = (),
+        by: str | None = None,
+        note: str | None = None,
+    ) -> None:
+        """State conditions under which a row is always or never an alert, or remove some."""
+        before = self.features
+        self._editor.override(
+            [always] if isinstance(always, str) else always,
+            [never] if isinstance(never, str) else never,
+            [remove] if isinstance(remove, int) else remove,
+            Signature(by, note),
+        )
+        if added := [repr(name) for name in self.features if name not in before]:
+            _warn(f"Rows to score, here and in exported scorers, now need {', '.join(added)} too.")
 
     def undo(self) -> None:
         """Take back the last change to the labels, the cut-off rule or the overrides."""

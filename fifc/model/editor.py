@@ -34,10 +34,10 @@ class Editor:
         self, state: State, trainer: Trainer | None = None, notes: Sequence[str] = ()
     ) -> None:
         self._state, self._trainer, self.notes = state, trainer, list(notes)
-        # A save may replace or remove only those labels in a file that this model has held.
-        self._known_labels = set(state.labels.ids.tolist())
+        # Of the labels and overrides in a file, a save may drop only those this model has held.
+        self._known_labels = state.ids_to_keep
         # In a file that it has saved before, any label that it did not put there has come since.
-        self._saved_labels: dict[str, set[int]] = {}
+        self._saved_labels: dict[str, set[object]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_trainer": None}
@@ -99,6 +99,28 @@ class Editor:
         change = Change(signature or Signature(), f"set the cut-off to {rule}")
         self._adopt(self.state.feedback.with_rule(change, rule))
 
+    def override(
+        self,
+        always: Sequence[str],
+        never: Sequence[str],
+        remove: Sequence[int],
+        signature: Signature | None = None,
+    ) -> None:
+        """Remove the overrides with these numbers, which count from 1, and add the others."""
+        feedback = self.state.feedback
+        numbered = dict(enumerate(feedback.overrides, 1))
+        require(numbered.keys() >= set(remove), f"there are only {len(numbered)} overrides")
+        kept = [each for number, each in numbered.items() if number not in remove]
+        stated = [*((True, c.strip()) for c in always), *((False, c.strip()) for c in never)]
+        added = [each for each in dict.fromkeys(stated) if each not in kept]
+        actions = [f"removed override {number}" for number in sorted(set(remove))]
+        for number, (is_always, _) in enumerate(added, len(kept) + 1):
+            actions.append(f"added override {number} ({'always' if is_always else 'never'})")
+        if actions:
+            conditions = "; ".join(text for _, text in [*(numbered[n] for n in remove), *added])
+            change = Change(signature or Signature(), " and ".join(actions), conditions)
+            self._adopt(feedback.with_overrides(change, [*kept, *added]))
+
     def with_rule(self, rule: Rule) -> State:
         """The state that `set_rule` would lead to."""
         return self._following(replace(self.state.feedback, rule=rule))
@@ -121,7 +143,7 @@ class Editor:
         return editor
 
     def save(self, path: PathLike, *, fresh: bool = False) -> Path | None:
-        file, held = os.path.realpath(path), set(self.state.labels.ids.tolist())
+        file, held = os.path.realpath(path), self.state.ids_to_keep
         known = held | self._saved_labels.get(file, self._known_labels)
         backup = modelfile.write(self.state, path, known, fresh)
         self._saved_labels[file] = held
@@ -141,7 +163,7 @@ class Editor:
 
     def _adopt(self, feedback: Feedback) -> None:
         self._state = self._following(feedback)
-        self._known_labels.update(self._state.labels.ids.tolist())
+        self._known_labels.update(self._state.ids_to_keep)
 
     def _following(self, feedback: Feedback) -> State:
         state, training = self.state, self.state.training

@@ -12,6 +12,7 @@ from fifc.labels.store import Labels
 from fifc.scoring.cutoff import Rule
 from fifc.scoring.overrides import Stated
 from fifc.table.schema import Column, normalise
+from fifc.wording import safe
 
 _PRIVATE = "(a condition on an ignored column)"
 
@@ -36,6 +37,9 @@ class Change:
     obstacle: str = ""
 
     def __post_init__(self) -> None:
+        # A file's name or a command line may hold bytes that are not text.
+        object.__setattr__(self, "action", safe(self.action))
+        object.__setattr__(self, "condition", safe(self.condition))
         removed = len(self.removed or ())
         require(self.obstacle or self.removed_from.shape == (removed,), "the history is damaged")
 

@@ -58,7 +58,9 @@ def header(path: PathLike) -> bytes:
         return stream.read(_HEADER.size)
 
 
-def write(state: State, path: PathLike, known_labels: Collection[int], fresh: bool) -> Path | None:
+def write(
+    state: State, path: PathLike, known_labels: Collection[object], fresh: bool
+) -> Path | None:
     """Replace the file, unless that would lose labels whose ids are not among `known_labels`.
 
     With `fresh`, whatever is there moves to a numbered backup instead, which is returned.
@@ -69,10 +71,13 @@ def write(state: State, path: PathLike, known_labels: Collection[int], fresh: bo
     _check_size(path, _HEADER.size + len(encoded))
     with locked(path), replacing(path, private=True) as draft:
         if exists(path) and not fresh:
-            unknown = set(read(path).labels.ids.tolist()).difference(known_labels)
+            unknown = read(path).ids_to_keep.difference(known_labels)
+            what = (
+                "label" if all(isinstance(each, int) for each in unknown) else "label or override"
+            )
             require(
                 not unknown,
-                f"{path} holds {counted(len(unknown), 'label')} that this model does not; load it "
+                f"{path} holds {counted(len(unknown), what)} that this model does not; load it "
                 "and teach that model, or save with fresh=True to keep it as a numbered backup",
             )
         with draft.open("wb") as stream:

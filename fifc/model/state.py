@@ -48,6 +48,11 @@ class State:
         stated = tuple((each.always, each.condition) for each in self.program.overrides)
         return Feedback(self.labels, self.rule, stated, self.history)
 
+    @property
+    def ids_to_keep(self) -> set[object]:
+        """The labels and overrides, which a save must not lose unasked."""
+        return {*self.labels.ids.tolist(), *self.feedback.overrides}
+
     def with_feedback(self, feedback: Feedback, ignored: Sequence[str]) -> "State":
         """Complete a state that has learned from these labels and this rule."""
         overrides, schema = compiled(feedback.overrides, self.program.schema, self._left_out())

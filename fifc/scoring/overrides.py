@@ -31,6 +31,9 @@ class Override:
     def __str__(self) -> str:
         return f"{'always' if self.always else 'never'} an alert where {self.condition}"
 
+    def cited(self, index: int) -> str:
+        return f"override {index + 1}: {self}"
+
     @property
     def columns(self) -> list[str]:
         """The columns that it tests, in the order of the condition."""
@@ -79,6 +82,10 @@ def compiled(
             all(each.verb != "like" for each in patterns),
             f"the override {text!r} could not be exported, because scorers have no wildcards but "
             "% at either end; use contains, startswith or endswith",
+        )
+        require(
+            all(part and "\0" not in part for each in patterns for part in each.texts),
+            f"the override {text!r} looks for a text that is empty, or holds a NUL character",
         )
         as_text = [replace(columns.find(each.column), kind="category") for each in patterns]
         for column in (*condition.columns.values(), *as_text):

@@ -6,7 +6,9 @@ from typing import NotRequired, TypedDict
 
 import numpy as np
 
+from fifc.arrays import Floats
 from fifc.scoring.citations import BLANK_GUARD, NEW_CATEGORY, Citations
+from fifc.scoring.overrides import deciding
 from fifc.scoring.program import Program
 from fifc.scoring.rarity import USUAL
 from fifc.table.expressions.evaluation import evaluate
@@ -52,8 +54,14 @@ def explain(program: Program, rows: Rows) -> list[Explanation]:
     texts = {name: rows.texts[name].tolist() for name in values if name in rows.texts}
     expected, leaves = scorer.expectations(seen), scorer.leaves(seen)
 
-    explanations = []
-    for k, score in enumerate(program.scores(matrix).tolist()):
+    explanations, overridden = [], _overridden(program, rows, values)
+    for k, score in enumerate(program.overridden(program.scores(matrix), rows).tolist()):
+        if k in overridden:
+            is_alert, reasons = score > program.threshold, [overridden[k]]
+            explanations.append(
+                Explanation(score=score, anomaly=is_alert, reasons=reasons, leaves=[])
+            )
+            continue
         row = _Row(
             schema.columns,
             citations,
@@ -70,6 +78,19 @@ def explain(program: Program, rows: Rows) -> list[Explanation]:
             )
         )
     return explanations
+
+
+def _overridden(program: Program, rows: Rows, values: dict[str, Floats]) -> dict[int, Reason]:
+    """For each row that an override decides, that rule and the first cell that it tests."""
+    decided, reasons = deciding(program.overrides, program.schema, rows), {}
+    for index in np.unique(decided[decided >= 0]).tolist():
+        override = program.overrides[index]
+        name, rule = override.columns[0], override.cited(index)
+        is_given = name in rows.texts or name in rows.numbers
+        cells = (rows if is_given else Rows(len(rows), values)).values(name)
+        for k in np.flatnonzero(decided == index).tolist():
+            reasons[k] = Reason(column=name, value=cells[k], usual=[], guard=rule)
+    return reasons
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from fifc.arrays import Bools
+from fifc.scoring.overrides import deciding
 from fifc.scoring.phrases import describe
 from fifc.scoring.reasons import explain
 from fifc.scoring.scan import VERDICTS, Leaders, Scored
@@ -21,8 +22,8 @@ def write(writer: Writer, part: Scored, explained: Bools) -> None:
 
 
 def columns(part: Scored, explained: Bools) -> list[pl.Series]:
-    """Invalid and guarded rows always get a reason, and so do the `explained` ones."""
-    is_overridden = part.scores == part.program.scorer.top_score
+    """Invalid, guarded and overridden rows always get a reason, and so do the `explained` ones."""
+    is_overridden = deciding(part.program.overrides, part.program.schema, part.rows) >= 0
     which = np.flatnonzero(explained | part.guarded | is_overridden)
     found = explain(part.program, part.rows.take(which)) if len(which) else []
     described = [describe(each["reasons"]) or None for each in found]

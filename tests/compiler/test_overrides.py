@@ -88,7 +88,9 @@ def test_a_scorer_gives_the_override_as_the_reason_and_takes_rows_in_any_form(ta
     scorer, expected = scorer_of(model(), target), model().explain(RECORDS)
     assert list(scorer.FEATURES) == model().features
     for record, explanation in zip(RECORDS, expected, strict=True):
-        assert scorer.explain(record) == explanation | {"score": pytest.approx(explanation["score"])}
+        assert scorer.explain(record) == explanation | {
+            "score": pytest.approx(explanation["score"])
+        }
     assert expected[0]["reasons"][0]["guard"] == f"override 4: never an alert where {NEVER[0]}"
     columns = {name: [record[name] for record in RECORDS] for name in scorer.FEATURES}
     scores = pytest.approx([each["score"] for each in expected])

@@ -4,11 +4,11 @@ import re
 from typing import Any
 
 from fifc.compiler.context import RenderContext
+from fifc.compiler.fields import Field
 from fifc.compiler.kernel import plan as kernel
 from fifc.compiler.kernel.computed import Computed
 from fifc.compiler.language import SPELLINGS, TYPES, Language
 from fifc.errors import require
-from fifc.table.schema import Column
 
 # A batch keeps its encoded and its computed cells in about so much stack, and so does a self-check.
 _WAITING_BYTES = 131_072
@@ -56,9 +56,7 @@ def check_name(name: str) -> None:
 def variables(context: RenderContext) -> dict[str, Any]:
     slots, code = context.slots, context.join(context.functions)
     categories = {
-        field.identifier: _spellings(field.column)
-        for field in slots
-        if field.column.kind == "category"
+        field.identifier: _spellings(field) for field in slots if field.column.kind == "category"
     }
     computed = Computed(context)
     held = len(computed.columns) + (len(computed.inputs) if categories else 0)
@@ -78,7 +76,7 @@ def _rows_that_fit(columns: int) -> int:
     return min(512, rows // 64 * 64 or rows // 8 * 8 or 8)
 
 
-def _spellings(column: Column) -> list[tuple[str, float]]:
+def _spellings(field: Field) -> list[tuple[str, float]]:
     """Each spelling that a C string can hold, with its code, in the order of its bytes."""
-    known = [entry for entry in column.code_of.items() if "\0" not in entry[0]]
+    known = [entry for entry in field.code_of.items() if "\0" not in entry[0]]
     return sorted(known, key=lambda entry: _bytes(entry[0]))

@@ -156,6 +156,8 @@ def _column_entry(context: RenderContext, field: Field) -> str:
     if column.kind == "category":
         entry["new"] = column.codes[-1]
         entry["codes"] = {text: code for text, code in field.codes.items() if not math.isnan(code)}
+    if field.fragments:
+        entry["fragments"] = field.fragments
     if column.any_spelling:
         entry["any_spelling"] = True
     if column.points_group_thousands:

@@ -140,10 +140,17 @@ def variables(context: RenderContext) -> dict[str, Any]:
         "rules": steps.rules,
         "steps": steps.steps,
         "clauses": clauses,
+        "as_like": _as_like,
         "floats_among": _floats_among,
         "check_limits": lambda roots: _check_limits(context, dialect, roots, steps),
         "prefix": result_prefix(context.by_name),
     }
+
+
+def _as_like(verb: str, text: str) -> str:
+    """The pattern for LIKE, with ! as its escape character."""
+    shape = {"contains": "%{}%", "startswith": "{}%", "endswith": "%{}"}[verb]
+    return shape.format(re.sub("[%_!]", r"!\g<0>", text))
 
 
 def _floats_among(texts: Iterable[str]) -> list[tuple[str, float]]:
