@@ -130,7 +130,10 @@ def sql_scorer(dialect, folder, columns):
     schema = arrow.schema({column.name: types[column.kind] for column in columns})
 
     def run(records):
-        rows = ENGINES[dialect](query, arrow.Table.from_pylist(records, schema))
+        # An engine need not give rows back in the order in which they were inserted.
+        order = arrow.array(range(len(records)), arrow.float64())
+        table = arrow.Table.from_pylist(records, schema).append_column("row_order", order)
+        rows = sorted(ENGINES[dialect](query, table), key=lambda row: row["row_order"])
         return [(row["score"], row["verdict"] == "anomaly") for row in rows]
 
     return run
