@@ -38,8 +38,8 @@ COMPUTED = [
     column("c11") + column("c0"),
 ]
 OVERRIDES = [
-    decision.Rule(shop.equals(0.5) & (b > 1), apply("min", score, 0.25), "never"),
-    decision.Rule(a.equals(-1), score + 0.5, "always"),
+    decision.Rule(shop.equals(0.5) & (b > 1), apply("min", score, 0.25), "never", "shop"),
+    decision.Rule(a.equals(-1), score + 0.5, "always", "a"),
 ]
 ODD = [0.0, -0.0, 1.3, -1.0, -2.7, 5e-324, 1e200, -1e308, math.inf, -math.inf, None]
 PAIRS = [*itertools.product(ODD, ODD), *np.random.default_rng(1).normal(size=(99, 2)).tolist()]
