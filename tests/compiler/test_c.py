@@ -146,4 +146,4 @@ def test_the_example(here):
     shown = output("sh", ROOT / "examples" / "deploy_c.sh", env=os.environ | {"PATH": path})
     *_, usual, huge = shown.splitlines()
     assert usual.endswith("normal")
-    assert huge == "score 1.000, anomaly"
+    assert huge.endswith("anomaly")

@@ -2,15 +2,11 @@
 
 import json
 
-from fifc.compiler.language import SPELLINGS, TYPES, Language
+from fifc.compiler.language import TYPES, Language
+from fifc.compiler.targets.java import JAVA
 
-_SPELLINGS = SPELLINGS | {
-    "nan": "NaN",
-    "infinity": "Infinity",
-    "column": "row[{0}]",
-    "cells": "{0}",
-    **{name: f"Math.{SPELLINGS[name]}" for name in ("exp", "log", "sqrt", "pow", "floor")},
-    "abs": "Math.abs({0})",
+_SPELLINGS = {
+    **JAVA.spellings,
     "==": "{0} === {1}",
     "blank": "Number.isNaN({0})",
     "score_of": "2 ** (-{0} / {1})",
@@ -19,6 +15,8 @@ _SPELLINGS = SPELLINGS | {
     "array": "const {0} = new Array({1}).fill(NaN);",
     "for": "for (let {0} = 0; {0} < {1}; {0}++) {{",
     "table start": "const {0} = new Float64Array([",
+    "table line": "    {0},{1}",
+    "table break": "",
     "table end": "]);",
 }
 JAVASCRIPT = Language(

@@ -116,7 +116,9 @@ def clauses(case: Node, depth: int = 0) -> Iterator[tuple[int, Node, Node | None
     """
     node = case
     while node.sides:
-        small, large = sorted(node.sides, key=lambda side: side.size)
+        # Of equal sides, the one without the blanks goes first, which spares a test for NULL.
+        sides = node.sides if node.blanks == "above" else node.sides[::-1]
+        small, large = sorted(sides, key=lambda side: side.size)
         yield depth, case, node, small
         if small.sides:
             yield from clauses(small, depth + 1)
