@@ -96,7 +96,7 @@ def test_a_processor_without_avx2_is_told_the_cure(here):
 def test_one_message_names_every_column_and_gives_a_command_that_works(here):
     columns = {
         "load": [*NOISE[1:], "ERR"],
-        "it's a rate": [*(f"{each} kg" for each in range(4)), *NOISE[4:]],
+        "it's a rate": [*(f"{each} kg" for each in range(9)), *NOISE[9:]],
         "depth": ["-x-", *NOISE[1:]],
         "fine": NOISE,
     }

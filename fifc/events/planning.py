@@ -95,7 +95,7 @@ def _plan(sample: Batch, options: Options, earlier: Sequence[Column] = ()) -> Pl
     label = options.label if table.matches(options.label or "") else None
     plain = Options(label=label).updated(own)
     overrides = read_overrides(table, plain, Schema(tuple(earlier)) if earlier else None)
-    return make_plan(_few(sample), overrides, final=False)
+    return make_plan(_few(sample), overrides)
 
 
 def _read_as(sample: Batch, kinds: dict[str, Kind]) -> tuple[Column, ...]:

@@ -10,7 +10,8 @@ import numpy as np
 from fifc.arrays import Bools, Ints
 from fifc.table.parse.values import meanings
 from fifc.table.rows import Rows
-from fifc.table.schema import Column, normalise
+from fifc.table.schema import Column
+from fifc.table.unicode import canonical, normalise
 
 
 def same_rows(
@@ -42,7 +43,8 @@ def fingerprints(rows: Rows, columns: Sequence[Column]) -> Ints:
     for column in columns if len(rows) else ():
         if (texts := rows.texts.get(column.name)) is not None:
             blanks = dict.fromkeys(column.blank_words, "")
-            cleaned = (blanks.get(text, text) for text in map(normalise, (*texts.values, "")))
+            spelled = map(canonical if column.any_spelling else column.key, (*texts.values, ""))
+            cleaned = (blanks.get(text, text) for text in spelled)
             cells = np.array(list(map(_hash, cleaned)), np.uint64)[texts.codes]
         else:
             numbers = column.encode(rows) + 0.0  # Adding zero turns -0.0 into 0.0.

@@ -165,12 +165,12 @@ def _widened(context: Rows, names: Sequence[str]) -> Rows:
 
 def _as_categories(texts: Texts, column: Column) -> Texts:
     """Spell stored numbers as the column's categories, so that 1.5 finds "1.50"."""
-    if all(normalise(text) in column.code_of for text in texts.values):
+    if all(column.key(text) in column.code_of for text in texts.values):
         return texts
     known = dict(zip(meanings(column.categories), column.categories, strict=True))
     return texts.renamed(
         [
-            text if normalise(text) in column.code_of else known.get(meaning, text)
+            text if column.key(text) in column.code_of else known.get(meaning, text)
             for text, meaning in zip(texts.values, meanings(texts.values), strict=True)
         ]
     )

@@ -16,7 +16,7 @@ from fifc.table.expressions.evaluation import evaluate
 from fifc.table.expressions.formula import parse
 from fifc.table.expressions.tree import Expression
 from fifc.table.rows import Rows
-from fifc.table.unicode import PADDING, canonical, usual_spellings
+from fifc.table.unicode import PADDING, canonical, is_east_asian, other_widths, usual_spellings
 from fifc.table.unicode import normalise as normalise
 
 WORD = r"\w\w+"
@@ -177,11 +177,12 @@ class Column:
 
     def _other_spellings(self) -> dict[str, float]:
         codes = dict(zip(map(canonical, self.categories), self.codes, strict=False))
+        has_widths = any(map(is_east_asian, (self.name, *self.categories)))
         return {
             self.key(spelling): code
             for text in (*self.categories, *self.aliases)
             if (code := codes.get(canonical(text))) is not None
-            for spelling in usual_spellings(text)
+            for spelling in usual_spellings(text) + (other_widths(text) if has_widths else [])
         }
 
     def encode(self, rows: Rows) -> Floats:

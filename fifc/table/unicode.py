@@ -10,6 +10,11 @@ import unicodedata
 # Besides ASCII's blanks, these are the no-break, thin, ideographic and zero-width spaces.
 PADDING = string.whitespace + "\xa0\u2007\u2009\u202f\u3000\u200b\ufeff"
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+# East Asian text also has full-width Latin letters, and half-width katakana.
+_OTHER_WIDTH = {
+    ord(unicodedata.normalize("NFKC", chr(code))): code
+    for code in (0x3000, *range(0xFF01, 0xFF5F), *range(0xFF61, 0xFFA0))
+}
 
 
 def normalise(text: str, padding: str = PADDING) -> str:
@@ -24,6 +29,15 @@ def canonical(text: str) -> str:
     if text.isascii():
         return text
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKD", text).casefold())
+
+
+def is_east_asian(text: str) -> bool:
+    return not text.isascii() and any(unicodedata.east_asian_width(c) in "WFH" for c in text)
+
+
+def other_widths(text: str) -> list[str]:
+    text = unicodedata.normalize("NFKD", text)
+    return [each.translate(_OTHER_WIDTH) for each in (text, text.lower(), text.upper())]
 
 
 def usual_spellings(text: str) -> list[str]:

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import fifc
 from fifc import FifcError
+from fifc.labels.identity import fingerprints
 from fifc.options import Options, Reading
 from fifc.table.infer.profile import profile
 from fifc.table.rows import Rows, Texts
@@ -48,6 +49,18 @@ def test_a_category_matches_in_every_spelling(site, case, form, space, padding):
 def test_other_words_stay_apart():
     assert set(codes(sites(), ["Koln", "Kóln", "NewYork", "カス", "70"])) == {sites().codes[-1]}
     assert codes(sites(), ["7"]) == codes(sites(), ["007"])
+
+
+def test_east_asian_categories_match_in_either_width():
+    column = trained(["ガス", "Pump 2"])
+    wide = "\uff30\uff35\uff2d\uff30\u3000\uff12"
+    assert codes(column, ["\uff76\uff9e\uff7d", wide]) == list(column.codes[:2])
+
+
+def test_a_label_knows_its_row_in_any_spelling():
+    rows = Rows(3, texts={"a": Texts.of(["Köln", "KO\u0308LN", "Koln"])})
+    first, same, other = fingerprints(rows, [sites()])
+    assert first == same != other
 
 
 def test_spellings_in_training_count_as_one_category():

@@ -1,6 +1,5 @@
 """Gather all that stops training, so that one message names it and one command gets past it."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -32,8 +31,9 @@ class _Fault:
         if not self.column:
             return []
         are_plain = all(word.isprintable() and word != UNSTORED for word in self.words)
-        has_values = any(re.match(r"[^<>]*\d", word) for word in self.words)
-        if len(self.words) <= _FEW_WORDS and are_plain and not has_values:
+        # A date that cannot be read is more likely in another order than a mistake.
+        has_dates = self.column.kind == "time" and any(map(str.isdigit, "".join(self.words)))
+        if len(self.words) <= _FEW_WORDS and are_plain and not has_dates:
             return [f"--blank={word}" for word in self.words]
         return [f"--ignore={self.column.name}"]
 

@@ -88,8 +88,8 @@ def read_overrides(table: Table, options: Options, earlier: Schema | None) -> Co
     )
 
 
-def make_plan(sample: Batch, overrides: ColumnOverrides, *, final: bool) -> Plan:
-    """Only a `final` plan refuses what is ambiguous: further rows may yet settle it."""
+def make_plan(sample: Batch, overrides: ColumnOverrides) -> Plan:
+    """What is ambiguous becomes the plan's question, because further rows may yet settle it."""
     table = sample.table
     guesses = {
         name: guess(name, cells, table.reading, overrides.kinds.get(name))
@@ -112,7 +112,7 @@ def make_plan(sample: Batch, overrides: ColumnOverrides, *, final: bool) -> Plan
     operands = [name for name in guesses if name in left_out and name in overrides.operands]
     names = [*(name for name in guesses if name not in left_out), *operands]
     chosen = [_as_before(guesses[name], overrides.earlier.get(name), table) for name in names]
-    read = settle_marks(chosen, table.reading, final=final)
+    read = settle_marks(chosen, table.reading, final=False)
     for name, column in zip(names, read, strict=True):
         require(
             name not in overrides.operands or column.kind in ("number", "time"),

@@ -60,7 +60,7 @@ def profile(
     size = rows_to_sample(len(table.names), options, sample_rows)
 
     seen = first if len(first) <= _FIRST_ROWS else first.take(np.arange(_FIRST_ROWS))
-    plan = make_plan(seen, overrides, final=False)
+    plan = make_plan(seen, overrides)
     scan = Scan(plan, options, verdicts, size).over(table, chain([first], batches))
     (sample,) = scan.sample.draw(size)
     evidence, better = sample, plan
@@ -68,7 +68,7 @@ def profile(
     for _ in range(0 if _is_plain_array(first) else 2):
         for rows in scan.faults.examples:
             evidence = join([evidence, rows.take(~np.isin(rows.positions, evidence.positions))])
-        if (better := make_plan(evidence, overrides, final=False)).read == plan.read:
+        if (better := make_plan(evidence, overrides)).read == plan.read:
             break
         scan = Scan(plan := better, options, verdicts, size).over(table, table.batches())
     scan.faults.refuse(better.question, overrides.operands)

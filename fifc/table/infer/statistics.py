@@ -5,6 +5,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -59,7 +60,12 @@ class Summary:
     greatest: float = 0.0
     counts: Mapping[str, int] = field(default_factory=dict)  # by spelling
 
-    def describe(self, column: Column) -> Column:
+    def describe(self, column: Column, **more: Any) -> Column:
+        """The column with these statistics, and with `more` of its attributes changed."""
+        more |= {"blanks": self.blanks, "least": self.least, "greatest": self.greatest}
+        return replace(column, **more | (self._categories(column) if self.counts else {}))
+
+    def _categories(self, column: Column) -> dict[str, Any]:
         """All the spellings of a word are one category, which goes by the first of them."""
         spelling, aliases = dict[str, str](), dict.fromkeys(column.aliases)
         merged, blanks = Counter[str](), self.blanks
@@ -73,16 +79,13 @@ class Summary:
             else:
                 blanks += count
         ranked = dict(merged.most_common())
-        return replace(
-            column,
-            blanks=blanks,
-            least=self.least,
-            greatest=self.greatest,
-            categories=tuple(ranked),
-            aliases=tuple(aliases),
-            counts=tuple(ranked.values()),
-            codes=codes_by_rarity(list(ranked.values())) if ranked else (0.0,),
-        )
+        return {
+            "blanks": blanks,
+            "categories": tuple(ranked),
+            "aliases": tuple(aliases),
+            "counts": tuple(ranked.values()),
+            "codes": codes_by_rarity(list(ranked.values())) if ranked else (0.0,),
+        }
 
 
 class ColumnStats:
@@ -161,14 +164,14 @@ class ColumnStats:
 
         columns = {}
         for column in (*self._plan.read, *self._plan.derived):
-            name, least, greatest = column.name, 0.0, 0.0
+            name, least, greatest, more = column.name, 0.0, 0.0, {}
             if name in figures_of:
                 least, greatest, low, high = figures_of[name]
                 words = tuple(dict.fromkeys([*column.blank_words, *self._blank_words[name]]))
                 # Among shares, a later cell that says 13% must mean 0.13.
                 are_shares = column.kind == "number" and 0 <= least < high < greatest <= 1
                 percent = column.percent or ("fraction" if are_shares else None)
-                column = replace(column, usual=(low, high), blank_words=words, percent=percent)
+                more = {"usual": (low, high), "blank_words": words, "percent": percent}
             summary = Summary(self._blanks[name], least, greatest, self._counts.get(name, {}))
-            columns[name] = summary.describe(column)
+            columns[name] = summary.describe(column, **more)
         return columns
