@@ -14,6 +14,7 @@ import fifc
 from fifc import limits
 from fifc.cli import COMMANDS, main
 from fifc.compiler.export import source
+from fifc.model.overview import origin_with_overview
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "examples" / "README.md"]
 
@@ -71,7 +72,9 @@ def test_the_demo_clears_the_minority_and_keeps_the_intruders(clone):
 def test_the_example_source_is_what_its_model_exports():
     folder = ROOT / "generated" / "example"
     model = fifc.load(folder / "model.fifc")
-    for name, text in source(model._state.program, model._state.origin, "cython").items():
+    for name, text in source(
+        model._state.program, origin_with_overview(model._state), "cython"
+    ).items():
         assert (folder / name).read_bytes() == text.encode(), "run `make example`"
     listing = " ".join((folder / "scorer.pyx").read_text().split())
     for line in blocks("README.md", "cython")[0].splitlines():

@@ -26,6 +26,7 @@ GROUPS = {
     },
     "Checking a model": {
         "info": "Describe a model.",
+        "diff": "Say what changed between two models, and for which rows.",
         "evaluate": "Measure a model against labels, or compare the detectors.",
         "drift": "Check whether new data still looks like the training data.",
         "report": "Draw scores, alerts, feedback and drift on one HTML page.",

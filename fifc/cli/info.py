@@ -6,13 +6,14 @@ from fifc.cli.options import model_option
 from fifc.cli.status import show_columns, show_cutoff, show_labels
 from fifc.cli.terminal import show
 from fifc.model import modelfile
+from fifc.model.overview import overview
 from fifc.wording import counted
 
 
 @click.command()
 @model_option
 def command(model_path: str) -> None:
-    """Describe a model: its columns, detector, labels and cut-off, and what feedback changed.
+    """Describe a model: what it flags and what its labels changed, its settings and columns.
 
     \b
     Example:
@@ -32,10 +33,13 @@ def command(model_path: str) -> None:
     show_cutoff(model)
     for number, override in enumerate(model.program.overrides, 1):
         show(f"Override {number}: {override}.")
+    for section in overview(model):
+        show()
+        show(f"{section.title}. {section.opening}")
+        for rule in section.rules:
+            show(f"- {rule.claim}")
+            show(f"    {rule.figures}")
+        if section.closing:
+            show(section.closing)
     show()
     show_columns(model, whole=True)
-    if changes := scorer.changes(schema):
-        show()
-        show("The largest changes that feedback made:")
-        for change in changes:
-            show(f"- {change}")

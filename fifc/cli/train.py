@@ -6,13 +6,17 @@ from dataclasses import asdict
 from typing import Any
 
 import click
+import numpy as np
 
+from fifc.arrays import Floats
 from fifc.cli.options import model_option, reading_options, share
 from fifc.cli.status import show_columns, show_cutoff, show_labels
 from fifc.cli.terminal import remark, show, show_table
 from fifc.detectors import DETECTORS
 from fifc.errors import FifcError
-from fifc.measure.diff import AlertChanges
+from fifc.measure.alert_changes import Comparison, Judged
+from fifc.measure.diff import compare_on
+from fifc.measure.diff_text import alert_lines
 from fifc.model import modelfile
 from fifc.model.editor import Editor
 from fifc.model.privacy import newly_held
@@ -27,6 +31,7 @@ from fifc.table.source import Table
 from fifc.wording import counted, shortened, spell
 
 ODDEST_SHOWN = 10
+CHANGES_SHOWN = 5
 
 
 @click.command()
@@ -91,7 +96,15 @@ def command(data: str, model_path: str, fresh: bool, reading: Reading, **options
     for note in editor.notes:
         remark(note)
     show_columns(model)
-    _show_alerts(rows.table, model.program, earlier.program if earlier else None)
+    scores = _show_oddest(rows.table, model.program)
+    if earlier:
+        show()
+        try:
+            _show_changes(
+                compare_on(Judged(model.program, rows.table, scores), earlier, data, reading)
+            )
+        except FifcError as error:
+            remark(f"The earlier model cannot score this data for comparison: {error}")
     show()
     show_cutoff(model)
     if len(model.labels):
@@ -122,18 +135,16 @@ def _naming_earlier_options() -> Iterator[None]:
         raise FifcError(f"{error.cause} ({hint})", error.options) from error
 
 
-def _show_alerts(table: Table, new: Program, old: Program | None) -> None:
-    """Score the table in one pass, and keep only the rows that will be shown."""
-    oddest, changes = scan.Leaders(ODDEST_SHOWN), AlertChanges(old, new) if old else None
-    typed = ((batch, batch.rows(new.schema.inputs)) for batch in table.batches())
+def _show_oddest(table: Table, program: Program) -> Floats:
+    """Score the table in one pass, and keep only the scores and the rows that will be shown."""
+    oddest, scores = scan.Leaders(ODDEST_SHOWN), []
+    typed = ((batch, batch.rows(program.schema.inputs)) for batch in table.batches())
     for batch, rows in table.ahead(typed):
-        oddest.offer(batch, scores := new.score_rows(rows))
-        if changes:
-            changes.add(batch, scores)
+        scores.append(program.score_rows(rows))
+        oddest.offer(batch, scores[-1])
     show()
-    _show_rows("The oddest rows:", new, oddest)
-    if changes:
-        _show_changes(changes)
+    _show_rows("The oddest rows:", program, oddest)
+    return np.concatenate(scores)
 
 
 def _show_rows(title: str, program: Program, leaders: scan.Leaders) -> None:
@@ -158,18 +169,20 @@ def _show_rows(title: str, program: Program, leaders: scan.Leaders) -> None:
     show_table(("row", *keys, "score", "why"), zip(*columns, strict=True))
 
 
-def _show_changes(changes: AlertChanges) -> None:
-    show()
-    if changes.obstacle:
-        remark(f"The earlier model cannot score this data for comparison: {changes.obstacle}")
-        return
-    came, went, stayed = changes.counts.tolist()
-    show(
-        f"Against the earlier model on these rows, {counted(came, 'alert')} came, "
-        f"{went:,} went and {stayed:,} stayed."
-    )
-    _show_rows("Came:", changes.new, changes.came)
-    _show_rows("Went, as the earlier model saw them:", changes.old, changes.went)
+def _show_changes(compared: Comparison) -> None:
+    old, new = compared.old, compared.new
+    for line in alert_lines(compared.changes(), "Against the earlier model on these rows"):
+        show(line)
+    for title, judged, changed in (
+        ("Came:", new, compared.came),
+        ("Went, as the earlier model saw them:", old, compared.went),
+    ):
+        leaders, scores = scan.Leaders(CHANGES_SHOWN), np.where(changed, judged.scores, np.nan)
+        if changed.any() and isinstance(judged.rows, Table):
+            for batch in judged.rows.pick(scan.oddest(scores, CHANGES_SHOWN)):
+                leaders.offer(batch, scores[batch.positions])
+            show()
+            _show_rows(title, judged.program, leaders)
 
 
 def _remark_on_model(model: State, earlier: State | None) -> None:

@@ -17,6 +17,7 @@ from fifc.compiler.language import Language, comment
 from fifc.errors import require
 from fifc.forest.baked import Forest
 from fifc.scoring.citations import Citations
+from fifc.scoring.phrases import describe_guards
 from fifc.scoring.program import Origin, Program
 from fifc.table.expressions import tree
 from fifc.table.expressions.tree import Expression
@@ -84,8 +85,8 @@ class RenderContext:
     @cached_property
     def header(self) -> str:
         """A comment that tells an auditor what she needs."""
-        lines = []
-        for line in map(comment, self.render("common/header.txt.j2").splitlines()):
+        lines, guards = [], describe_guards(self.program)
+        for line in map(comment, self.render("common/header.txt.j2", guards=guards).splitlines()):
             indent = len(line) - len(line.lstrip())
             # A line at the margin stays whole, so that a command can be pasted.
             lines += textwrap.wrap(

@@ -15,7 +15,6 @@ from fifc.forest import walk
 from fifc.forest.trees import Trees, expected_depth
 from fifc.options import Options
 from fifc.scoring.program import Scorer
-from fifc.table.schema import Schema
 
 # Weights are whole thousandths, so that sums are exact in any order and any language.
 UNIT = 1_000
@@ -200,11 +199,6 @@ class Forest(Scorer):
             f"{len(self.trees) - self.random_trees - self.surprise_trees:,} guided by labels. "
             f"Learner: {options.learner}. Node features: {options.node_features}."
         ]
-
-    def changes(self, schema: Schema, most: int = 10) -> list[str]:
-        from fifc.forest.changes import largest_changes
-
-        return largest_changes(self, schema, most)
 
     def alert_below(self, threshold: float) -> int:
         """The whole-number cut-off: a score is above `threshold` when y is less than this."""

@@ -11,9 +11,9 @@ from fifc.arrays import Bools, Floats, Ints
 from fifc.errors import FifcError, require
 from fifc.measure.drift import DriftStats
 from fifc.measure.evaluation import Examiner
+from fifc.model.overview import overview, untaught
 from fifc.model.pages import render
 from fifc.model.state import State
-from fifc.model.trainer import Trainer
 from fifc.scoring import phrases, scan
 from fifc.scoring.program import Program
 from fifc.scoring.reasons import Explanation, explain
@@ -95,7 +95,7 @@ def report(model: State, table: Table, title: str, verdicts: Floats | None, top:
         ),
         top_rows=shown,
         panels=_panels(model, shown),
-        changes=scorer.changes(program.schema, 5),
+        overview=overview(model),
         effect=_effect_of_labels(model, table, scores > model.threshold),
         drift=stats and stats.drift(scores),
         evaluation=evaluation,
@@ -108,11 +108,10 @@ def _effect_of_labels(model: State, table: Table, alerts: Bools) -> dict[str, in
     if not len(model.labels):
         return None
     try:
-        trainer = Trainer(model.training, model.program.scorer)
-        untaught = trainer.teach(model.labels.take(slice(0)), model.rule).program
+        plain = untaught(model)
     except FifcError:
         return None
-    before = scan.score_table(table, untaught) > untaught.threshold
+    before = scan.score_table(table, plain) > plain.threshold
     return {"cleared": int((before & ~alerts).sum()), "raised": int((alerts & ~before).sum())}
 
 

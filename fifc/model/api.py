@@ -207,8 +207,9 @@ class Model:
     ) -> "Exported":
         """Write the scorer's source into the folder `out` and, for `cython`, build and check it."""
         from fifc.compiler.export import export
+        from fifc.model.overview import origin_with_overview
 
-        return export(self._program, self._state.origin, target, out, name, **how)
+        return export(self._program, origin_with_overview(self._state), target, out, name, **how)
 
     def _open(self, rows: Any, overrides: dict[str, Any], label: str | None = None) -> Table:
         reading = Reading.of(overrides) if overrides else Reading()

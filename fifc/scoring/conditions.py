@@ -98,14 +98,16 @@ def describe(
     return _grow(schema, inside, outside, most_clauses, keep_all=True)
 
 
-def cover(schema: Schema, inside: Floats, outside: Floats, most: int = 3) -> list[Condition]:
+def cover(
+    schema: Schema, inside: Floats, outside: Floats, most: int = 3, most_clauses: int = MOST_CLAUSES
+) -> list[Condition]:
     """Up to `most` conditions for a mixed set of rows, the one that covers the most first.
 
     A row counts as `covered` by only one of them, and some rows may be covered by none.
     """
     conditions, left = list[Condition](), np.ones(len(inside), bool)
     while left.any() and len(conditions) < most:
-        found = _grow(schema, inside[left], outside, MOST_CLAUSES, keep_all=False)
+        found = _grow(schema, inside[left], outside, most_clauses, keep_all=False)
         if not found.clauses:
             break
         conditions.append(replace(found, covered=left & found.holds(inside)))

@@ -83,6 +83,12 @@ def _learned(reason: Reason) -> str:
     return f"learned: {reason['learned']}, like {labels} {', '.join(map(str, reason['like']))}"
 
 
+def describe_guards(program: Program) -> dict[str, str]:
+    """When each guard trips, by the name of its column."""
+    guarded = (guard.column for guard in program.guards.each(program.schema))
+    return {program.schema.columns[index].name: describe_guard(program, index) for index in guarded}
+
+
 def describe_guard(program: Program, index: int) -> str:
     """When the guard of that matrix column trips."""
     guards, column = program.guards, program.schema.columns[index]

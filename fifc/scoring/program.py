@@ -13,6 +13,7 @@ from fifc.events.recipe import Recipe
 from fifc.options import Options
 from fifc.scoring.guards import Guards
 from fifc.scoring.overrides import Override, deciding
+from fifc.scoring.overview import Section
 from fifc.table.expressions.evaluation import evaluate
 from fifc.table.expressions.tree import Expression
 from fifc.table.rows import Rows
@@ -96,10 +97,6 @@ class Scorer(Protocol):
         """Sentences on its size and settings."""
         return []
 
-    def changes(self, schema: Schema, most: int = 10) -> list[str]:
-        """Sentences on what the labels changed."""
-        return []
-
 
 @dataclass(frozen=True)
 class Lesson:
@@ -173,7 +170,7 @@ class Program:
 
 @dataclass(frozen=True)
 class Origin:
-    """What an auditor is told of where a program came from."""
+    """What an auditor is told of where a program came from, and of what it does."""
 
     model_id: str
     detector: str
@@ -182,3 +179,4 @@ class Origin:
     normal_labels: int
     anomaly_labels: int
     cutoff_rule: str
+    overview: tuple[Section, ...] = ()

@@ -130,6 +130,7 @@ def test_a_wheel_installs_alone_and_a_running_process_keeps_its_old_build(tmp_pa
         assert running.communicate("\n")[0].strip() == mixed()._state.origin.model_id
     assert numbers()._state.origin.model_id == load(folder).MODEL_ID
 
+    assert wheel in numbers().export("cython", folder, wheel=True, check=True).files
     assert "-cp311-abi3-" in wheel.name
     with zipfile.ZipFile(wheel) as archive:
         assert not any(b"Requires-Dist" in archive.read(each) for each in archive.namelist())
@@ -146,9 +147,11 @@ def test_the_source_is_the_same_from_the_model_file_anywhere(tmp_path):
     code = """
 import fifc, pathlib
 from fifc.compiler.export import source
+from fifc.model.overview import origin_with_overview
 model = fifc.load("model.fifc")
+origin = origin_with_overview(model._state)
 for target in ("cython", "python"):
-    for file, text in source(model._state.program, model._state.origin, target).items():
+    for file, text in source(model._state.program, origin, target).items():
         pathlib.Path(file).write_bytes(text.encode())
 """
     elsewhere = os.environ | {"PYTHONHASHSEED": "7", "LC_ALL": "C", "TZ": "Asia/Tokyo"}

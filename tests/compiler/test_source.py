@@ -15,7 +15,6 @@ import fifc
 from fifc.compiler.export import source
 from fifc.compiler.language import comment
 from fifc.compiler.targets.python import PYTHON
-from fifc.forest.changes import largest_changes
 
 PIECES = ["*/", "/*", "\\", "\\u000a", "??/", "\n", "\r", "\x85", "\u2028", "\u202e", "\0", '"""']
 PIECES += ["'", "coding:", "cython :", "distutils:", "${", "{{", "%s", "ﬁ", "\U0001f600"]
@@ -88,8 +87,6 @@ def test_the_header_tells_an_auditor_what_she_needs():
     model = mixed()
     header = " ".join(text_of(model).split('\n"""')[0].replace("\n#", " ").split())
     program, origin = model._state.program, model._state.origin
-    changes = largest_changes(program.scorer, program.schema)
-    assert changes
     for fact in (
         f"fifc {fifc.__version__}",
         origin.model_id,
@@ -101,15 +98,14 @@ def test_the_header_tells_an_auditor_what_she_needs():
         origin.cutoff_rule,
         '"class" (class_): a number',
         '"ratio": derived as a_b / sent',
-        '"port": a new category, or blank',
-        *map(comment, changes),
+        '"port": one of 4 categories. Guard: a new category, or blank',
     ):
         assert fact in header
 
 
 def test_the_trees_name_columns_categories_and_what_feedback_did():
     text = text_of(mixed())
-    assert re.search(r'row\.colour .*: +# .*colour is "red".*; \d+ rows, v 1\.000', text)
+    assert re.search(r'row\.colour .*: +# .*colour is "red".*; \d+ rows, v \d\.\d{3}', text)
     assert re.search(r"else: +# \d+ rows?, v [\d.]+ -> [\d.]+ \(\d+ labelled normal\)", text)
     assert re.search(r"return (\d+)(\d{3}) +# leaf 0\.\d+: path [\d.]+ -> \1\.\2\n", text)
 

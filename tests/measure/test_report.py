@@ -60,7 +60,7 @@ def test_the_page_has_every_part_and_is_the_same_each_time(here):
     top = int(model.score(rows).argmax())
     cleared = (untaught.is_anomaly(rows) & ~model.is_anomaly(rows)).sum()
     assert f"{top + 1} {model.score(rows)[top]:.4f} " in page.text and f"host-{top}" in page.text
-    assert f"cleared {cleared} alert" in page.text and "counts as more normal" in page.text
+    assert f"cleared {cleared} alert" in page.text and "What the labels changed" in page.text
     assert "Left out: 1 row that the model was taught" in page.text and "Drift None" in page.text
     histogram, _, _, precision_recall, roc = page.pictures
     assert f"cut-off {model.threshold:.4g}" in histogram
