@@ -16,6 +16,7 @@ from fifc.cli.options import model_option, reading_options
 from fifc.cli.status import show_cutoff, show_labels
 from fifc.cli.terminal import console, remark, show, show_table
 from fifc.labels.store import VERDICTS
+from fifc.model.privacy import newly_held
 from fifc.model.shared import SharedModel
 from fifc.model.state import State
 from fifc.options import Reading
@@ -29,10 +30,21 @@ MOST_REASONS_SHOWN = 6
 
 @click.command()
 @click.argument("data")
+@click.option("--web", is_flag=True, help="Review in a browser, on this machine only.")
+@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="[default: a free one]")
+@click.option("--no-open", is_flag=True, help="Only print the page's address.")
 @by_option
 @model_option
 @reading_options
-def command(data: str, by: str | None, model_path: str, reading: Reading) -> None:
+def command(
+    data: str,
+    web: bool,
+    port: int | None,
+    no_open: bool,
+    by: str | None,
+    model_path: str,
+    reading: Reading,
+) -> None:
     """Judge the rows of DATA that teach the most. Every answer is saved and learned at once.
 
     The keys are a (anomaly), n (normal), s (skip), u (undo) and q (quit). Where more rows are like
@@ -40,9 +52,12 @@ def command(data: str, by: str | None, model_path: str, reading: Reading) -> Non
     n or ga. Run it again to go on where you left off.
 
     \b
-    Example:
+    Examples:
       fifc review data.csv
+      fifc review data.csv --web --by ann
     """
+    if not web and (no_open or port is not None):
+        raise click.UsageError("--port and --no-open go with --web.")
     if data == "-":
         raise click.UsageError("The answers come from standard input, so DATA must be a file.")
     shared = SharedModel(model_path)
@@ -55,11 +70,25 @@ def command(data: str, by: str | None, model_path: str, reading: Reading) -> Non
     if len(review.positions) < review.table_rows - review.invalid_count:
         kept = f"{len(review.positions):,} of the {review.table_rows:,} rows"
         remark(f"Reviewing {kept}: the oddest, and a random sample. Groups count only those.")
-    with _answers() as answers:
-        _converse(review, answers, by)
+    before = shared.state
+    if web:
+        from fifc.review.web.events import Events
+        from fifc.review.web.page import Page
+        from fifc.review.web.server import Server
+
+        server = Server(Page(review, by, Events(data, reading)), port or 0)
+        show(server.address)
+        remark("The review is at that address until you end it there, or press Ctrl-C here.")
+        server.run(open_browser=not no_open)
+    else:
+        with _answers() as answers:
+            _converse(review, answers, by)
+    if notice := newly_held(model_path, before, shared.state):
+        remark(notice)
     show()
     show_labels(shared.state)
     show_cutoff(shared.state)
+    remark(f"To compile the model into a scorer, run: {review.export_command}")
 
 
 def _converse(review: Review, answers: Iterator[str], by: str | None) -> None:

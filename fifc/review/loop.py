@@ -1,7 +1,12 @@
 """The review loop without a screen: which rows to ask about next, and what an answer does."""
 
+import itertools
+import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +20,12 @@ from fifc.model.state import State
 from fifc.review.groups import Groups
 from fifc.scoring import scan
 from fifc.scoring.conditions import describe
+from fifc.scoring.cutoff import Rule
 from fifc.scoring.program import Program
 from fifc.scoring.reasons import Explanation, explain
 from fifc.table.rows import Rows, stack
 from fifc.table.source import Table
+from fifc.wording import counted
 
 _GROUP_CLAUSES = 4
 
@@ -67,16 +74,21 @@ class Question:
 class Outcome:
     """What an answer did. Alerts are given by position, among the rows under review."""
 
+    action: str
     labelled: int
     alerts_came: Ints
     alerts_went: Ints
+    spared: list[int]  # the numbers of the rows that keep an opposite single verdict
 
 
 @dataclass(frozen=True)
-class _Step:
-    """What it takes to undo an answer. A skip has no states."""
+class Step:
+    """An answer, a skip or a new cut-off, with what it takes to undo it. A skip has no states."""
 
-    skipped: Ints
+    number: int
+    action: str
+    position: int | None = None
+    skipped: Sequence[int] = ()
     found: int = 0
     before: State | None = None
     after: State | None = None
@@ -87,13 +99,14 @@ class Review:
 
     def __init__(self, shared: SharedModel, table: Table) -> None:
         self.shared, self.table = shared, table
-        self._steps: list[_Step] = []
+        self._steps, self._step_numbers = list[Step](), itertools.count(1)
         self._read_table()
         self._rescore()
 
     def _read_table(self) -> None:
         state = self.shared.state
         scores = scan.score_table(self.table, state.program)
+        self.first_scores, self.valid = scores, ~np.isnan(scores)
         self.table_rows, self.invalid_count = len(scores), int(np.isnan(scores).sum())
         self.invalid_rows = scan.describe_invalid(self.table, state.program, scores)
         require(not np.isnan(scores).all(), f"the data has {self.invalid_rows or 'no rows'}")
@@ -126,6 +139,15 @@ class Review:
         """How many rows this review has labelled as anomalies."""
         return sum(step.found for step in self._steps)
 
+    @property
+    def last_step(self) -> Step | None:
+        return self._steps[-1] if self._steps else None
+
+    @property
+    def export_command(self) -> str:
+        path = str(self.shared.path)
+        return "fifc export" if path == "model.fifc" else f"fifc export --model {shlex.quote(path)}"
+
     def ask(self) -> Question | None:
         """The question that is most worth an answer, unless every row is labelled or skipped."""
         return next(iter(self.queue(1)), None)
@@ -151,6 +173,10 @@ class Review:
             row = scan.fetch(self.table, self._state.program, np.array([position]))
         return self._with_group(position, row, waiting)
 
+    def question_about(self, positions: Ints, rows: Rows) -> Question:
+        """The question about the first of these rows, with the others as its group."""
+        return Question(positions, rows, self._state.program, self._candidates)
+
     def answer(
         self,
         question: Question,
@@ -159,35 +185,50 @@ class Review:
         whole_group: bool = False,
         by: str | None = None,
         note: str | None = None,
+        condition: str = "",
     ) -> Outcome:
-        """Label the row or its whole group, and learn. The labels are on disk when this returns."""
+        """Label the row or its whole group, and learn. The labels are on disk when this returns.
+
+        A group leaves single verdicts alone. The history gives the `condition` that found it.
+        """
         rows, asked_with = question.rows if whole_group else question.row, question.program.schema
         labels = Labels.of(rows, np.full(len(rows), anomalous), asked_with.inputs)
-        more = f" and {len(rows) - 1:,} like it" if len(rows) > 1 else ""
-        action = (
-            f"labelled row {question.row_number}{more} of {self.table.title} {VERDICTS[anomalous]}"
-        )
-        alerts = self.alerts
+        is_bulk, verdict, alerts = len(rows) > 1, VERDICTS[anomalous], self.alerts
+        which = f"row {question.row_number}"
+        if is_bulk:
+            which = counted(len(rows), "row") + ("" if condition else f" like {which}")
         with self.shared.edit() as editor:
-            before, inputs = editor.state, editor.state.program.schema.inputs
+            before, inputs = editor.state, editor.state.training.schema.inputs
             # Another command may have trained the model again, on other columns.
             if inputs != asked_with.inputs:
                 labels = labels.retyped(inputs, asked_with.inputs)
-            editor.add_labels(labels, Signature(by, note), action)
-        self._steps.append(_Step(question.group[:0], len(rows) * anomalous, before, editor.state))
+            action = f"labelled {which} of {Path(self.table.title).name} {verdict}"
+            signature, condition = Signature(by, note), condition if is_bulk else ""
+            spared = editor.add_labels(labels, signature, action, condition=condition, bulk=is_bulk)
+        action, labelled = f"labelled {which} {verdict}", int((~spared).sum())
+        found = labelled if anomalous else 0
+        self._take_step(action, question.position, found=found, before=before, after=editor.state)
         came, went = np.setdiff1d(self.alerts, alerts), np.setdiff1d(alerts, self.alerts)
-        return Outcome(len(labels), came, went)
+        numbers = question.group[: len(rows)] + 1
+        return Outcome(action, labelled, came, went, numbers[spared].tolist())
 
     def skip(self, question: Question) -> None:
         """Pass over the row and its group for the rest of this review."""
-        self._steps.append(_Step(question.group))
+        action = f"skipped row {question.row_number}"
+        self._take_step(action, question.position, skipped=question.group.tolist())
+
+    def set_rule(self, rule: Rule, by: str | None = None) -> None:
+        with self.shared.edit() as editor:
+            before = editor.state
+            editor.set_rule(rule, Signature(by))
+        self._take_step("moved the cut-off", before=before, after=editor.state)
+        self.refresh()
 
     def undo(self) -> bool:
-        """Take back the last answer or skip, if there is one."""
-        if not self._steps:
+        """Take back the last step, if there is one."""
+        if not (step := self.last_step):
             return False
-        step = self._steps[-1]
-        if step.before and step.after:
+        if step.before and step.after and step.before is not step.after:
             number, change = len(step.after.history), step.after.history[-1]
             with self.shared.edit() as editor:
                 if editor.state is step.after:
@@ -199,9 +240,12 @@ class Review:
         self.refresh()
         return True
 
+    def _take_step(self, action: str, position: int | None = None, **effects: Any) -> None:
+        self._steps.append(Step(next(self._step_numbers), action, position, **effects))
+
     def _waiting(self) -> Bools:
         self.refresh()
-        skipped = np.concatenate([self.positions[:0], *(step.skipped for step in self._steps)])
+        skipped = [position for step in self._steps for position in step.skipped]
         return self._unlabelled & ~np.isin(self.positions, skipped)
 
     def _with_group(self, position: int, row: Rows, waiting: Bools) -> Question:

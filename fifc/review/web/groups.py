@@ -1,0 +1,82 @@
+"""A group of rows on the page: rows that are alike, or those that a search finds."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from fifc import limits
+from fifc.arrays import Ints
+from fifc.review.loop import Question, Review
+from fifc.scoring import scan
+from fifc.scoring.program import Program
+from fifc.scoring.reasons import Explanation
+from fifc.wording import spell
+
+MATCHES_LISTED = 50
+
+
+@dataclass(frozen=True)
+class Group:
+    """The rows of a question, in a fixed order. A search has `matches`, and may hold only some."""
+
+    question: Question
+    search: str = ""
+    matches: int = 0
+
+    def __len__(self) -> int:
+        return self.matches or len(self.positions)
+
+    @property
+    def positions(self) -> Ints:
+        return self.question.group
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self) == len(self.positions)
+
+    @cached_property
+    def key(self) -> str:
+        """An answer names its group by this, and so labels the very rows that were shown."""
+        content = self.positions.tobytes() + self.search.encode()
+        return hashlib.blake2b(content, digest_size=6).hexdigest()
+
+    @cached_property
+    def condition(self) -> str:
+        if self.search or len(self) > 1:
+            return self.search or self.question.condition
+        return reasons_in_short(self.question.explanation)
+
+    def led_by(self, position: int, program: Program) -> Question:
+        """The question about one of its rows, as `program` now sees it."""
+        order = np.argsort(self.positions != position, kind="stable")
+        rows = self.question.rows.take(order)
+        return replace(self.question, group=self.positions[order], rows=rows, program=program)
+
+
+def reasons_in_short(explanation: Explanation) -> str:
+    return ", ".join(
+        f"{each['column']} = {spell(each['value'])}" for each in explanation["reasons"]
+    )
+
+
+def found(review: Review, condition: str) -> Group | None:
+    """The valid rows of the whole table that meet the condition, with the oddest first."""
+    program = review.shared.state.program
+    positions = scan.matching(review.table, program, condition)
+    if not len(positions := positions[review.valid[positions]]):
+        return None
+    is_kept = np.isin(review.positions, positions)
+    kept = np.flatnonzero(is_kept)[np.argsort(-review.scores[is_kept], kind="stable")]
+    matches, others = len(positions), np.setdiff1d(positions, review.positions)
+    held = np.concatenate([review.positions[kept], others])
+    if matches > limits.COLUMN_LABELS:
+        held = held[:MATCHES_LISTED]
+    if len(held) <= len(kept):
+        rows = review.rows.take(kept[: len(held)])
+    else:
+        rows = scan.fetch(review.table, program, held)
+        order = np.argsort(-program.score_rows(rows), kind="stable")
+        held, rows = held[order], rows.take(order)
+    return Group(review.question_about(held, rows), condition, matches)
