@@ -2,8 +2,9 @@
 
 import math
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from fifc.arrays import Floats
 from fifc.scoring.rounding import round_down, round_up
 from fifc.table.schema import Column
 
@@ -56,6 +57,18 @@ def _tail_steps(column: Column, middle: float) -> list[tuple[float, float]]:
         steps[:1] = [(-math.inf, share), (lowest, steps[0][1])]
         steps.append((math.nextafter(highest, math.inf), share))
     return steps
+
+
+def with_tails(column: Column, ordered: Floats) -> Column:
+    """The column with the bounds of its tails, from its sorted, finite values."""
+    if column.kind != "number" or not column.usual or not len(ordered):
+        return column
+    widths = column.usual[1] / 2 - column.usual[0] / 2, float(ordered[-1] / 2 - ordered[0] / 2)
+    tails, within = list[float](), (widths[0] or widths[1]) / 10
+    for share in _TAIL_SHARES[1:]:
+        beyond = int(share * len(ordered))
+        tails += [round_down(ordered[beyond], within), round_up(ordered[-1 - beyond], within)]
+    return replace(column, tails=tuple(tails))
 
 
 def usual_range(column: Column) -> list[float]:

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from fifc.arrays import Floats
+from fifc.arrays import Bools, Floats, Ints
 from fifc.scoring.obvious.groups import Groups
 from fifc.scoring.rounding import round_down, round_near, round_up
 from fifc.table.expressions.tree import Expression, column, step_table
@@ -22,72 +22,69 @@ _GRID = 8
 
 @dataclass(frozen=True)
 class EmptyCells:
-    """`seen` training rows lie in the cells, and `power` is the share that would by chance."""
+    """`power` is the share of rows that would lie in the cells by chance.
+
+    `false_alarms` estimates how many would, of as many fresh rows as there are training rows.
+    """
 
     expression: Expression
-    seen: int
     power: float
+    false_alarms: int
 
 
 def gaps(name: str, ordered: Floats) -> EmptyCells | None:
     """The values between a column's codes, such as ports, or between its far-apart clusters."""
     if len(ordered) < 200:
         return None
-    distinct, counts = np.unique(ordered, return_counts=True)
-    if len(distinct) <= MOST_CODES:
-        edges = _around_codes(distinct, counts)
-        values = [(k + 1) % 2 for k in range(len(edges) + 1)]
-    else:
-        edges = _between_clusters(ordered)
-        values = [k % 2 for k in range(len(edges) + 1)]
+    codes = codes_among(ordered)
+    edges = sorted(set(codes - 0.5) ^ set(codes + 0.5)) or _between_clusters(ordered)
     if not edges:
         return None
-    seen = np.array(values)[np.searchsorted(edges, ordered, "right")].sum()
-    return EmptyCells(step_table(column(name), edges, values), int(seen), 0.5)
+    values = (np.arange(len(edges) + 1) + bool(len(codes))) % 2
+    seen = int(values[np.searchsorted(edges, ordered, "right")].sum())
+    return EmptyCells(step_table(column(name), edges, values), 0.5, seen + 1)
 
 
-def _around_codes(distinct: Floats, counts: np.ndarray) -> list[float]:
+def codes_among(ordered: Floats) -> Floats:
     """Codes are whole numbers, each seen often, that use few of the values in their range."""
+    if len(ordered) < 500 or np.count_nonzero(np.diff(ordered)) >= MOST_CODES:
+        return np.zeros(0)
+    distinct, counts = np.unique(ordered, return_counts=True)
     codes = distinct[counts > 2]
     is_whole = (distinct == np.floor(distinct)).all() and abs(distinct).max() < 1e12
-    if not is_whole or len(codes) < 3 or counts[counts > 2].min() < 10 or counts.sum() < 500:
-        return []
+    if not is_whole or len(codes) < 3 or counts[counts > 2].min() < 10:
+        return np.zeros(0)
     steps = np.diff(codes).astype(np.int64)
-    if steps.sum() // np.gcd.reduce(steps) < 10 * len(codes):
-        return []
-    return sorted(set(codes - 0.5) ^ set(codes + 0.5))
+    return codes if steps.sum() // np.gcd.reduce(steps) >= 10 * len(codes) else np.zeros(0)
 
 
 def _between_clusters(ordered: Floats) -> list[float]:
     """The middle third of each gap that is wider than the clusters beside it are."""
+    if np.count_nonzero(np.diff(ordered)) < MOST_CODES:
+        return []
     # A few rows may lie in a gap, so it is measured over that many steps.
     strays, least = 1 + min(len(ordered) // 200, 5), max(_FEWEST_ROWS, len(ordered) // 20)
-    widths = ordered[strays:] / 2 - ordered[:-strays] / 2
-    inner = ordered[-least] / 2 - ordered[least] / 2
+    halves = ordered[strays:] / 2 - ordered[:-strays] / 2
+    wide = np.flatnonzero(halves > (ordered[-least] / 2 - ordered[least] / 2) / 10)
     starts: list[int] = []
-    for start in sorted(np.flatnonzero(widths > inner / 10), key=lambda each: -widths[each]):
+    for start in wide[np.argsort(-halves[wide], kind="stable")].tolist():
         if all(abs(start - other) >= least for other in (0, len(ordered), *starts)):
             starts.append(start)
     bounds, edges = [0, *sorted(starts), len(ordered)], []
     for (first, start), end in zip(pairwise(bounds), bounds[2:], strict=False):
         below, above = ordered[first : start + 1], ordered[start + strays : end]
-        low, high, width = float(below[-1]), float(above[0]), 2 * float(widths[start])
-        sides = low - below[len(below) // 2], above[len(above) // 2] - high
-        if width > 2.5 * max(sides):
-            edges += [
-                round_up(low + width / 3, width / 20),
-                round_down(high - width / 3, width / 20),
-            ]
+        low, high, third = float(below[-1]), float(above[0]), float(halves[start]) / 1.5
+        if 1.2 * third > max(low - below[len(below) // 2], above[len(above) // 2] - high):
+            edges += [round_up(low + third, third / 6), round_down(high - third, third / 6)]
     return edges
 
 
 def grid_of(key: Expression, values: Floats) -> Groups:
     """Bins of equal width over the bulk of a number's range."""
-    low, high = np.nanquantile(values, [0.005, 0.995])
-    edges = [
-        round_near(each, (high - low) / 80) for each in np.linspace(low, high, _GRID + 1)[1:-1]
-    ]
-    return Groups.at(key, np.unique(edges), values, ranges=True)
+    low, high = np.nanquantile(values[~np.isinf(values)], [0.005, 0.995])
+    edges = np.linspace(low / 2, high / 2, _GRID + 1)[1:-1] * 2
+    short = [round_near(each, (high / 2 - low / 2) / 40) for each in edges]
+    return Groups.at(key, np.unique(short), values, ranges=True)
 
 
 def unseen_pairs(one: Groups, other: Groups) -> EmptyCells | None:
@@ -96,32 +93,39 @@ def unseen_pairs(one: Groups, other: Groups) -> EmptyCells | None:
     cells, shape = one.index[known] * len(other) + other.index[known], (len(one), len(other))
     seen = np.bincount(cells, minlength=len(one) * len(other)).reshape(shape)
     rows, columns = seen.sum(axis=1, keepdims=True), seen.sum(axis=0, keepdims=True)
-    expected = rows * columns / max(len(cells), 1)
+    expected, smaller = rows * columns / max(len(cells), 1), np.minimum(rows, columns)
+    # A bin's edge means nothing, so the bins beside an empty one must be empty too.
+    near = seen
     if one.ranges:
-        # A bin's edge means nothing, so the bins around an empty one must be empty too.
-        near = _with_neighbours(seen)
-        empty = (near <= 3) & (_with_neighbours(expected) >= _EXPECTED_ROWS * (near + 1))
-    else:
-        smaller = np.minimum(rows, columns)
-        empty = (smaller >= _FEWEST_ROWS) & (seen <= np.clip(smaller // 50, 1, 5))
-        along, across = (
-            (expected * empty).sum(axis, keepdims=True)
-            >= _EXPECTED_ROWS * ((seen * empty).sum(axis, keepdims=True) + 1)
-            for axis in (0, 1)
-        )
-        empty &= along | across
+        near = _with_neighbours(near)
+    if other.ranges:
+        near = _with_neighbours(near.T).T
+    few = np.clip(smaller // 50, 1, 5)
+    empty = _lacking_rows((smaller >= _FEWEST_ROWS) & (near <= few), seen, expected)
     if not empty.any():
         return None
-    key = step_table(one.key, one.edges, np.arange(len(one)) * len(other)) + step_table(
-        other.key, other.edges, range(len(other))
-    )
+    # A training row would have been a false alarm if its cell were empty without that row.
+    false_alarms = int(seen[empty | ((smaller >= _FEWEST_ROWS) & (near == few + 1))].sum()) + 1
+    key = step_table(one.key, one.edges, np.arange(len(one)) * len(other))
+    key += step_table(other.key, other.edges, range(len(other)))
     flags = empty.ravel()
     changes = np.flatnonzero(flags[1:] != flags[:-1]) + 1
     expression = step_table(key, changes, [flags[0], *flags[changes]])
-    return EmptyCells(expression, int(seen[empty].sum()), expected[empty].sum() / len(cells))
+    return EmptyCells(expression, expected[empty].sum() / len(cells), false_alarms)
 
 
-def _with_neighbours(cells: np.ndarray) -> Floats:
-    """Each cell's sum with the eight around it."""
-    sums: Floats = np.lib.stride_tricks.sliding_window_view(np.pad(cells, 1), (3, 3)).sum((2, 3))
-    return sums
+def _lacking_rows(sparse: Bools, seen: Ints, expected: Floats) -> Bools:
+    """Those of the `sparse` cells that, with the others in their row or column, lack many rows."""
+    along, across = (
+        (expected * sparse).sum(axis, keepdims=True)
+        >= _EXPECTED_ROWS * ((seen * sparse).sum(axis, keepdims=True) + 1)
+        for axis in (0, 1)
+    )
+    lacking: Bools = sparse & (along | across)
+    return lacking
+
+
+def _with_neighbours(counts: Ints) -> Ints:
+    """Each row of counts plus the rows before and after it."""
+    padded = np.pad(counts, ((1, 1), (0, 0)))
+    return padded[:-2] + counts + padded[2:]

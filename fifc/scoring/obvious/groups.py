@@ -45,9 +45,11 @@ class Groups:
     def of_numbers(cls, key: Expression, values: Floats, most: int = _MOST_BINS) -> "Groups":
         """One group for each value if they are few, and otherwise bins of about equal counts."""
         ordered = np.sort(values[np.isfinite(values)])
-        distinct = np.unique(ordered)
+        distinct, counts = np.unique(ordered, return_counts=True)
         if len(distinct) <= min(most, len(ordered) // 4):
-            return cls.at(key, distinct[1:] / 2 + distinct[:-1] / 2, values)
+            # If some values are rare, new ones will turn up between them.
+            has_more = bool((counts < 4).sum() > len(ordered) // 500)
+            return cls.at(key, distinct[1:] / 2 + distinct[:-1] / 2, values, ranges=has_more)
         bins = min(most, max(len(ordered) // _ROWS_A_BIN, 2))
         bounds = np.unique(ordered[np.linspace(0, len(ordered) - 1, bins + 1).astype(int)])
         widths = np.diff(bounds / 2)

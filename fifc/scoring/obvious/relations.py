@@ -1,227 +1,182 @@
 """Search a table for its few tightest relations, and make a computed column of each."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fifc.arrays import Floats
 from fifc.scoring.obvious import empty
-from fifc.scoring.obvious.dependence import BLOCK_COLUMNS, dependence
+from fifc.scoring.obvious.checks import Check, residual_check
 from fifc.scoring.obvious.groups import Groups
 from fifc.scoring.obvious.residuals import Context, Regression, Shape
-from fifc.scoring.obvious.tails import is_steady, sorted_finite
-from fifc.table.expressions.evaluation import evaluate
-from fifc.table.expressions.tree import CLOCKS, Expression, apply, column
+from fifc.scoring.obvious.tails import Limits, is_steady
+from fifc.scoring.obvious.variables import SCREEN_ROWS, Variable, find_partners
 from fifc.table.schema import Column
 
 # Each computed column costs time in every scorer, so only the best few are kept.
-MOST_RESIDUALS, MOST_EMPTY = 8, 6
+MOST_RESIDUALS, MOST_EMPTY = 8, 4
 # A context must narrow a number by this many nats, which is about half of its variance.
 LEAST_GAIN = 0.35
-_MOST_TARGETS, _MOST_CONTEXTS, _MOST_PAIRS = 24, 6, 60
-_SCREEN_ROWS, _FIT_ROWS = 2_000, 20_000
-_MOST_CATEGORIES, _ROWS_A_CATEGORY = 1_000, 8
+_LEAST_DEPENDENCE = 0.1
+_MOST_TARGETS, _MOST_CONTEXTS, _MOST_PAIRS = 20, 12, 40
+_FIT_ROWS = 10_000
 _MOST_PAIR_CELLS = 10_000
-_FEWEST_CYCLES = 4
-
-
-@dataclass(frozen=True)
-class Variable:
-    """A column, or the hour or weekday of one, with its `values` in the sample."""
-
-    column: Column
-    key: Expression
-    values: Floats
-
-    @property
-    def is_number(self) -> bool:
-        return self.column.kind == "number"
-
-    def groups(self) -> Groups:
-        if self.column.kind == "category":
-            return Groups.of_categories(self.column, self.values)
-        return Groups.of_numbers(self.key, self.values)
 
 
 @dataclass(frozen=True)
 class _Relation:
-    """The variable `target`, explained by those of its `partners` that the `shape` uses."""
+    """The number `target`, explained by those of the `candidates` that the `shape` uses."""
 
-    target: int
-    partners: list[int]
+    target: Variable
+    candidates: list[Variable]
     shape: Shape
     gain: float
 
     @property
-    def members(self) -> frozenset[int]:
-        return frozenset([self.target, *(self.partners[k] for k in self.shape.contexts)])
+    def members(self) -> set[Variable]:
+        return {self.target, *(self.candidates[k] for k in self.shape.contexts)}
 
-
-def variables(columns: Sequence[Column], values: Mapping[str, Floats]) -> Iterator[Variable]:
-    """What may take part in a relation. A time does so only if it spans several cycles."""
-    for each in columns:
-        key, cells = column(each.name), values[each.name]
-        few = min(_MOST_CATEGORIES, len(cells) // _ROWS_A_CATEGORY)
-        if each.kind == "number" or (each.kind == "category" and 2 <= len(each.counts) <= few):
-            yield Variable(each, key, cells)
-        for clock, (seconds, cycle) in CLOCKS.items() if each.kind == "time" else ():
-            if len(np.unique(sorted_finite(cells) // (seconds * cycle))) >= _FEWEST_CYCLES:
-                yield Variable(each, apply(clock, key), evaluate(apply(clock, key), values))
+    @property
+    def is_named(self) -> bool:
+        """Whether a category or a time takes part. People think of those relations first."""
+        return not all(each.is_number for each in self.members)
 
 
 class Search:
-    """The relations among `variables`, whose far-out values should be blank."""
+    """The relations among `variables`. In them and in `values`, far-out cells should be blank."""
 
-    def __init__(self, variables: Sequence[Variable], rng: np.random.Generator) -> None:
-        self._variables, self._rng = variables, rng
-        self._groups = cache(lambda index: variables[index].groups())
+    def __init__(
+        self, variables: Sequence[Variable], values: Mapping[str, Floats], rng: np.random.Generator
+    ) -> None:
+        self._variables, self._values = variables, values
         self._order = rng.permutation(len(variables[0].values))
-        # For each variable, those that it depends on most, and how much.
-        self._partners: list[dict[int, float]] = []
-        for first in range(0, len(variables), BLOCK_COLUMNS):
-            self._screen(first, variables[first : first + BLOCK_COLUMNS])
+        self._partners = find_partners(variables, self._order[:SCREEN_ROWS])
         self._kept: list[_Relation] = []
 
-    def _screen(self, first: int, block: Sequence[Variable]) -> None:
-        rows = self._order[:_SCREEN_ROWS]
-        named = {
-            k: self._groups(first + k).take(rows)
-            for k, each in enumerate(block)
-            if not each.is_number and len(self._groups(first + k)) > 5
-        }
-        shares = dependence([each.values[rows] for each in block], named)
-        sources = [{each.column.name, *each.column.reads} for each in block]
-        for own, row in zip(sources, shares, strict=True):
-            strongest = np.argsort(-row, kind="stable")[: 2 * _MOST_CONTEXTS].tolist()
-            # A derived column follows from its operands by definition, which is no finding.
-            found = [k for k in strongest if row[k] > 0 and not own & sources[k]]
-            self._partners.append({first + k: float(row[k]) for k in found})
+    def residuals(self) -> list[Check]:
+        """A check for each number that other variables explain well."""
+        checks, covered = list[Check](), set[Variable]()
+        for found in sorted(self._relations(), key=lambda each: -each.gain - each.is_named):
+            if len(checks) == MOST_RESIDUALS or (found.members <= covered and not found.is_named):
+                continue
+            relation = self._turned_to_last_member(found)
+            regression = self._regression(relation.target, relation.candidates, _FIT_ROWS)
+            name = relation.target.column.name
+            residual = regression.residual(name, relation.shape)
+            check = residual and residual_check(name, residual, self._values)
+            if check and (check.is_tidy or relation.is_named):
+                checks.append(check)
+                covered |= relation.members
+                self._kept.append(relation)
+        return checks
 
-    def residuals(self) -> list[tuple[Column, Expression]]:
-        """Each number that other variables explain well, with its residual."""
-        found, tried = dict[frozenset[int], _Relation](), 0
-        for target in sorted(range(len(self._variables)), key=self._priority, reverse=True):
-            if tried == _MOST_TARGETS or self._priority(target) < 0.1:
+    def _relations(self) -> list[_Relation]:
+        found, tried = list[_Relation](), 0
+        for target in sorted(self._variables, key=self._priority, reverse=True):
+            if tried == _MOST_TARGETS or self._priority(target) < _LEAST_DEPENDENCE:
                 break
             # A relation checks all of its members, so it is not fitted again the other way round.
             pair = {target, next(iter(self._partners[target]))}
-            if _is_measure(self._variables[target]) and not any(pair <= each for each in found):
-                relation = self._relation(target, self._candidates(target))
-                tried += 1
-                if relation.gain >= LEAST_GAIN:
-                    found[relation.members] = relation
-        kept = []
-        for relation in sorted(found.values(), key=self._rank):
-            checked_already = frozenset[int]().union(*(each.members for each in self._kept))
-            is_news = self._has_named_member(relation) or not relation.members <= checked_already
-            if not is_news or len(kept) == MOST_RESIDUALS:
-                continue
-            relation = self._turned_to_last_member(relation)
-            checked = self._variables[relation.target].column
-            regression = self._regression(relation.target, relation.partners, _FIT_ROWS)
-            if residual := regression.residual(checked.name, relation.shape):
-                kept.append((checked, residual))
-                self._kept.append(relation)
-        return kept
+            if _is_measure(target) and not any(pair <= each.members for each in found):
+                relation, tried = self._relation(target, self._candidates(target)), tried + 1
+                is_new = all(relation.members != each.members for each in found)
+                if relation.gain >= LEAST_GAIN and is_new:
+                    found.append(relation)
+        return found
 
-    def _relation(self, target: int, partners: list[int]) -> _Relation:
-        shape, gain = self._regression(target, partners, _SCREEN_ROWS).best_shape()
+    def _priority(self, target: Variable) -> float:
+        shares = self._partners[target]
+        is_named = any(share > 0.4 and not each.is_number for each, share in shares.items())
+        return max(shares.values(), default=0.0) + (3 if is_named else 0)
+
+    def _candidates(self, target: Variable) -> list[Variable]:
+        """The strongest partners and then any others, which may matter once those are taken out."""
+        others = (
+            each for each in self._variables[: 2 * _MOST_CONTEXTS] if each.is_apart_from(target)
+        )
+        return list(dict.fromkeys([*self._partners[target], *others]))[:_MOST_CONTEXTS]
+
+    def _relation(self, target: Variable, candidates: list[Variable]) -> _Relation:
+        shape, gain = self._regression(target, candidates, SCREEN_ROWS).best_shape()
         # Among many columns and few rows, some seem to fit by chance.
-        rows = min(len(self._order), _SCREEN_ROWS)
+        rows = min(len(self._order), SCREEN_ROWS)
         chance = len(shape.contexts) * 2 * math.log(len(self._variables)) / rows
-        return _Relation(target, partners, shape, gain - chance)
+        return _Relation(target, candidates, shape, gain - chance)
 
-    def _rank(self, relation: _Relation) -> float:
-        return -relation.gain - self._has_named_member(relation)
-
-    def _has_named_member(self, relation: _Relation) -> bool:
-        return not all(self._variables[k].is_number for k in relation.members)
+    def _regression(self, target: Variable, candidates: list[Variable], least: int) -> Regression:
+        rows = self._order[: max(least, *(20 * len(each.groups) for each in candidates))]
+        contexts = [
+            Context(each.groups.take(rows), each.values[rows] if each.is_number else None)
+            for each in candidates
+        ]
+        return Regression(target.values[rows], contexts)
 
     def _turned_to_last_member(self, relation: _Relation) -> _Relation:
         """A total tends to stand after its parts, and a reason should name the total."""
-        last = max(relation.members)
-        if (
-            last == relation.target
-            or relation.shape.tables
-            or not _is_measure(self._variables[last])
-        ):
+        *others, last = sorted(relation.members, key=lambda each: each.place)
+        if last is relation.target or relation.shape.tables or not _is_measure(last):
             return relation
-        turned = self._relation(last, sorted(relation.members - {last}))
+        turned = self._relation(last, others)
         is_as_good = turned.members == relation.members and turned.gain > 0.75 * relation.gain
         return turned if is_as_good else relation
 
-    def empty_cells(self, ordered: Mapping[str, Floats]) -> list[tuple[Column, Expression]]:
-        """The best gaps and unseen pairs, of which all together may hold only a few rows."""
+    def empty_cells(self) -> list[Check]:
+        """The best gaps and unseen pairs, which together may raise only a few false alarms."""
         # The gaps of a number that a category explains are those between the categories.
-        explained = {each.target for each in self._kept if self._has_named_member(each)}
-        numbers = (
-            v.column for k, v in enumerate(self._variables) if v.is_number and k not in explained
-        )
-        found = [(each, empty.gaps(each.name, ordered[each.name])) for each in numbers]
-        pairs = {
-            (min(one, other), max(one, other)): share
-            for one, partners in enumerate(self._partners)
-            for other, share in partners.items()
-            if share > 0.1 and not any({one, other} <= each.members for each in self._kept)
-        }
-        for pair in sorted(pairs, key=pairs.__getitem__, reverse=True)[:_MOST_PAIRS]:
-            one, other = sorted(pair, key=lambda k: self._variables[k].column.kind != "time")
-            if self._variables[other].column.kind != "time":
-                found.append((self._variables[other].column, self._unseen_pairs(one, other)))
-        useful = [(checked, cells) for checked, cells in found if cells and cells.power > 0.04]
-        kept, rows_left = [], max(6, len(self._order) // 400)
-        for checked, cells in sorted(useful, key=lambda each: -each[1].power):
-            # New rows fall there about as often as training rows did, or once if none did.
-            if len(kept) < MOST_EMPTY and cells.seen + 1 <= rows_left:
-                kept.append((checked, cells.expression))
-                rows_left -= cells.seen + 1
-        return kept
-
-    def _unseen_pairs(self, *pair: int) -> empty.EmptyCells | None:
-        one, other = map(self._groups, pair)
-        if one.ranges and other.ranges:
-            one, other = (
-                empty.grid_of(self._variables[k].key, self._variables[k].values) for k in pair
-            )
-        if one.ranges != other.ranges or len(one) * len(other) > _MOST_PAIR_CELLS:
-            return None
-        return empty.unseen_pairs(one, other)
-
-    def _priority(self, target: int) -> float:
-        """Numbers that a category or a time explains come first, since people think of those."""
-        shares = self._partners[target].items()
-        return max(
-            (share + 3 * (share > 0.4 and not self._variables[k].is_number) for k, share in shares),
-            default=0.0,
-        )
-
-    def _candidates(self, target: int) -> list[int]:
-        """The strongest partners. A weak one may matter once they are taken out, so small tables
-        offer all their variables."""
-        chosen = list(self._partners[target])[:_MOST_CONTEXTS]
-        own = {(checked := self._variables[target].column).name, *checked.reads}
-        for index, each in enumerate(self._variables[: 4 * _MOST_CONTEXTS]):
-            is_free = not own & {each.column.name, *each.column.reads}
-            if len(chosen) < 2 * _MOST_CONTEXTS and index not in chosen and is_free:
-                chosen.append(index)
-        return chosen
-
-    def _regression(self, target: int, partners: Sequence[int], most_rows: int) -> Regression:
-        largest = max(len(self._groups(k)) for k in partners)
-        rows = self._order[: max(most_rows, 20 * largest)]
-        contexts = [
-            Context(
-                self._groups(k), each.values if (each := self._variables[k]).is_number else None
-            )
-            for k in partners
+        explained = {each.target for each in self._kept if each.is_named}
+        found = [
+            (each, empty.gaps(each.column.name, each.ordered))
+            for each in self._variables
+            if each.is_number and each not in explained
         ]
-        return Regression(self._variables[target].values[rows], [c.take(rows) for c in contexts])
+        found += [(other, _unseen_pairs(one, other)) for one, other in self._unexplained_pairs()]
+        useful = [(each, cells) for each, cells in found if cells and cells.power > 0.04]
+        checks, budget = (
+            list[Check](),
+            max(3, min(len(self._order) // 200, 8), len(self._order) // 500),
+        )
+        for each, cells in sorted(useful, key=lambda pair: -pair[1].power):
+            if len(checks) < MOST_EMPTY and cells.false_alarms <= budget:
+                marker = Column("", expression=cells.expression, checks=each.column.name)
+                checks.append(Check(marker, Limits(high=0.5)))
+                budget -= cells.false_alarms
+        return checks
+
+    def _unexplained_pairs(self) -> list[tuple[Variable, ...]]:
+        """The most dependent pairs, with a time first, since the second is the one checked."""
+        shares = {
+            tuple(
+                sorted((one, other), key=lambda each: (each.column.kind != "time", each.place))
+            ): share
+            for one, partners in self._partners.items()
+            for other, share in partners.items()
+            if share > _LEAST_DEPENDENCE
+            and not any({one, other} <= each.members for each in self._kept)
+        }
+        strongest = sorted(shares, key=shares.__getitem__, reverse=True)[:_MOST_PAIRS]
+        return [pair for pair in strongest if pair[1].column.kind != "time"]
+
+
+def _unseen_pairs(one: Variable, other: Variable) -> empty.EmptyCells | None:
+    first, second = _cells_of(one), _cells_of(other)
+    return (
+        empty.unseen_pairs(first, second) if len(first) * len(second) <= _MOST_PAIR_CELLS else None
+    )
+
+
+def _cells_of(variable: Variable) -> Groups:
+    """Each category, flag or code is a cell. Quantities and hours are cut into a coarse grid."""
+    is_name = variable.column.kind == "category" or variable.key.operation == "weekday"
+    is_flag = np.count_nonzero(np.diff(variable.ordered)) < 5
+    if is_name or is_flag or len(empty.codes_among(variable.ordered)):
+        return replace(variable.groups, ranges=False)
+    return empty.grid_of(variable.key, variable.values)
 
 
 def _is_measure(variable: Variable) -> bool:
     """Flags and other numbers with very few values are left to the search for unseen pairs."""
-    ordered = sorted_finite(variable.values)
-    return variable.is_number and not is_steady(ordered) and np.count_nonzero(np.diff(ordered)) > 4
+    if not variable.is_number or is_steady(variable.ordered):
+        return False
+    return np.count_nonzero(np.diff(variable.ordered)) > 4

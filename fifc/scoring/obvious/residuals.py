@@ -20,8 +20,6 @@ from fifc.table.expressions.tree import Expression, apply, column, number
 MOST_TERMS, MOST_TABLES = 4, 2
 # A further term must explain this share of the variance that the others leave.
 LEAST_GAIN = 0.1
-# No relation counts as tighter than this share of its column's own spread.
-TIGHTEST = 1e-3
 _FEWEST_ROWS = 20
 
 
@@ -68,8 +66,9 @@ class Regression:
     def __init__(self, values: Floats, contexts: Sequence[Context]) -> None:
         self.values, self.contexts = values, contexts
         ordered = sorted_finite(values)
+        self._tightest = tightest(len(ordered))
         own_spread = spread_of(ordered - ordered[len(ordered) // 2], 0.95)
-        self._least_spread = max(resolution(ordered) / 2, TIGHTEST * own_spread) or 1.0
+        self._least_spread = max(resolution(ordered) / 2, self._tightest * own_spread) or 1.0
 
     def best_shape(self) -> tuple[Shape, float]:
         """The shape that explains the number best, and how many nats a row it gains."""
@@ -128,7 +127,9 @@ class Regression:
     def _next_shapes(self, fit: _Fit) -> list[tuple[float, Shape]]:
         """Each shape with one more term, and the share of the variance that it would explain."""
         shape, found = fit.shape, []
-        if spread_of(fit.deviations, 0.95) < (TIGHTEST if shape.is_product else self._least_spread):
+        if spread_of(fit.deviations, 0.95) < (
+            self._tightest if shape.is_product else self._least_spread
+        ):
             return []
         usual = _not_outlying(fit.deviations)
         rows, left = fit.rows[usual], _standardised(fit.deviations[usual])
@@ -199,7 +200,7 @@ class Regression:
         return (column(name) - reduce(Expression.__add__, terms)) / spread
 
     def _ratio(self, name: str, fit: _Fit) -> Expression | None:
-        within, factors = min(max(spread_of(fit.deviations), TIGHTEST), 1) / 10, []
+        within, factors = min(max(spread_of(fit.deviations), self._tightest), 1) / 10, []
         for index, table in zip(fit.shape.tables, fit.tables, strict=True):
             factors.append(self.contexts[index].groups.table(np.exp(table), np.exp(table) * within))
         divisors = []
@@ -217,6 +218,11 @@ class Regression:
         return column(name) / reduce(Expression.__truediv__, divisors, product)
 
 
+def tightest(rows: int) -> float:
+    """No relation counts as tighter than this share of its column's size, given so many rows."""
+    return max(1e-3, 2 / max(rows, 1))
+
+
 def explained_share(index: Ints, standardised: Floats) -> float:
     """The share of the values' variance that lies between their groups, beyond chance."""
     counts, sums = np.bincount(index + 1), np.bincount(index + 1, standardised)
@@ -225,7 +231,7 @@ def explained_share(index: Ints, standardised: Floats) -> float:
 
 
 def _is_positive(values: Floats) -> bool:
-    return bool((values <= 0).sum() <= len(values) // 50)
+    return bool((values <= 0).sum() <= max(2, len(values) // 500))
 
 
 def _not_outlying(deviations: Floats) -> Bools:

@@ -31,6 +31,10 @@ class Limits:
         """The values, with a blank in place of each one that is far out."""
         return np.where((values < self.low) | (values > self.high), np.nan, values)
 
+    def trimmed(self, ordered: Floats) -> Floats:
+        """The sorted values without those that are far out."""
+        return ordered[ordered.searchsorted(self.low) : ordered.searchsorted(self.high, "right")]
+
 
 def sorted_finite(values: Floats) -> Floats:
     return np.sort(values[np.isfinite(values)])
@@ -75,7 +79,7 @@ def fit_limits(
             _reach(side, body, _most_outliers(count, len(side), departures), count, caution)
             for side in (below, above)
         )
-        return _rounded(centre - reach, centre, centre + reach)
+        return rounded_limits(centre - reach, centre, centre + reach)
     # A short side borrows from the other, since a small sample may show little of it.
     body = max(float(np.partition(abs(offsets), count * 4 // 5)[count * 4 // 5]), step, least_reach)
     body = body or float(np.median(np.append(below, above)))
@@ -88,7 +92,7 @@ def fit_limits(
         low = max(low, _floor_above_zero(ordered, step, caution))
     if centre < 0:
         high = min(high, -_floor_above_zero(-ordered[::-1], step, caution))
-    return _rounded(low, centre, high)
+    return rounded_limits(low, centre, high)
 
 
 def _most_outliers(count: int, on_this_side: int, all_of_side: int = 0) -> int:
@@ -137,7 +141,7 @@ def _floor_above_zero(ordered: Floats, step: float, caution: float) -> float:
     return floor if is_clear else -math.inf
 
 
-def _rounded(low: float, centre: float, high: float) -> Limits:
+def rounded_limits(low: float, centre: float, high: float) -> Limits:
     """Short numbers are easier to read, and give away no row's exact value."""
     low, high = max(low, -_LARGEST), min(high, _LARGEST)
     below, above = centre / 2 - low / 2, high / 2 - centre / 2

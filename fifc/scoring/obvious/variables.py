@@ -1,0 +1,124 @@
+"""What may take part in a relation, and a quick screen for which of those depend on which."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fifc.arrays import Floats, Ints
+from fifc.scoring.obvious.groups import Groups
+from fifc.scoring.obvious.tails import sorted_finite
+from fifc.table.expressions.evaluation import evaluate
+from fifc.table.expressions.tree import CLOCKS, Expression, apply, column
+from fifc.table.schema import Column
+
+# Columns are compared within blocks of this many, which keeps the time linear in the columns.
+BLOCK_COLUMNS = 500
+SCREEN_ROWS = 2_000
+_MOST_PARTNERS = 12
+_MOST_CATEGORIES, _ROWS_A_CATEGORY = 1_000, 8
+_FEWEST_CYCLES = 4
+_WAVES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """A column, or the hour or weekday of one, with its `values` in the sample."""
+
+    place: int
+    column: Column
+    key: Expression
+    values: Floats
+
+    @property
+    def is_number(self) -> bool:
+        return self.column.kind == "number"
+
+    @cached_property
+    def ordered(self) -> Floats:
+        return sorted_finite(self.values)
+
+    @cached_property
+    def groups(self) -> Groups:
+        if self.column.kind == "category":
+            return Groups.of_categories(self.column, self.values)
+        return Groups.of_numbers(self.key, self.values)
+
+    def is_apart_from(self, other: "Variable") -> bool:
+        """A derived column follows from its operands by definition, which is no finding."""
+        own = {self.column.name, *self.column.reads}
+        return own.isdisjoint((other.column.name, *other.column.reads))
+
+
+# For each variable, those that it depends on most, the strongest first, and by how much.
+Partners = dict[Variable, dict[Variable, float]]
+
+
+def variables(columns: Sequence[Column], values: Mapping[str, Floats]) -> list[Variable]:
+    keys = [(each, key) for each in columns for key in _keys(each, values[each.name])]
+    return [Variable(k, each, key, evaluate(key, values)) for k, (each, key) in enumerate(keys)]
+
+
+def _keys(source: Column, cells: Floats) -> Iterator[Expression]:
+    """Ids have too few rows each to take part, and a time must span several cycles."""
+    few = min(_MOST_CATEGORIES, len(cells) // _ROWS_A_CATEGORY)
+    if source.kind == "number" or (source.kind == "category" and 2 <= len(source.counts) <= few):
+        yield column(source.name)
+    if source.kind == "time":
+        for clock, (seconds, cycle) in CLOCKS.items():
+            if len(np.unique(cells[np.isfinite(cells)] // (seconds * cycle))) >= _FEWEST_CYCLES:
+                yield apply(clock, column(source.name))
+
+
+def find_partners(everything: Sequence[Variable], rows: Ints) -> Partners:
+    partners = Partners()
+    for first in range(0, len(everything), BLOCK_COLUMNS):
+        block = everything[first : first + BLOCK_COLUMNS]
+        named = {
+            k: each.groups.take(rows)
+            for k, each in enumerate(block)
+            if not each.is_number and len(each.groups) > 5
+        }
+        shares = _dependence([each.values[rows] for each in block], named)
+        for each, row in zip(block, shares, strict=True):
+            strongest = np.argsort(-row, kind="stable")[:_MOST_PARTNERS].tolist()
+            found = (k for k in strongest if row[k] > 0 and each.is_apart_from(block[k]))
+            partners[each] = {block[k]: float(row[k]) for k in found}
+    return partners
+
+
+def _dependence(columns: Sequence[Floats], named_groups: dict[int, Groups]) -> Floats:
+    """(columns, columns): about the share of one column's variation that the other explains.
+
+    Numbers are compared by a few waves over their ranks, which finds lines, curves and rings.
+    A column in `named_groups`, such as a category, is compared by its groups.
+    """
+    count, rows = len(columns), len(columns[0])
+    waves = np.array([_waves(each) for each in columns])
+    flat = waves.reshape(count * _WAVES, rows)
+    squares = ((flat @ flat.T) ** 2).reshape(count, _WAVES, count, _WAVES)
+    shares = squares.sum(axis=(1, 3), dtype=float) - 2 * _WAVES**2 / rows
+    for index, groups in named_groups.items():
+        order = np.argsort(groups.index, kind="stable")
+        _, starts, counts = np.unique(groups.index[order], return_index=True, return_counts=True)
+        sums = np.add.reduceat(flat[:, order], starts, axis=1)
+        between = (sums**2 / counts).sum(axis=1).reshape(count, _WAVES).sum(axis=1)
+        chance = _WAVES * (len(counts) + 3) / rows
+        shares[index] = shares[:, index] = np.maximum(shares[index], between - chance)
+    np.fill_diagonal(shares, 0)
+    return shares
+
+
+def _waves(values: Floats) -> Floats:
+    """(waves, rows): cosines of the ranks, made orthonormal. Equal values share a rank."""
+    known = np.isfinite(values)
+    _, which, counts = np.unique(values[known], return_inverse=True, return_counts=True)
+    ranks = ((np.cumsum(counts) - counts / 2) / max(known.sum(), 1)).astype(np.float32)
+    waves = np.zeros((_WAVES, len(values)), np.float32)
+    for k in range(min(_WAVES, len(counts) - 1)):
+        wave = np.cos((k + 1) * np.pi * ranks)[which]
+        waves[k, known] = wave - wave.mean()
+        waves[k] -= waves[:k].T @ (waves[:k] @ waves[k])
+        waves[k] /= max(float(np.linalg.norm(waves[k])), 1e-3)
+    return waves
