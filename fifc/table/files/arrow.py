@@ -14,6 +14,9 @@ from fifc.table.files.streams import Source
 from fifc.table.parse.cells import Cells
 from fifc.table.table import Part, Table, batch_rows
 
+_TICKS_A_SECOND = {"day": 1 / 86_400, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_FARTHEST_SECOND = 1e12
+
 
 def open_arrow(source: Source, reading: Reading, *, is_parquet: bool) -> Table:
     form = "Parquet" if is_parquet else "Feather"
@@ -57,11 +60,24 @@ def _columns_of(table: Any) -> tuple[list[str], list[Cells]]:
     return table.column_names, [pl.Series(_for_polars(column)) for column in table.columns]
 
 
+def _without_far_times(times: pl.Series) -> pl.Series:
+    """Polars cannot spell a time such as a database's infinity, so that becomes its seconds."""
+    ticks = _TICKS_A_SECOND[getattr(times.dtype, "time_unit", "day")]
+    seconds = times.to_physical() / ticks
+    if not (is_far := seconds.abs() > _FARTHEST_SECOND).any():
+        return times
+    return seconds.cast(pl.String).zip_with(
+        is_far, times.clone().scatter(is_far.arg_true(), None).cast(pl.String)
+    )
+
+
 def _for_polars(column: Any) -> Any:
     """Polars has no fixed time zones, wide decimals or intervals of months."""
     kind = column.type
-    if pa.types.is_timestamp(kind) and (kind.tz or "").startswith(("+", "-")):
-        return column.cast(pa.timestamp(kind.unit, "UTC"))
+    if pa.types.is_timestamp(kind) and kind.tz and "/" not in kind.tz:
+        column = column.cast(pa.timestamp(kind.unit, "UTC"))
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return _without_far_times(pl.Series(column))
     if pa.types.is_decimal256(kind):  # Only the way through text rounds as a CSV cell does.
         return column.cast(pa.string()).cast(pa.float64())
     if pa.types.is_nested(kind) or pa.types.is_interval(kind):

@@ -15,7 +15,7 @@ from fifc.table.files.streams import Source
 from fifc.table.schema import Kind
 from fifc.table.table import Part, Table, batch_rows
 
-FIELDS_LINE = r"#(?:fields\t|Fields: )"
+FIELDS_LINE = r"#(?:fields\t|Fields: (?!.*,))"
 _BLOCK = 4_000_000
 _ATTRIBUTE = re.compile(r"""(?i)\s*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(\{?)""")
 
@@ -23,7 +23,8 @@ _ATTRIBUTE = re.compile(r"""(?i)\s*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*
 def open_fields_log(source: Source, start: str, reading: Reading) -> Table:
     """Logs that were joined end to end have a header each, and the order of fields may differ."""
     first = re.findall(rf"(?m)^{FIELDS_LINE}.*", start)[0]
-    separator = "\t" if "\t" in first else " "
+    # CloudFront has spaces between its names, but tabs between its cells.
+    separator = "\t" if "\t" in start else " "
 
     def split(lines: pl.Series) -> pl.Series:
         if "   " in first:  # Some labelled Zeek logs put three spaces before the added fields.
@@ -31,7 +32,7 @@ def open_fields_log(source: Source, start: str, reading: Reading) -> Table:
         return lines.str.strip_chars_end(" \r").str.split(separator)
 
     def fields_in(line: str) -> list[str]:
-        return list(split(pl.Series([line]))[0][1:])
+        return line.split()[1:]
 
     header = fields_in(first)
     types = fields_in("".join(re.findall(r"(?m)^#types\t.*", start)[:1]))

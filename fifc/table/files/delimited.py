@@ -255,7 +255,8 @@ def _split_plain(block: str, dialect: Dialect, layout: Layout) -> list[pl.Series
     if not has_blank_rows and dialect.is_plain(block):
         with suppress(pl.exceptions.PolarsError):
             columns = list(dialect.columns(block, width))
-            return [] if (columns[-1] == layout.header[-1]).any() else columns
+            last = max(index for index, name in enumerate(layout.header) if name or not index)
+            return [] if (columns[last] == layout.header[last]).any() else columns
     return []
 
 

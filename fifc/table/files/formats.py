@@ -16,10 +16,10 @@ _START_CHARACTERS = 100_000
 _OTHER_FILES = {
     rb"\xd0\xcf\x11\xe0": "an old or locked workbook; save it as xlsx",
     rb"PK.{28}mimetype": "an OpenDocument file; save it as xlsx",
-    rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18|\x1f\x9d|.{257}ustar": (
+    rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18|\x1f\x9d|.{257}ustar[\x00 ][0 ]": (
         "a zstd, 7z, rar, lz4, Z or tar archive; unpack it first"
     ),
-    rb"SQLite format 3|.{8}DUCK|PGDMP|.{4}Standard (?:Jet|ACE)": "a database; export one table",
+    rb"SQLite format 3|.{8}DUCK.\x00|PGDMP|.{4}Standard (?:Jet|ACE)": "a database; export one table",
     rb"\x93NUMPY|\x89HDF|MATLAB \d|CDF[\x01\x02]|\x80[\x02-\x05]|RD[AX]\d\n|X\n\x00": (
         "a NumPy, HDF5, MATLAB, NetCDF, pickle or R file; save it as CSV or Parquet"
     ),
@@ -32,7 +32,7 @@ _OTHER_FILES = {
 }
 # Text is in one of these formats if it starts like this.
 _OTHER_TEXTS = {
-    r"\s*<(?:[?!]|[\w:]+(?: [^>]*=|>\s*<))": "XML or HTML",
+    r"\s*<(?:[?!]|[\w:]+(?: [^>]*=|>[ \r\n]*<))": "XML or HTML",
     r"(?is)(?:\s*(?:--|/\*)[^\n]*\n)*\s*(?:create table|insert into|drop table|set \w+ ?=|pragma "
     r"|begin transaction)": "an SQL dump",
     r"(?:---\s*\n)?(?:[\w-]+:\s*\n)? *- [\w-]+: |\[[\w .-]+\]\s*\n[\w.-]+ ?=": "YAML, TOML or INI",
@@ -65,7 +65,7 @@ def open_source(source: Source, reading: Reading, expected: Sequence[Column]) ->
         start = file.read(512)
     for pattern, what in _OTHER_FILES.items():
         require(not re.match(pattern, start, re.DOTALL), f"{source.title} is {what}")
-    if start.startswith((b"PAR1", b"ARROW1")):
+    if re.match(rb"PAR1[^\s!-~]|ARROW1\x00", start):
         from fifc.table.files.arrow import open_arrow
 
         return open_arrow(source, reading, is_parquet=start.startswith(b"PAR1"))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from fifc import limits
-from fifc.errors import FifcError, require
+from fifc.errors import require
 from fifc.table.files.layout import is_value
 from fifc.table.files.streams import Source
 from fifc.table.schema import Column
@@ -24,15 +24,13 @@ def records_in(source: Source, expected: Sequence[Column]) -> list[str]:
         f"{source.title} is one JSON document past the limit of {limits.JSON_CHARACTERS:,} "
         "characters; save it as JSON Lines, which may have any length",
     )
-    try:
+    with source.parsing("JSON"):
         values = list(_values(text))
         is_record = isinstance(values[0], dict) and any(c.name in values[0] for c in expected)
         if len(values) > 1 or (is_record and not _are_columns(values[0])):
             return list(map(json.dumps, _named(values, None, expected)))
         longest = max(_tables(values[0], expected), key=len, default=values)
         return list(map(json.dumps, longest))
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise FifcError(f"{source.title} is not valid JSON: {error}") from error
 
 
 def _values(text: str) -> Iterator[Any]:

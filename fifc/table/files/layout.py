@@ -25,7 +25,7 @@ Record = tuple[int, Sequence[Any]]
 
 NUMBER = re.compile(r"\s*[-+(]?[$€£¥]?-?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)? ?[%$€£¥)]?\s*")
 _DATE = re.compile(r"\s*\d+[-/.]\d+[-/.]\d+.*")
-RULE = re.compile(r"[-=+:| ]*(?:--|==)[-=+:| ]*")
+RULE = re.compile(r"(?=.*(?:--|==))[-=+:| ]*")
 _UNIT = re.compile(
     r"(?i)\s*(?:[(\[].*[)\]]|[°º].{1,2}|deg.?[cf]|[%$€£]|[^\d\s/]{1,4}/[^\d\s/]{1,4}[23]?|[kmµ]?"
     r"(?:[gmsvaw]|pa|wh|hz|bar)|hpa|rpm|pp[mb]|volts|usd|eur|float\d*|double|int(?:eger|\d*)"
@@ -65,8 +65,10 @@ class Layout:
         return Part(columns, np.array(list(rows), dtype=np.int64), flaws)
 
     def _is_header(self, row: Sequence[Any]) -> bool:
+        """A header of numbers alone cannot be told from a row that happens to equal it."""
         first, *others = self.header
-        return list(row[1:]) == others and (row[0] or "") in (first, f"\ufeff{first}")
+        is_same = list(row[1:]) == others and (row[0] or "") in (first, f"\ufeff{first}")
+        return is_same and not all(map(is_value, filter(None, self.header)))
 
     def note_passed_rows(self, count: int) -> None:
         counts = {"empty row": count - len(self.repeats), "repeated header": len(self.repeats)}

@@ -22,6 +22,7 @@ import fifc
 from fifc import FifcError, limits
 from fifc.options import Options
 from fifc.table.infer.profile import profile
+from fifc.table.schema import Column
 from fifc.table.source import open_table
 
 FRAME = pd.DataFrame({"site": ["Oslo", "Köln", "Oslo"], "load": [1.5, 2.25, 30.0]})
@@ -84,6 +85,7 @@ FORMATS = {
     "zeek": ZEEK + "Oslo\t1.5\nKöln\t2.25\nOslo\t30\n#close\t2025-01-01\n",
     "joined zeek": ZEEK + "Oslo\t1.5\n#close\tx\n#fields\tload\tsite\n2.25\tKöln\n30\tOslo\n",
     "w3c": "#Version: 1.0\r\n#Fields: site load \r\nOslo 1.5\r\nKöln 2.25\r\nOslo 30\r\n",
+    "cloudfront": "#Version: 1.0\n#Fields: site load\nOslo\t1.5\nKöln\t2.25\nOslo\t30\n",
     "arff": "% it's a, b\n@RELATION r\n@attribute 'site' {Oslo,Köln}\n@ATTRIBUTE load real\n"
     "@DATA\n'Oslo', 1.5\n% more\nKöln,2.25\n\n\"Oslo\",30\n",
     "R": '"site"\t"load"\n"1"\t"Oslo"\t1.5\n"2"\t"Köln"\t2.25\n"3"\t"Oslo"\t30\n',
@@ -140,8 +142,18 @@ def test_what_is_no_table_is_refused_by_name(name, read):
 
 @pytest.mark.parametrize("name", ["bz2", "xz", "zip", "feather", "array"])
 def test_a_file_that_is_cut_off_is_refused(name, read):
-    with pytest.raises(FifcError, match=r"cannot read|not valid JSON"):
+    with pytest.raises(FifcError, match="cannot read"):
         read(FORMATS[name][:-9])
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["PAR1,PAR2", "<DATE>\t<OPEN>", "[Time],[Load]", "ID,NAME_DUCKS", "set point,x", "0,1"],
+)
+def test_a_header_that_starts_like_another_format_is_a_header(header, read):
+    rows = "\n1.5,2\n0,1\n3,4.5\n"
+    found = read(header + (rows.replace(",", "\t") if "\t" in header else rows))
+    assert len(found.sample) == 3
 
 
 def test_declared_kinds_are_kept(read):
@@ -183,6 +195,12 @@ def test_arrow_types_that_polars_lacks(is_file, tmp_path):
     assert found.sample.values("who.age") == [3, None]
     assert found.schema.columns[1].categories == ("0x0a000041", "0x0a000061")
     assert found.schema.encode(found.sample)[:, -1].tolist() == [1, 4]
+
+
+def test_a_time_that_stands_for_infinity_stops_nothing():
+    ends = pa.array([0, 2**63 - 1, None, 10**6], pa.timestamp("us", "Z"))
+    (rows,) = open_table(pa.table({"end": ends})).rows([Column("end", "time")])
+    assert rows.values("end") == [0, pytest.approx(2**63 / 1e6), None, 1]
 
 
 def workbook(path, rows, merged=(), percent=()):
