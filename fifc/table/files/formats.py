@@ -19,7 +19,7 @@ _OTHER_FILES = {
     rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18|\x1f\x9d|.{257}ustar[\x00 ][0 ]": (
         "a zstd, 7z, rar, lz4, Z or tar archive; unpack it first"
     ),
-    rb"SQLite format 3|.{8}DUCK.\x00|PGDMP|.{4}Standard (?:Jet|ACE)": "a database; export one table",
+    rb"SQLite format|.{8}DUCK.\x00|PGDMP|.{4}Standard (?:Jet|ACE)": "a database; export one table",
     rb"\x93NUMPY|\x89HDF|MATLAB \d|CDF[\x01\x02]|\x80[\x02-\x05]|RD[AX]\d\n|X\n\x00": (
         "a NumPy, HDF5, MATLAB, NetCDF, pickle or R file; save it as CSV or Parquet"
     ),
