@@ -60,6 +60,7 @@ class Options:
     category: tuple[str, ...] = ()
     derive: tuple[str, ...] = ()
 
+    per: str | None = None
     by: tuple[str, ...] = ()
     window: str | None = None
     time: str | None = None

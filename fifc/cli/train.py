@@ -44,6 +44,7 @@ CHANGES_SHOWN = 5
 @click.option("--number", multiple=True, metavar="COL", help="Read a column as numbers.")
 @click.option("--category", multiple=True, metavar="COL", help="Read a column as categories.")
 @click.option("--derive", multiple=True, metavar="NAME=FORMULA", help="Add a computed column.")
+@click.option("--per", metavar="COL", help="Judge numbers against each entity's own usual.")
 @click.option("--by", multiple=True, metavar="COL", help="Sum up raw events by this key.")
 @click.option("--window", metavar="LENGTH", help="Sum up each 15m, 1h, 2d... of raw events.")
 @click.option("--time", metavar="COL", help="The column that says when.  [default: guessed]")

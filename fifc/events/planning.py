@@ -186,7 +186,7 @@ def _with_windows(
 def _summed_columns(sample: Batch, options: Options, taken: set[str]) -> list[Column]:
     """The features, and the ids and texts that repeat, such as the hosts that a client calls."""
     plan = _plan(sample, options)
-    ids = [name for name, why in plan.left_out.items() if why in ("an id", "free text")]
+    ids = [name for name, why in plan.left_out.items() if why in (roles.ID, "free text")]
     repeating = [
         name for name in ids if 2 * as_strings(sample.cells[name]).n_unique() < len(sample)
     ]

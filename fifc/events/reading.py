@@ -12,8 +12,7 @@ from fifc.events.recipe import FIRST_SECOND, LAST_SECOND, LEAP_SECONDS, Aggregat
 from fifc.table.parse.cells import as_strings
 from fifc.table.schema import Column
 from fifc.table.table import Batch, overridden
-
-SPACES = " \t\n\r\x0b\x0c"
+from fifc.table.unicode import PADDING
 
 
 def slot(name: str, *, text: bool) -> str:
@@ -57,7 +56,7 @@ def read_events(
 
 def _read_text(batch: Batch, column: Column) -> pl.Series:
     """Keys keep their letter case, in which ids may differ."""
-    texts = as_strings(batch.cells[batch.table.find(column.name)]).str.strip_chars(SPACES)
+    texts = as_strings(batch.cells[batch.table.find(column.name)]).str.strip_chars(PADDING)
     blanks = overridden(column, batch.table.reading).blank_words
     is_blank = texts.str.to_lowercase().is_in(["", *blanks]) if blanks else texts == ""
     return texts.set(is_blank.fill_null(False), None) if is_blank.any() else texts

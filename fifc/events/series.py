@@ -18,9 +18,9 @@ from fifc.events.recipe import Aggregate
 SMOOTHING_ROWS = 10
 _TREND_ROWS = 60
 # The limits are this many standard deviations of the level from its mean.
-_DEVIATIONS = 7
-# They widen by 1 + _WANDERING * w^2, where w is the share of the variance that is slow.
-_WANDERING = 15
+_DEVIATIONS = 8
+# They widen by 1 + wandering * w^2, where w is the share of the variance that is slow.
+_LEVEL_WANDERING, _TREND_WANDERING = 15, 3
 # "Slow" is what a mean over this share of the training rows keeps.
 _SLOW_SHARE = 1 / 7
 # A column wanders if more than this share of its variance is slow.
@@ -56,7 +56,8 @@ class Smoothing:
             f"--series needs at least {3 * SMOOTHING_ROWS} readings of each column, "
             f"and {name!r} has {len(values)}",
         )
-        level, trend, found = f"{name}_level", f"{name}_trend", _behaviour(values, SMOOTHING_ROWS)
+        level, trend = f"{name}_level", f"{name}_trend"
+        found = _behaviour(values, SMOOTHING_ROWS, _LEVEL_WANDERING)
         self.aggregates.append(Aggregate(level, "level", name, by, 0, SMOOTHING_ROWS, found.usual))
         self.limits[level] = found.limits
         wanders = found.slow > _WANDERS and len(values) >= 3 * _TREND_ROWS
@@ -69,15 +70,15 @@ class Smoothing:
             self.formulas.append(f"{quoted(trend)} = {difference}")
             padded = np.append(np.full(_TREND_ROWS, values[0]), values)
             short, long = (_means(padded, rows)[-len(values) :] for rows in spans)
-            low, high = _behaviour(short - long, 1).limits
+            low, high = _behaviour(short - long, 1, _TREND_WANDERING).limits
             self.limits[trend] = min(low, 0.0), max(high, 0.0)
 
 
-def _behaviour(values: Floats, rows: int) -> Behaviour:
+def _behaviour(values: Floats, rows: int, wandering: float) -> Behaviour:
     values = values[_is_ordinary(values, rows)]
     level, slow = _means(values, rows), _means(values, max(int(len(values) * _SLOW_SHARE), rows))
     share = min(slow.var() / values.var(), 1.0) if values.var() else 0.0
-    stray = _DEVIATIONS * level.std() * (1 + _WANDERING * share**2)
+    stray = _DEVIATIONS * level.std() * (1 + wandering * share**2)
     usual = float(f"{values.mean():.12g}")
     return Behaviour(usual, max(float(stray), 1e-9 * abs(usual)), share)
 

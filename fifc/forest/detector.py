@@ -19,6 +19,9 @@ def prepare(training: Training, saved: Scorer | None, jobs: int) -> Learner:
         matrix = training.matrix[:, : len(columns)]
         if not options.plain:
             matrix = without_ids(columns, matrix)
+        if replaced := list(training.schema.judged_by_baseline):
+            matrix = matrix.copy()
+            matrix[:, replaced] = 0  # No tree splits a constant column.
         trees = grow(matrix, options.trees, size, options.depth, options.seed, jobs)
         untaught = Forest.classic(trees, size)
         if not options.plain and size >= FEWEST_ROWS:

@@ -7,6 +7,7 @@ import numpy as np
 
 from fifc.arrays import Floats, Ints
 from fifc.forest.baked import LEAF_SPAN, UNIT, Forest
+from fifc.forest.baseline_trees import baseline_trees
 from fifc.forest.surprise import surprise_tree
 from fifc.forest.trees import Trees, join
 from fifc.scoring.detector import Training
@@ -82,16 +83,21 @@ def _surprise_trees(
 ) -> list[tuple[Trees, Floats]]:
     """Each tree with its surprises, which are weighed so that their sum is alike at any width."""
     columns = training.schema.columns
+    # A baseline stands for its number, and a series is bound to leave its training range.
+    passed_over = {*training.schema.judged_by_baseline.values(), *training.recipe.limits}
     chosen = [
         index
         for index, column in enumerate(columns)
         if column.kind in ("number", "category")
-        and not (column.marks_empty_cells or column.is_id_like)
+        and not (column.marks_empty_cells or column.is_id_like or column.name in passed_over)
     ]
     # Of a very wide table, the residuals at the end and evenly spaced columns.
     chosen = chosen[:: -(1 + (len(chosen) - 1) // _MOST_SURPRISE_TREES) or 1][::-1]
     scale, found = (10 / max(len(chosen), 3)) ** 0.5, []
     for index in chosen:
+        if columns[index].is_baseline:
+            found += baseline_trees(index, pool[:, index])
+            continue
         sides = 1 if columns[index].kind == "category" else 2
         tree, surprise = surprise_tree(index, pool[:, index], usual, sides)
         if surprise.any():

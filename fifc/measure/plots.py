@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from fifc.arrays import Floats
+from fifc.arrays import Floats, Ints
 from fifc.measure.evaluation import Evaluation
 from fifc.table.schema import Column
 from fifc.wording import percent, safe, shortened, spell
@@ -35,7 +35,7 @@ _STYLE = {
     "legend.frameon": False,
 }
 _FARTHEST = 1e100  # matplotlib overflows on wider axes
-_BARS = 5
+_BARS, _MOMENTS = 5, 1_000
 _ABOVE: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 0.98), "ncols": 4}
 _Drawn = ParamSpec("_Drawn")
 
@@ -76,6 +76,28 @@ def score_histogram(axes: Axes, scores: Floats, training: Floats, threshold: flo
     axes.set(yscale="log", xlabel="score", ylabel="rows")
     axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.minorticks_off()
+    axes.legend(**_ABOVE)
+
+
+@_picture(10, 2.7, left=0.07, right=0.99, top=0.88, bottom=0.17)
+def over_time(axes: Axes, times: Floats, scores: Floats, spans: Ints, threshold: float) -> None:
+    """The highest score at each moment. `spans` (episodes, 2) are first and last positions."""
+    is_timed = bool(np.isfinite(times).all())
+    moments = times if is_timed else np.arange(1.0, len(scores) + 1)
+    edges = np.linspace(moments.min(), max(moments.max(), moments.min() + 1), _MOMENTS + 1)
+    highest = np.full(_MOMENTS + 1, np.nan)
+    np.fmax.at(
+        highest, edges.searchsorted(moments, "right") - 1, scores.clip(-_FARTHEST, _FARTHEST)
+    )
+    axes.plot(edges[~np.isnan(highest)], highest[~np.isnan(highest)], color=INK, linewidth=0.8)
+    bars = [(min(ends), max(np.ptp(ends), edges[2] - edges[0])) for ends in moments[spans]]
+    across = axes.get_xaxis_transform()
+    axes.broken_barh(bars, (0, 1), transform=across, color=ALERT, alpha=0.2, lw=0, label="episodes")
+    axes.axhline(threshold, color=ALERT, linestyle="--", linewidth=1, label="cut-off")
+    if is_timed:
+        ticks = edges[_MOMENTS // 10 :: _MOMENTS // 5]
+        axes.set_xticks(ticks, [spell(round(each), "time") for each in ticks])
+    axes.set(xlim=edges[[0, -1]], xlabel="time (UTC)" if is_timed else "row", ylabel="score")
     axes.legend(**_ABOVE)
 
 

@@ -93,6 +93,7 @@ def report(model: State, table: Table, title: str, verdicts: Floats | None, top:
             training[training < scorer.top_score],
             model.threshold,
         ),
+        series=_series(model, table, scores) if program.recipe.limits else None,
         top_rows=shown,
         panels=_panels(model, shown),
         overview=overview(model),
@@ -101,6 +102,19 @@ def report(model: State, table: Table, title: str, verdicts: Floats | None, top:
         evaluation=evaluation,
         unmeasured=unmeasured,
     )
+
+
+def _series(model: State, table: Table, scores: Floats) -> dict[str, object]:
+    from fifc.measure import plots
+    from fifc.measure.episodes import Episodes
+
+    episodes, times = Episodes(model), []
+    for batch in table.batches():
+        episodes.add(scan.Scored.of(model.program, batch))
+        times.append(episodes.times(batch))
+    spans = np.array([(each.start.position, each.end.position) for each in episodes.found], int)
+    picture = plots.over_time(np.concatenate(times), scores, spans.reshape(-1, 2), model.threshold)
+    return {"episodes": episodes, "picture": picture}
 
 
 def _effect_of_labels(model: State, table: Table, alerts: Bools) -> dict[str, int] | None:

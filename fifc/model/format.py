@@ -42,7 +42,7 @@ LAYOUT: dict[type, str] = {
         recipe""",
     Options: """detector seed reading label anomaly ignore keep number category derive trees
         sample_size depth learner node_features tune neighbours components scale text user item
-        value | plain by window time series""",
+        value | plain by window time series per""",
     Reading: "separator encoding decimal dates header skip sheet blank | footer",
     Recipe: "| requests by window windows history context limits",
     Step: "aggregates | columns time",
@@ -62,8 +62,8 @@ LAYOUT: dict[type, str] = {
     Lesson: "holds condition column like",
     Schema: "columns operands training_rows | override_inputs",
     Column: """name kind formula blanks least greatest usual categories counts places=codes
-        word_weights blank_words blank_numbers decimal day_first | expression
-        any_spelling aliases percent optional checks tails""",
+        word_weights blank_words blank_numbers decimal day_first | expression any_spelling aliases
+        percent optional checks tails is_baseline""",
     Expression: "operation | parts name number edges values",
     Guards: "low high no_blank | centre exemptions emphasis",
     Exemption: "column when",

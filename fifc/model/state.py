@@ -14,6 +14,7 @@ from fifc.labels.store import Labels, fingerprints
 from fifc.model.format import digest
 from fifc.model.history import Change, Feedback
 from fifc.options import Reading
+from fifc.scoring.calibrate import leaves_alerts_to_limits
 from fifc.scoring.cutoff import Rule
 from fifc.scoring.detector import EvaluatorWeights, Training
 from fifc.scoring.overrides import compiled
@@ -83,6 +84,9 @@ class State:
 
     @property
     def cutoff_rule(self) -> str:
+        if leaves_alerts_to_limits(self.rule, self.training):
+            moved = ", moved to honour the labels" if len(self.labels) else ""
+            return f"the limits of the series{moved}"
         return self.rule.describe(has_labels=bool(len(self.labels)))
 
     @property

@@ -11,6 +11,7 @@ from fifc.errors import FifcError, require
 from fifc.events.recipe import Recipe
 from fifc.events.rows import TrainingRows, training_rows
 from fifc.labels.store import Labels
+from fifc.model.entities import entity_rows, per_entity, with_entity
 from fifc.model.history import Feedback
 from fifc.model.retraining import (
     add_data_labels,
@@ -26,7 +27,7 @@ from fifc.options import Options, read_share
 from fifc.scoring.cutoff import Rule
 from fifc.scoring.detector import EvaluatorWeights, Training
 from fifc.scoring.obvious.fit import with_guards
-from fifc.table.infer.profile import Profile, profile
+from fifc.table.infer.profile import Profile, profile, rows_to_sample
 from fifc.table.schema import Schema, normalise
 from fifc.table.source import Table
 
@@ -67,7 +68,7 @@ def train_with(
     if earlier:
         options = carry_options(earlier, rows.all_names, given, labels)
     if alerts is not None:
-        rule = Rule("labels", read_share(alerts))
+        rule = Rule("share" if options.series else "labels", read_share(alerts))
     if options.detector not in DETECTORS:
         raise FifcError(f"no detector is called {options.detector!r}; try {', '.join(DETECTORS)}")
     detector = DETECTORS[options.detector]
@@ -75,11 +76,15 @@ def train_with(
     overrule = labels is not None or bool(given.get("label"))
     # The options keep the label column even if this table lacks it, since a later table may not.
     has_labels = overrule or table.matches(options.label or "")
+    least_rows = max(detector.sample_rows, entity_rows(options, table))
     applicable = rows.applicable(options if has_labels else replace(options, label=None))
-    found = read(table, applicable, labels, earlier_schema, detector.sample_rows)
+    found = read(table, with_entity(applicable, table), labels, earlier_schema, least_rows)
     require(len(found.sample) >= 2, "training needs at least 2 rows")
 
     found = replace(found, left_out=rows.reasons(found.left_out))
+    found = per_entity(
+        found, options, rows_to_sample(len(table.names), options, detector.sample_rows)
+    )
     training = _training_set(found, rows.recipe, options, earlier, item_features)
     schema, ignored = training.schema, list(options.ignore)
     feedback, notes = Feedback(Labels.none(schema.inputs), rule), list[str]()

@@ -6,12 +6,19 @@ import numpy as np
 
 from fifc.errors import FifcError, require
 from fifc.scoring import cutoff
-from fifc.scoring.cutoff import Rule
+from fifc.scoring.cutoff import DEFAULT_SHARE, Rule
 from fifc.scoring.detector import Detector, Fit, LabelledData, Training
 from fifc.scoring.program import Program
 
 # Labels that a detector cannot learn from may change the number of alerts by this factor.
 _MOST_CHANGE = 2
+# Where the cut-off of a series stands: against a top score, or against the training scores.
+_NEAR_TOP, _FAR_ABOVE = 0.95, 1_000
+
+
+def leaves_alerts_to_limits(rule: Rule, training: Training) -> bool:
+    """A series soon leaves its training range, so by default no share of its rows is flagged."""
+    return bool(training.recipe.limits) and (rule.kind, rule.level) == ("labels", DEFAULT_SHARE)
 
 
 def choose_cutoff(
@@ -59,6 +66,8 @@ def _by_default(
     others = unlabelled & ~alike if (unlabelled & ~alike).any() else np.ones_like(unlabelled)
     fresh = np.where(sample < top, fit.held_out_scores(), top) if fit.held_out_scores else sample
     chosen = cutoff.by_share_with_ties(fresh[others], rule.level, top)
+    if leaves_alerts_to_limits(rule, training):
+        chosen = _NEAR_TOP * top if top <= 1 else _FAR_ABOVE * max(sample[sample < top], default=1)
     scores = program.score_rows(labelled.rows)
     # No cut-off changes the verdict on a guarded row.
     scores, anomalous = scores[scores < top], labelled.anomalous[scores < top]

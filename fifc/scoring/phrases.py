@@ -142,6 +142,8 @@ def describe_column(column: Column, schema: Schema) -> str:
 
 def describe_operand(operand: Column, schema: Schema) -> str:
     """Why a column is read, although the detector does not see it."""
+    if judged := [e.checks for e in schema.columns if e.is_baseline and operand.name in e.reads]:
+        return f"{counted(len(operand.categories), 'baseline')} for {', '.join(judged)}"
     uses = [
         (part.operation, each.checks)
         for each in schema.columns

@@ -101,6 +101,8 @@ class Column:
     expression: Expression | None = None
     # A computed column that judges another column in its context names that column here.
     checks: str = ""
+    # A baseline is such a column that also takes the other's place in the random trees.
+    is_baseline: bool = False
     # Bounds with 1% of the rows below, 1% above, 0.1% below and 0.1% above.
     tails: tuple[float, ...] = ()
 
@@ -243,7 +245,14 @@ class Schema:
     @cached_property
     def without_checks(self) -> "Schema":
         """The schema up to the first column that checks another. A classic detector reads these."""
-        return replace(self, columns=tuple(takewhile(lambda each: not each.checks, self.columns)))
+        kept = takewhile(lambda each: each.is_baseline or not each.checks, self.columns)
+        return replace(self, columns=tuple(kept))
+
+    @cached_property
+    def judged_by_baseline(self) -> dict[int, str]:
+        """The names of the columns that are judged only through a baseline, by their position."""
+        names = {each.checks for each in self.columns if each.is_baseline}
+        return {index: each.name for index, each in enumerate(self.columns) if each.name in names}
 
     def with_computed(self, *columns: Column) -> "Schema":
         """The same schema with more computed columns, such as `Column(name, expression=...)`."""

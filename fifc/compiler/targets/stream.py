@@ -82,7 +82,7 @@ class StepCode:
 def variables(program: Program) -> dict[str, Any]:
     made = program.recipe
     columns = [column.name for column in made.inputs(program.schema.inputs)]
-    flagged = [name for flag, (name, _) in formats.FLAGS.items() if flag in columns]
+    flagged = [name for flag, name in formats.FLAGS.items() if flag in columns]
     return {
         "recipe": made,
         "recipe_id": _layout_id(made),

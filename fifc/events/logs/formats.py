@@ -107,15 +107,15 @@ TEXTS: dict[str, tuple[tuple[str, tuple[Edit, ...]], ...]] = {
     ),
     "method": (("method", ()), ("request", ((" .*", ""),))),
     "path": (("path", _PATH), ("request", (_TARGET, *_PATH))),
-    "status": (("status", ()),),
     "user_agent": (("user_agent", ()), ("escaped_agent", _UNESCAPE)),
     "bytes_received": (("size", (("^-$", "0"),)),),
 }
 LOWER_CASE, UPPER_CASE = "domain", "method"
 # These fields are passed on as they are, to be read like any time or number.
-UNEDITED = ("time", "date", "bytes_sent", "bytes_received")
-# Columns that hold 1 where a text column matches a pattern, and otherwise 0.
-FLAGS = {"post": ("method", "^POST$"), "error": ("status", "^[4-9][0-9][0-9]")}
+UNEDITED = ("time", "date", "status", "bytes_sent", "bytes_received")
+# The columns post and error hold 1 for this method, and for a status from this one up.
+POST, ERROR_STATUS = "POST", 400
+FLAGS = {"post": "method", "error": "status"}
 
 
 def match_names(names: Sequence[str], named: Mapping[str, str], title: str) -> dict[str, str]:

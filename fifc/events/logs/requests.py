@@ -105,7 +105,7 @@ def columns_of(fields: Mapping[str, str]) -> list[str]:
     """The columns of a request that a log with these fields has."""
     has = [name for name, sources in TEXTS.items() if any(each in fields for each, _ in sources)]
     has += [name for name in UNEDITED if name in fields]
-    has += [flag for flag, (name, _) in FLAGS.items() if name in has]
+    has += [flag for flag, name in FLAGS.items() if name in has]
     return [
         name for name in dict.fromkeys([*UNEDITED[:2], *TEXTS, *UNEDITED, *FLAGS]) if name in has
     ]
@@ -119,11 +119,7 @@ def as_requests(events: Events) -> Table:
     others = [name for name in table.names if name not in (*fields.values(), *header)]
     unedited = {name: fields[name] for name in UNEDITED if name in fields}
     edited = {name: _first_of(name, fields) for name in header if name in TEXTS.keys() - unedited}
-    flags = {
-        flag: pl.col(name).str.contains(pattern).fill_null(False).cast(pl.Int8)
-        for flag, (name, pattern) in FLAGS.items()
-        if flag in header
-    }
+    statuses = [Column(fields["status"])] if "status" in fields else []
 
     def read() -> Iterator[Part]:
         for batch in table.batches():
@@ -133,10 +129,15 @@ def as_requests(events: Events) -> Table:
                 if field not in unedited
             }
             frame = pl.DataFrame({"line": batch.lines, **texts}).lazy().with_columns(**edited)
-            cells: dict[str, Cells] = dict(frame.with_columns(**flags).collect().to_dict())
+            cells: dict[str, Cells] = dict(frame.collect().to_dict())
             cells |= {field: batch.cells[name] for field, name in unedited.items()}
+            rows, problems = batch.typed(statuses)
+            for status in rows.numbers.values():
+                cells["error"] = (status >= formats.ERROR_STATUS).astype(np.int8)
+            if "post" in header:
+                cells["post"] = pl.Series(cells["method"]).eq_missing(formats.POST).cast(pl.Int8)
             columns = [*map(cells.__getitem__, header), *map(batch.cells.__getitem__, others)]
-            yield Part(columns, batch.lines, batch.flaws)
+            yield Part(columns, batch.lines, {int(batch.lines[i]): problems[i] for i in problems})
 
     return replace(table, header=(*header, *others), read=read)
 

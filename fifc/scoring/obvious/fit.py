@@ -11,9 +11,10 @@ from fifc.scoring.guards import Guards
 from fifc.scoring.obvious.checks import Check
 from fifc.scoring.obvious.columns import ENOUGH_ROWS, column_limits
 from fifc.scoring.obvious.relations import Search
-from fifc.scoring.obvious.tails import sorted_finite
+from fifc.scoring.obvious.tails import Limits, sorted_finite
 from fifc.scoring.obvious.variables import variables
 from fifc.scoring.rarity import with_tails
+from fifc.scoring.rounding import round_down, round_up
 from fifc.table.schema import Column
 
 
@@ -28,7 +29,7 @@ def with_guards(training: Training, times: Sequence[tuple[Column, Floats]] = ())
     values = schema.values(training.sample) | {each.name: cells for each, cells in times}
     ordered = {each.name: sorted_finite(values[each.name]) for each in schema.columns}
     with np.errstate(all="ignore"):
-        limits = column_limits(schema, ordered)
+        limits = column_limits(schema, ordered) | _given_limits(training)
         columns = [with_tails(each, ordered[each.name]) for each in schema.columns]
         for name, each in limits.items():
             values[name] = each.inside(values[name])
@@ -53,6 +54,19 @@ def with_guards(training: Training, times: Sequence[tuple[Column, Floats]] = ())
     )
 
 
+def _given_limits(training: Training) -> dict[str, Limits]:
+    """A series brings its own limits, and a number with a baseline is bounded through that."""
+    limits = dict.fromkeys(training.schema.judged_by_baseline.values(), Limits())
+    for name in (each.name for each in training.schema.columns):
+        if ends := training.recipe.limits.get(name):
+            low, high = ends
+            within, centre = (high / 2 - low / 2) / 50, low / 2 + high / 2
+            limits[name] = Limits(
+                round_down(low, within), round_down(centre, within), round_up(high, within)
+            )
+    return limits
+
+
 def _checks(
     training: Training,
     times: Sequence[Column],
@@ -60,9 +74,11 @@ def _checks(
 ) -> list[Check]:
     schema, options = training.schema, training.options
     time_operands = [each for each in schema.operands if each.kind == "time"]
-    found = variables([*schema.own_columns, *time_operands, *times], values)
+    own = [c for c in schema.own_columns if c.name not in schema.judged_by_baseline.values()]
+    found = variables([*own, *time_operands, *times], values)
     # A detector that is given the roles of its columns has its own idea of their context.
-    if not found or options.text or options.user:
+    # In a series, columns that wander together for a while would pass for related.
+    if not found or options.text or options.user or training.recipe.limits:
         return []
     search = Search(found, values, np.random.default_rng([options.seed, 3]))
     return [*search.residuals(), *search.empty_cells()]

@@ -41,6 +41,8 @@ class Profile:
     data_hash: str
     # Timestamps that were left out, whose hour or weekday may yet explain another column.
     times: list[tuple[Column, Floats]]
+    # The sample's rows as they were written, with the columns that were left out.
+    written: Batch
 
 
 def profile(
@@ -180,4 +182,4 @@ def _conclude(scan: Scan, plan: Plan, sample: Batch, kept: frozenset[str]) -> Pr
     labelled, anomalous, notes = scan.labelled(schema.inputs)
     digest = scan.stats.digest(schema.inputs)
     notes, times = [*table.notes, *notes], left_out_times(sample, left_out)
-    return Profile(schema, rows, labelled, anomalous, left_out, notes, digest, times)
+    return Profile(schema, rows, labelled, anomalous, left_out, notes, digest, times, sample)

@@ -16,7 +16,7 @@ from fifc.table.verdicts import NAMED_VERDICTS
 _LABEL = "it looks like a label; learn from it with --label"
 COUNTER = "a row counter"
 TIMESTAMP = "a timestamp"
-_ID = "an id"
+ID = "an id"
 
 _LABEL_WORDS = {*NAMED_VERDICTS, "abnormal", "benign", "malicious", "attack", "ham", "spam"}
 _AMOUNT = re.compile(r"\s*[-+]?[\d.,]+ ?[^\d\s]{0,8}\s*")
@@ -55,14 +55,14 @@ def _why_not_words(texts: Texts, name: str) -> str | None:
     ):
         return _LABEL
     if _is_id(name, len(values), filled):
-        return _ID
+        return ID
     is_many = len(values) > _FEW_VALUES
     if (is_many and 2 * len(values) > filled) or (filled >= _ENOUGH and len(values) > 0.9 * filled):
         amounts = [text for text in texts.values if _AMOUNT.fullmatch(text)]
         with_unit = [text for text in amounts if not text.strip()[-1].isdigit()]
         if with_unit and 10 * len(amounts) > 9 * len(texts.values):
             return f"numbers with a unit, such as {with_unit[0]!r}; remove the unit to use them"
-        return "free text" if sum(text.count(" ") for text in values) >= len(values) else _ID
+        return "free text" if sum(text.count(" ") for text in values) >= len(values) else ID
     return None
 
 
@@ -81,7 +81,7 @@ def _why_not_numbers(values: Floats, name: str, positions: Ints) -> str | None:
         return _LABEL
     is_unique = len(distinct) == len(values) > 2
     if _is_id(name, len(distinct), len(values)) or (is_unique and names.COUNTER.fullmatch(name)):
-        return _ID
+        return ID
     if len(values) >= _ENOUGH and (values - positions == values[0] - positions[0]).all():
         return COUNTER
     return TIMESTAMP if _are_packed_times(distinct, name) else None
