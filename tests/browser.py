@@ -60,7 +60,7 @@ class Tab:
 
     @property
     def row(self):
-        return int(self.text("#detail h2").removeprefix("Row ").replace(",", ""))
+        return int(self.text("#detail h2").removeprefix("Row "))
 
     def script(self, *arguments):
         return self.browser.execute_script(*arguments)

@@ -10,14 +10,15 @@ import numpy as np
 import pytest
 from browser import Tab, review_command, start_browser
 from selenium.webdriver import Keys
-from support import needs, run, write_csv
+from support import ROOT, needs, run, write_csv
 
 import fifc
 from fifc.model.shared import SharedModel
+from fifc.options import Reading
 from fifc.review.loop import Review
+from fifc.review.web.events import Events
 from fifc.review.web.page import Page
 from fifc.review.web.server import Server
-from fifc.table.source import open_table
 
 MARKUP = '<img src=x onerror="document.title=1">'
 
@@ -41,7 +42,9 @@ def data(here):
 
 @contextmanager
 def serving(path="data.csv"):
-    server = Server(Page(Review(SharedModel("model.fifc"), open_table(path)), "ann"))
+    shared = SharedModel("model.fifc")
+    review = Review(shared, shared.state.open_rows(path, Reading()))
+    server = Server(Page(review, "ann", Events(path, Reading())))
     thread = threading.Thread(target=server.run)
     thread.start()
     try:
@@ -229,3 +232,16 @@ def test_a_table_larger_than_the_review_is_searched_and_counted_whole(browser, m
         assert len(labels()) == 147
         tab.wait(lambda: tab.texts("#alert-count:not(.stale)"))
         assert int(tab.text("#alert-count")) == alerts()
+
+
+def test_a_row_that_sums_up_a_log_shows_its_events(browser):
+    log = ROOT / "examples" / "synthetic_access.log"
+    run("train", log, "--by", "client", "--trees", 10, "--fresh")
+    with serving(log) as address:
+        tab = Tab(browser, address)
+        tab.wait(lambda: tab.texts("#events table"))
+        client = tab.texts("#context dd")[0]
+        own = [line for line in log.read_text().splitlines() if line.startswith(f"{client} ")]
+        assert tab.text("#events h3").endswith(f" {len(own)}")
+        first = tab.texts("#events tr:nth-child(2) td")
+        assert own[0].split()[6] in first and re.search(r":(\S+)", own[0])[1] in " ".join(first)

@@ -1,5 +1,6 @@
 """Where a value stands among others, as positions from 0 to 100 that a template draws."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,8 +34,10 @@ class Share:
     is_chosen: bool
 
 
-def among_numbers(column: Column, sample: Floats, value: float, others: Floats) -> Histogram | None:
-    """The training `sample`, whose usual range stands out, and marks for a row and its group."""
+def among_numbers(
+    column: Column, sample: Floats, value: float, others: Floats, usual: Sequence[float] = ()
+) -> Histogram | None:
+    """The training `sample`, whose `usual` range stands out, and marks for a row and its group."""
     sample, others = sample[np.isfinite(sample)], others[np.isfinite(others)]
     if not len(sample):
         return None
@@ -55,10 +58,11 @@ def among_numbers(column: Column, sample: Floats, value: float, others: Floats) 
     def placed(values: Floats) -> Floats:
         return np.asarray(np.clip(100 * (stretched(values) - start) / (end - start), 0, 100))
 
-    usual = np.minimum(placed(2 * np.array([low, high])) * _BINS // 100, _BINS - 1)
+    band = placed(np.array(usual) if len(usual) == 2 else 2 * np.array([low, high]))
+    first, last = np.minimum(band * _BINS // 100, _BINS - 1)
     heights = _heights(placed(sample))
     return Histogram(
-        [(height, usual[0] <= index <= usual[1]) for index, height in enumerate(heights)],
+        [(height, first <= index <= last) for index, height in enumerate(heights)],
         None if np.isnan(value) else float(placed(np.array([value]))[0]),
         np.unique(placed(others).round()).tolist(),
         *(spell(each, column.kind) for each in ends.tolist()),

@@ -93,7 +93,8 @@ class Detail:
                 shares = charts.among_categories(column, own[name][0], self.row.values(name)[0])
             elif column and column.kind != "text":
                 values = in_training[:, indices[name]] if name in indices else column.encode(sample)
-                histogram = charts.among_numbers(column, values, own[name][0], others[name])
+                usual = [each for each in reason["usual"] if not isinstance(each, str)]
+                histogram = charts.among_numbers(column, values, own[name][0], others[name], usual)
             value = shortened(self._spell(name, reason["value"]), 200)
             drawn.append(Drawn(name, value, remarks_on(reason), histogram, shares))
         return drawn

@@ -7,6 +7,7 @@ from fifc.events.summaries import events_behind
 from fifc.model.state import State
 from fifc.options import Reading
 from fifc.table.source import Table
+from fifc.wording import spell
 
 MOST_EVENTS = 100
 MOST_COLUMNS = 30
@@ -34,7 +35,10 @@ class Events:
         if events is None:
             return None
         texts = events.text(name for name in events.table.names if name not in recipe.by)
-        names = [name for name in texts if texts[name].values][:MOST_COLUMNS]
-        return Behind(
-            names, list(zip(*(texts[name].tolist() for name in names), strict=True)), total
-        )
+        columns = {name: cells.tolist() for name, cells in texts.items() if cells.values}
+        # A log's reader gives its times as seconds since 1970.
+        for time in recipe.windows.time if recipe.requests and recipe.windows else ():
+            seconds = events.typed([time])[0].values(time.name)
+            columns[events.table.find(time.name)] = [spell(each, "time") for each in seconds]
+        names = list(columns)[:MOST_COLUMNS]
+        return Behind(names, list(zip(*(columns[name] for name in names), strict=True)), total)

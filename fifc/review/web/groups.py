@@ -44,9 +44,8 @@ class Group:
 
     @cached_property
     def condition(self) -> str:
-        if self.search or len(self) > 1:
-            return self.search or self.question.condition
-        return reasons_in_short(self.question.explanation)
+        described = self.search or (self.question.condition if len(self) > 1 else "")
+        return described or reasons_in_short(self.question.explanation)
 
     def led_by(self, position: int, program: Program) -> Question:
         """The question about one of its rows, as `program` now sees it."""

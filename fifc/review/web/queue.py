@@ -13,7 +13,7 @@ from fifc.table.rows import Rows
 from fifc.wording import shortened
 
 GROUPS_LISTED = 12
-GROUP_ROWS_SHOWN = 8
+GROUP_ROWS_SHOWN = 6
 _GROUPS_REMEMBERED, _SEARCHES_REMEMBERED = 300, 8
 
 
@@ -114,7 +114,10 @@ class Queue:
             return list(filter(None, [self._searches[condition]]))
         state, step = self._made_for
         if state is not review.shared.state or step is not review.last_step:
-            self._listed = [self._remembered(Group(each)) for each in review.queue(GROUPS_LISTED)]
+            # The best question comes first, as in the terminal, and then the alerts.
+            questions = review.queue(GROUPS_LISTED)
+            questions[1:] = sorted(questions[1:], key=lambda each: not each.explanation["anomaly"])
+            self._listed = [self._remembered(Group(each)) for each in questions]
             self._made_for = review.shared.state, review.last_step
         return self._listed
 
