@@ -78,8 +78,12 @@ class Model:
 
     def score(self, rows: Any, **reading: Any) -> Floats:
         """A score for each row. Higher is more anomalous."""
-        parts = self._open(rows, reading).rows(self._program.schema.inputs)
-        return np.concatenate([np.empty(0), *map(self._program.score_rows, parts)])
+        table = self._open(rows, reading)
+        scores = list(map(self._program.score_rows, table.rows(self._program.schema.inputs)))
+        for note in table.notes:
+            if note.startswith("Passed over"):  # The scores no longer line up with the file's rows.
+                _warn(note)
+        return np.concatenate([np.empty(0), *scores])
 
     def is_anomaly(self, rows: Any, **reading: Any) -> Bools:
         return self.score(rows, **reading) > self.threshold

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from support import run
 
+import fifc
+from fifc.errors import FifcWarning
 from fifc.options import Reading
 from fifc.table.files import delimited
 from fifc.table.schema import Column
@@ -68,3 +70,5 @@ def test_a_total_is_not_scored(here):
     scored = run("score", "a.csv")
     assert "Total" not in scored.stdout
     assert "line 302 ('Total" in scored.stderr
+    with pytest.warns(FifcWarning, match="totals or remarks"):
+        assert len(fifc.load("model.fifc").score("a.csv")) == 300
