@@ -14,7 +14,7 @@ from fifc.errors import require
 from fifc.forest import walk
 from fifc.forest.trees import Trees, expected_depth
 from fifc.options import Options
-from fifc.scoring.program import Scorer
+from fifc.scoring.program import LeafWeight, Scorer
 
 # Weights are whole thousandths, so that sums are exact in any order and any language.
 UNIT = 1_000
@@ -188,9 +188,16 @@ class Forest(Scorer):
                 nodes = parent.take(nodes)
         return attribution
 
-    def leaves(self, matrix: Floats) -> list[list[str]]:
-        names: list[list[str]] = self.trees.names[walk.leaves(self.trees, matrix)].tolist()
-        return names
+    def leaves(self, matrix: Floats) -> list[list[LeafWeight]]:
+        nodes = walk.leaves(self.trees, matrix)
+        parts = self.trees.names[nodes], self.path[nodes], self.path[nodes] - self.usual_path
+        return [
+            [
+                {"leaf": name, "weight": weight, "from_usual": distance}
+                for name, weight, distance in zip(*row, strict=True)
+            ]
+            for row in zip(*(each.tolist() for each in parts), strict=True)
+        ]
 
     def summary(self, options: Options) -> list[str]:
         return [

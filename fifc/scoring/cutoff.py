@@ -11,6 +11,7 @@ from fifc.arrays import Bools, Floats
 from fifc.errors import require
 from fifc.labels.store import Labels
 from fifc.scoring.metrics import Curve
+from fifc.scoring.rounding import round_up
 
 DEFAULT_SHARE = 0.01
 # Tied rows may bring the default's alerts to this many times its share.
@@ -122,8 +123,13 @@ def _counts_by_cutoff(scores: Floats, anomalous: Bools) -> tuple[Floats, Floats,
 
 
 def _just_above(score: float, ceiling: float) -> float:
-    """A little above `score`, so that a target that rounds differently gives the same verdict."""
-    return float(min(score + max(1e-8 * abs(score), 1e-12), (score + ceiling) / 2))
+    """A little above `score`, so that a target that rounds differently gives the same verdict.
+
+    It is a short number, since a row's exact score would give away the row's value.
+    """
+    least = score + max(1e-8 * abs(score), 1e-12)
+    short = round_up(least, min(abs(score) / 1_000, (ceiling - score) / 4))
+    return float(min(short, (score + ceiling) / 2))
 
 
 def _middle_of_gap(edges: Floats, gap: int) -> float:

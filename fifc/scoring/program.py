@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar, Protocol
+from typing import ClassVar, Protocol, TypedDict
 
 import numpy as np
 
@@ -18,6 +18,12 @@ from fifc.table.expressions.evaluation import evaluate
 from fifc.table.expressions.tree import Expression
 from fifc.table.rows import Rows
 from fifc.table.schema import Schema
+
+
+class LeafWeight(TypedDict):
+    leaf: str
+    weight: int  # as its tree returns it, in thousandths
+    from_usual: int  # below 0 if the leaf makes the row more anomalous than its tree's middle row
 
 
 class Recommender(Protocol):
@@ -63,8 +69,8 @@ class Scorer(Protocol):
         """(rows,), higher for odder rows, by the bare method and without labels, if it can tell."""
         return self.scores(matrix)
 
-    def leaves(self, matrix: Floats) -> list[list[str]]:
-        """The names of the leaves that each row reaches."""
+    def leaves(self, matrix: Floats) -> list[list[LeafWeight]]:
+        """The leaves that each row reaches, in the order of the trees."""
         return [[] for _ in matrix]
 
     def expectations(self, matrix: Floats) -> dict[int, Floats]:

@@ -9,7 +9,7 @@ import numpy as np
 from fifc.arrays import Floats
 from fifc.scoring.citations import BLANK_GUARD, NEW_CATEGORY, Citations
 from fifc.scoring.overrides import deciding
-from fifc.scoring.program import Program
+from fifc.scoring.program import LeafWeight, Program
 from fifc.scoring.rarity import USUAL
 from fifc.table.expressions.evaluation import evaluate
 from fifc.table.rows import Rows, Value
@@ -40,9 +40,10 @@ class Explanation(TypedDict):
     anomaly: bool
     reasons: list[Reason]  # every guard that the row trips or, with none, what is most unusual
     leaves: list[str]  # one a tree; none if a guard decided
+    leaf_weights: list[LeafWeight]  # the same leaves, the farthest from the usual first
 
 
-def explain(program: Program, rows: Rows) -> list[Explanation]:
+def explain(program: Program, rows: Rows, *, with_leaves: bool = True) -> list[Explanation]:
     scorer, schema, citations = program.scorer, program.schema, Citations(program)
     values, matrix = schema.values(rows), schema.encode(rows)
     seen, attribution, excess = matrix[:, : program.width], *np.zeros((2, *matrix.shape))
@@ -52,15 +53,14 @@ def explain(program: Program, rows: Rows) -> list[Explanation]:
     figures = np.array([evaluate(each, values) for each in citations.figures])
     figures = figures.reshape(len(citations.figures), len(matrix)).T
     texts = {name: rows.texts[name].tolist() for name in values if name in rows.texts}
-    expected, leaves = scorer.expectations(seen), scorer.leaves(seen)
+    expected = scorer.expectations(seen)
+    leaves = scorer.leaves(seen) if with_leaves else [[]] * len(matrix)
 
     explanations, overridden = [], _overridden(program, rows, values)
     for k, score in enumerate(program.overridden(program.scores(matrix), rows).tolist()):
         if k in overridden:
             is_alert, reasons = score > program.threshold, [overridden[k]]
-            explanations.append(
-                Explanation(score=score, anomaly=is_alert, reasons=reasons, leaves=[])
-            )
+            explanations.append(_explanation(score, is_alert, reasons, []))
             continue
         row = _Row(
             schema.columns,
@@ -72,12 +72,20 @@ def explain(program: Program, rows: Rows) -> list[Explanation]:
         )
         is_alert, tripped = score > program.threshold, row.guards(excess[k].tolist())
         reasons = tripped or row.oddities(attribution[k].tolist(), is_alert)
-        explanations.append(
-            Explanation(
-                score=score, anomaly=is_alert, reasons=reasons, leaves=[] if tripped else leaves[k]
-            )
-        )
+        explanations.append(_explanation(score, is_alert, reasons, [] if tripped else leaves[k]))
     return explanations
+
+
+def _explanation(
+    score: float, is_alert: bool, reasons: list[Reason], leaves: list[LeafWeight]
+) -> Explanation:
+    return Explanation(
+        score=score,
+        anomaly=is_alert,
+        reasons=reasons,
+        leaves=[each["leaf"] for each in leaves],
+        leaf_weights=sorted(leaves, key=lambda each: -abs(each["from_usual"])),
+    )
 
 
 def _overridden(program: Program, rows: Rows, values: dict[str, Floats]) -> dict[int, Reason]:

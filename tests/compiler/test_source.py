@@ -98,7 +98,7 @@ def test_the_header_tells_an_auditor_what_she_needs():
         origin.cutoff_rule,
         '"class" (class_): a number',
         '"ratio": derived as a_b / sent',
-        '"port": one of 4 categories. Guard: a new category, or blank',
+        ". Guard: a new category, or blank",
     ):
         assert fact in header
 

@@ -86,7 +86,7 @@ def test_guarded_and_invalid_rows_with_each_kind_of_detector(here, detector):
     rows = counts(seed=1)
     page = reported(rows | {"x": [1e300, "inf", "broken", "", *rows["x"][4:]]})
     assert "2 alerts that tripped a guard" in page.text and "1 invalid row" in page.text
-    assert "far outside the training range" in page.text and "PR-AUC" in page.text
+    assert "far outside the usual range" in page.text and "PR-AUC" in page.text
 
 
 def test_text_and_rating_detectors(here):

@@ -29,7 +29,8 @@ def test_the_cutoff_moves_the_least_that_gives_the_most_verdicts_and_keeps_anoma
     moved = cutoff.honouring(start, scores, anomalous)
     assert ((scores > moved) == anomalous).sum() == right.max()
     least = abs(EVERY_CUTOFF[right == right.max()] - start).min()
-    assert abs(moved - start) == pytest.approx(max(least - 0.5, 0), abs=1e-6)
+    # The cut-off is a short number, within a thousandth of the score that it passes.
+    assert abs(moved - start) == pytest.approx(max(least - 0.5, 0), abs=1e-6 + abs(moved) / 999)
 
 
 @given(SCORED)
