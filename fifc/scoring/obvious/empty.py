@@ -66,9 +66,10 @@ def _between_clusters(ordered: Floats) -> list[float]:
     strays, least = 1 + min(len(ordered) // 200, 5), max(_FEWEST_ROWS, len(ordered) // 20)
     halves = ordered[strays:] / 2 - ordered[:-strays] / 2
     wide = np.flatnonzero(halves > (ordered[-least] / 2 - ordered[least] / 2) / 10)
+    wide = wide[(wide >= least) & (wide <= len(ordered) - least)]
     starts: list[int] = []
     for start in wide[np.argsort(-halves[wide], kind="stable")].tolist():
-        if all(abs(start - other) >= least for other in (0, len(ordered), *starts)):
+        if all(abs(start - other) >= least for other in starts):
             starts.append(start)
     bounds, edges = [0, *sorted(starts), len(ordered)], []
     for (first, start), end in zip(pairwise(bounds), bounds[2:], strict=False):

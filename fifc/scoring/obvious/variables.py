@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -45,10 +45,13 @@ class Variable:
             return Groups.of_categories(self.column, self.values)
         return Groups.of_numbers(self.key, self.values)
 
+    @cached_property
+    def sources(self) -> frozenset[str]:
+        return frozenset((self.column.name, *self.column.reads))
+
     def is_apart_from(self, other: "Variable") -> bool:
         """A derived column follows from its operands by definition, which is no finding."""
-        own = {self.column.name, *self.column.reads}
-        return own.isdisjoint((other.column.name, *other.column.reads))
+        return self.sources.isdisjoint(other.sources)
 
 
 # For each variable, those that it depends on most, the strongest first, and by how much.
@@ -97,8 +100,8 @@ def _dependence(columns: Sequence[Floats], named_groups: dict[int, Groups]) -> F
     count, rows = len(columns), len(columns[0])
     waves = np.array([_waves(each) for each in columns])
     flat = waves.reshape(count * _WAVES, rows)
-    squares = ((flat @ flat.T) ** 2).reshape(count, _WAVES, count, _WAVES)
-    shares = squares.sum(axis=(1, 3), dtype=float) - 2 * _WAVES**2 / rows
+    squares = ((flat @ flat.T) ** 2).reshape(count, _WAVES, -1).sum(axis=1, dtype=float)
+    shares = squares.reshape(count, count, _WAVES) @ np.ones(_WAVES) - 2 * _WAVES**2 / rows
     for index, groups in named_groups.items():
         order = np.argsort(groups.index, kind="stable")
         _, starts, counts = np.unique(groups.index[order], return_index=True, return_counts=True)
@@ -112,13 +115,24 @@ def _dependence(columns: Sequence[Floats], named_groups: dict[int, Groups]) -> F
 
 def _waves(values: Floats) -> Floats:
     """(waves, rows): cosines of the ranks, made orthonormal. Equal values share a rank."""
-    known = np.isfinite(values)
-    _, which, counts = np.unique(values[known], return_inverse=True, return_counts=True)
-    ranks = ((np.cumsum(counts) - counts / 2) / max(known.sum(), 1)).astype(np.float32)
+    known = np.flatnonzero(np.isfinite(values))
+    order = known[np.argsort(values[known])]
+    ordered = values[order]
     waves = np.zeros((_WAVES, len(values)), np.float32)
+    waves[:, order] = _waves_in_order((ordered[1:] != ordered[:-1]).tobytes())[:, : len(order)]
+    return waves
+
+
+@lru_cache(maxsize=1)
+def _waves_in_order(rises: bytes) -> Floats:
+    """The waves depend only on where the sorted values rise, so columns without ties share them."""
+    which = np.append(0, np.frombuffer(rises, bool).cumsum())
+    counts = np.bincount(which)
+    ranks = ((np.cumsum(counts) - counts / 2) / len(which)).astype(np.float32)
+    waves = np.zeros((_WAVES, len(which)), np.float32)
     for k in range(min(_WAVES, len(counts) - 1)):
         wave = np.cos((k + 1) * np.pi * ranks)[which]
-        waves[k, known] = wave - wave.mean()
+        waves[k] = wave - wave.mean()
         waves[k] -= waves[:k].T @ (waves[:k] @ waves[k])
         waves[k] /= max(float(np.linalg.norm(waves[k])), 1e-3)
     return waves
