@@ -39,7 +39,7 @@ class History:
         times = valid["time"].to_numpy()
         earliest = self._clock.advance(times) - self._step.reach
         valid = valid.with_columns(time=np.maximum(times, earliest), delay=earliest - times)
-        found, delay = {}, np.zeros(len(events))
+        found, delay = dict[str, pl.Series](), np.zeros(len(events))
         for by in self._step.groups:
             rows, delays, columns = self._add_by(by, valid.drop_nulls(key_slots(by)))
             delay[rows] = np.maximum(delay[rows], delays)
@@ -55,7 +55,11 @@ class History:
         """For the new events in order of key: their rows, their delays and their aggregates."""
         aggregates = self._step.groups[by]
         if not len(new):
-            return np.empty(0, int), np.empty(0), [pl.Series(a.name, [], float) for a in aggregates]
+            return (
+                np.empty(0, int),
+                np.empty(0),
+                [pl.Series(a.name, [], pl.Float64) for a in aggregates],
+            )
         new = new.with_columns(key=new.select(key_slots(by)).hash_rows() if by else 0)
         kept = self._kept.get(by, new.clear())
         order = np.argsort(np.append(kept["key"], new["key"]), kind="stable")

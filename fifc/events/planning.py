@@ -18,11 +18,11 @@ from fifc.events.series import Smoothing
 from fifc.events.windows import summed_at_once
 from fifc.options import Options
 from fifc.table.infer import roles
-from fifc.table.infer.kinds import Kind, guess, settle_marks
+from fifc.table.infer.kinds import guess, settle_marks
 from fifc.table.infer.plan import Plan, make_plan, read_overrides
 from fifc.table.parse.cells import as_strings
 from fifc.table.parse.values import read_floats
-from fifc.table.schema import Column, Schema
+from fifc.table.schema import Column, Kind, Schema
 from fifc.table.table import Batch, Table, join
 
 SAMPLE_EVENTS = 100_000

@@ -66,7 +66,8 @@ def in_seconds(times: Floats) -> Floats:
     """From seconds, milliseconds, microseconds or nanoseconds since 1970."""
     sizes = abs(times)
     units = np.select([sizes <= LAST_SECOND * unit for unit in (1, 1e3, 1e6)], [1, 1e3, 1e6], 1e9)
-    return times / units
+    seconds: Floats = times / units
+    return seconds
 
 
 @dataclass

@@ -61,9 +61,12 @@ class LabelColumn:
     def of(cls, table: Table, name: str | None, anomaly: Sequence[str]) -> Self | None:
         return cls(table.find(name), anomaly) if name and table.matches(name) else None
 
+    @property
+    def words(self) -> dict[float, str]:
+        return {0.0: "normal", 1.0: self.anomaly[0] if self.anomaly else "anomaly"}
+
     def cells(self, spans: Spans) -> pl.Series:
-        words = {0.0: "normal", 1.0: self.anomaly[0] if self.anomaly else "anomaly"}
-        return pl.Series(spans.extreme(np.fmax)).replace_strict(words, default=None)
+        return pl.Series(spans.extreme(np.fmax)).replace_strict(self.words, default=None)
 
 
 @dataclass
@@ -212,7 +215,7 @@ def _in_parts(
             parts.add(some, number)
     for first, run in groupby(zip(first_pile, piles, strict=True), lambda window: window[0]):
         numbers = range(first, first + max(1, *(count for _, count in run)))
-        yield (pl.concat(some) for number in numbers if (some := list(parts.read(number))))
+        yield (pl.concat(own) for own in map(list, map(parts.read, numbers)) if own)
 
 
 def _sum_up(

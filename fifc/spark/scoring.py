@@ -19,6 +19,7 @@ from fifc.compiler.targets.sql import result_prefix
 from fifc.errors import require
 from fifc.model.api import Model, editor_of
 from fifc.spark.cells import SqlCells
+from fifc.spark.events import INVALID, rows_of
 
 _built: dict[str, tuple[str, bytes]] = {}
 
@@ -26,20 +27,27 @@ _built: dict[str, tuple[str, bytes]] = {}
 def score(model: Model, frame: DataFrame, scorer: str | ModuleType = "cython") -> DataFrame:
     """`frame` plus `score` and `verdict`. A row with text for a number is "invalid", with no score.
 
+    A model that sums events up gives its own rows, and one more for all the unreadable events.
+
     The scorer travels with the tasks. It is built here, once a model, unless `scorer` is a module
     that was exported earlier. If the executors' system is not the driver's, "python" runs anywhere.
     """
     function = _shipped(*_scorer_file(model, scorer))
-    cells = SqlCells(frame, editor_of(model).state.program.schema.inputs)
+    program = editor_of(model).state.program
+    if program.recipe:
+        frame = rows_of(frame, program.recipe)
+    cells = SqlCells(frame, program.schema.inputs)
     on_executors = arrow_udf(function, "double")  # type: ignore[call-overload]
     scores = on_executors(*map(sql.expr, cells.values.values()))
     if cells.strays:
         scores = sql.when(sql.coalesce(*map(sql.expr, cells.strays.values())).isNull(), scores)
+    if program.recipe:
+        scores = sql.when(~sql.col(INVALID), scores)
     prefix = result_prefix(frame.columns)
     scored = sql.col(f"{prefix}score")
     verdict = sql.when(scored > model.threshold, "anomaly").when(scored.isNotNull(), "normal")
     frame = frame.withColumn(f"{prefix}score", scores)
-    return frame.withColumn(f"{prefix}verdict", verdict.otherwise("invalid"))
+    return frame.withColumn(f"{prefix}verdict", verdict.otherwise("invalid")).drop(INVALID)
 
 
 def _scorer_file(model: Model, scorer: str | ModuleType) -> tuple[str, bytes]:

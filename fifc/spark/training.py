@@ -1,6 +1,8 @@
 """Train on a sample of a DataFrame, with statistics and labels from all of its rows."""
 
+import warnings
 from dataclasses import replace
+from functools import cache
 from itertools import compress
 from typing import Any
 
@@ -8,12 +10,16 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
 from fifc import limits
-from fifc.errors import require
+from fifc.errors import FifcWarning, require
+from fifc.events.planning import SAMPLE_EVENTS
+from fifc.events.recipe import Recipe
+from fifc.events.windows import LabelColumn
 from fifc.model.api import Model
 from fifc.model.editor import Editor
-from fifc.model.training import train_with
+from fifc.model.training import open_training, train_with
 from fifc.options import Options
 from fifc.spark.cells import SPARK, head_of, plain_cells
+from fifc.spark.events import INVALID, rows_of
 from fifc.spark.summaries import summarise
 from fifc.table.infer.profile import Profile, profile, rows_to_sample
 from fifc.table.source import Table, open_table
@@ -28,11 +34,43 @@ def train(frame: DataFrame, labels: str | None = None, **options: Any) -> Model:
     frame = frame.toDF(*head_of(frame.columns).names)
     cells = plain_cells(frame)
     frame = frame.selectExpr(*(cell for cell, _ in cells.values())).toDF(*cells)
+    given = options | ({"label": labels} if labels else {})
+    first = cache(lambda: list(open_table(frame.limit(SAMPLE_EVENTS).toArrow()).read()))
+    rows = open_training(Table(tuple(cells), first), given, None)
+    judged = frame
+    if rows.recipe:
+        labelling = {name: given[name] for name in given.keys() & {"label", "anomaly"}}
+        judged = _valid_rows(frame, rows.recipe, Options().updated(labelling))
+        rows = replace(rows, table=head_of(judged.columns))
 
     def profile_frame(head: Table, options: Options, _: Any, __: Any, least: int) -> Profile:
-        return _profile(frame, head, options, least)
+        return _profile(judged, head, options, least)
 
-    return Model(Editor(*train_with(head_of(cells), labels, options, read=profile_frame)))
+    return Model(Editor(*train_with(rows, labels, options, read=profile_frame)))
+
+
+def _valid_rows(frame: DataFrame, recipe: Recipe, options: Options) -> DataFrame:
+    """A summed-up row is an anomaly if any of its events is one."""
+    label = {}
+    if recipe.windows and options.label:
+        name = head_of(frame.columns).find(options.label)
+        cell = f"STRING({SPARK.quote(name)})"
+        values = [value for value, _ in _label_counts(frame, sql.expr(cell), options)]
+        verdicts, cases = read_verdicts(values, options.anomaly), []
+        for verdict, word in reversed(LabelColumn(name, options.anomaly).words.items()):
+            own = ["NULL", *map(SPARK.string, compress(values, verdicts == verdict))]
+            cases.append(f"WHEN ANY({cell} IN ({', '.join(own)})) THEN {SPARK.string(word)}")
+        label[name] = f"CASE {' '.join(cases)} END"
+    rows = rows_of(frame, recipe, label)
+    if rows.filter(INVALID).take(1):
+        warnings.warn("Left out the events that cannot be read.", FifcWarning, stacklevel=3)
+    return rows.filter(f"NOT {INVALID}").drop(INVALID)
+
+
+def _label_counts(frame: DataFrame, label: Any, options: Options) -> list[Any]:
+    counts = frame.groupBy(label).count().limit(_MOST_LABEL_VALUES + 1).collect()
+    require(len(counts) <= _MOST_LABEL_VALUES, f"{options.label!r} has too many values for a label")
+    return counts
 
 
 def _collect(frame: DataFrame, head: Table) -> Table:
@@ -65,8 +103,7 @@ def _profile(frame: DataFrame, head: Table, options: Options, least_rows: int) -
 
 def _labelled_rows(frame: DataFrame, label: Any, options: Options) -> tuple[DataFrame, int]:
     """About as many rows of each class as training can use, and how many have a label at all."""
-    counts = frame.groupBy(label).count().limit(_MOST_LABEL_VALUES + 1).collect()
-    require(len(counts) <= _MOST_LABEL_VALUES, f"{options.label!r} has too many values for a label")
+    counts = _label_counts(frame, label, options)
     verdicts = read_verdicts([value for value, _ in counts], options.anomaly)
     shares, total = dict[str, float](), 0
     for verdict in (0, 1):

@@ -58,7 +58,7 @@ def open_events(
         source = Source(os.fspath(data), reading.encoding)
         with source.binary() as file:
             head = pl.Series(
-                file.read(_HEAD_BYTES).decode(errors="replace").splitlines(), dtype=str
+                file.read(_HEAD_BYTES).decode(errors="replace").splitlines(), dtype=pl.String
             )
         for each in LINE_FORMATS:
             if head.str.strip_chars_start("\ufeff ").str.contains(each.start).any():
