@@ -21,7 +21,8 @@ from fifc.model.shared import SharedModel
 from fifc.model.state import State
 from fifc.options import Reading
 from fifc.review.loop import Question, Review
-from fifc.wording import counted, safe, shortened, spell, spell_usual
+from fifc.scoring.phrases import remarks_on
+from fifc.wording import counted, safe, shortened, spell
 
 ANSWERS = ("anomaly", "normal", "group", "skip", "undo", "quit")
 MOST_VALUES_SHOWN = 4
@@ -177,13 +178,12 @@ def _show_question(question: Question, model: State) -> None:
         bold=True,
     )
     show_table(
-        ("odd in", "value", "usually"),
+        ("odd in", "value", "why"),
         (
             (
                 shortened(reason["column"], 28),
-                shortened(spell(reason["value"], kinds[reason["column"]]), 24),
-                spell_usual(reason["usual"], kinds[reason["column"]])
-                + (f" ({reason['guard']})" if reason["guard"] else ""),
+                shortened(spell(reason["value"], kinds.get(reason["column"], "number")), 24),
+                remarks_on(reason),
             )
             for reason in reasons
         ),

@@ -206,8 +206,12 @@ def _notes(program: Program, target: str) -> tuple[str, ...]:
             "Only the Python and Cython scorers take raw events."
         )
     for kind, what in (("category", "category names"), ("text", "words")):
-        if names := [repr(each.name) for each in program.schema.inputs if each.kind == kind]:
+        if names := [
+            repr(each.name) for each in program.schema.learned_inputs if each.kind == kind
+        ]:
             notes.append(f"The source holds the {what} of {', '.join(names)}.")
+    if names := [repr(each.name) for each in program.schema.override_inputs]:
+        notes.append(f"For the overrides, callers must also give {', '.join(names)}.")
     if program.scorer.holds_rows:
         notes.append("The source holds training rows.")
     return tuple(notes)

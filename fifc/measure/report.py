@@ -140,7 +140,12 @@ def _top_rows(model: State, table: Table, positions: Ints) -> list[TopRow]:
         {name: text for name in others if (text := texts[name][row])} for row in range(len(rows))
     ]
     numbers, matrix = (positions + 1).tolist(), program.schema.encode(rows)
-    return list(map(TopRow, numbers, explain(program, rows), matrix, contexts))
+    explanations = explain(program, rows)
+    # An override may test an ignored column, and its reason would then quote the cell.
+    for reason in (reason for each in explanations for reason in each["reasons"]):
+        if normalise(reason["column"]) in ignored:
+            reason["value"] = "(not shown)"
+    return list(map(TopRow, numbers, explanations, matrix, contexts))
 
 
 def _panels(model: State, rows: list[TopRow]) -> list[_Panel]:

@@ -143,7 +143,7 @@ document.addEventListener("keydown", (event) => {
     return;
   }
   // Shift decides between a row and its group, so that Caps Lock cannot label a whole group.
-  const letter = event.shiftKey ? event.key.toUpperCase() : event.key.toLowerCase();
+  const letter = event.shiftKey && byId("group") ? event.key.toUpperCase() : event.key.toLowerCase();
   const key = SAME_AS[event.key] ?? (event.key.length === 1 ? letter : event.key);
   const control = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
   if (!control) return;

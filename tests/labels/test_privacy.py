@@ -84,3 +84,16 @@ def test_a_command_says_when_it_first_saves_rows(data):
     assert "now holds 1 labelled row, with their id;" in run(*label, 1).stderr
     assert "now holds 100 reference rows;" in run("threshold", "data.csv", "--alerts", "5%").stderr
     assert "now holds" not in run(*train).stderr + run(*label, 2).stderr
+
+
+def test_a_report_does_not_quote_the_ignored_cell_that_an_override_tests(data):
+    run("train", "data.csv", "--ignore", "password", "--label", "state", *SMALL)
+    run("override", "--always", "password endswith r1")
+    assert "hunter1" in run("review", "data.csv", stdin="s\n" * 5).stdout
+    label_in_every_way()
+    assert_private()
+
+
+def test_the_notice_names_an_ignored_column_that_a_formula_needs(data):
+    result = run("train", "data.csv", "--ignore", "b", "--derive", "c = a * b", *SMALL)
+    assert "100 training rows, with their b;" in result.stderr
