@@ -145,17 +145,13 @@ class RenderContext:
         """The code of an expression over the variables `score` and `excess`."""
         return expressions.code_of(expression, self.language, str, self._look_up)
 
-    def step_table(self, steps: Expression) -> str:
-        """Have a step table printed, once for all who use it, and give its name."""
+    def _look_up(self, steps: Expression, key: str) -> str:
         content = steps.edges, steps.values
         if content not in self._step_tables:
             rows = list(zip((-math.inf, *steps.edges), steps.values, strict=True))
             about = "Each line gives an edge, and the value from there to below the next edge."
             self._step_tables[content] = self.table(str(len(self._step_tables)), about, rows)
-        return self._step_tables[content]
-
-    def _look_up(self, steps: Expression, key: str) -> str:
-        return self.language.spell("table", key, self.step_table(steps), len(steps.values))
+        return self.language.spell("table", key, self._step_tables[content], len(steps.values))
 
     def render(self, template: str, **more: Any) -> str:
         variables = {

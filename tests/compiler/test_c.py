@@ -105,7 +105,7 @@ def test_two_models_link_into_one_cpp_program_and_never_allocate(here):
         ("scorer.c", r"return (\d+);( +// leaf 7\.)", r"return \1 + 1;\2"),
         ("scorer.c", r"if \((row->n5) < (\S+)\) \{", r"if (\1 <= \2) {"),
         ("scorer.c", r"(\|\| row->n5) > (\S+\)) \{", r"\1 >= \2 {"),
-        ("scorer_kernel.h", r"(kernel_weights\[\]\[64\] = \{\s+\{)", r"\g<1>1 ^ "),
+        ("scorer_kernel.h", r"(kernel_weights\[\] = \{\s+)", r"\g<1>1 ^ "),
     ],
     ids=["a leaf", "a split", "a guard", "the kernel"],
 )

@@ -13,8 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fifc.compiler.export import source
-from fifc.compiler.kernel import masks, subtrees
 from fifc.compiler.kernel import plan as kernel
+from fifc.compiler.kernel import subtrees
 from fifc.forest.baked import LEAF_SPAN, Forest
 from fifc.forest.trees import Trees, join
 from fifc.scoring.guards import Guards
@@ -49,7 +49,8 @@ void weigh(const double *cells, size_t count, ptrdiff_t down,
 }
 void score(const double *cells, size_t count, ptrdiff_t down,
         ptrdiff_t across, double *out, int path) {
-    kernel_score(cells, count, down, across, NULL, 512, out, path);
+    kernel_memory memory;
+    kernel_score(&memory, cells, count, down, across, out, path);
 }
 """
 
@@ -111,7 +112,7 @@ def rows_for(program, count):
         values = np.concatenate([CUTS, np.nextafter(CUTS, -np.inf), np.nextafter(CUTS, np.inf)])
     values = np.concatenate([values, np.tile([*EXTREMES, *NANS, math.nan], 80)])
     rows = chance.choice(values, (count, len(guards.low)))
-    return np.where(guards.tripped(rows) & (chance.random(rows.shape) > 1 / rows.shape[1]), 0, rows)
+    return np.where(guards.outside(rows) & (chance.random(rows.shape) > 1 / rows.shape[1]), 0, rows)
 
 
 def walked(program, rows):
@@ -124,7 +125,7 @@ def walked(program, rows):
         lower = np.where(np.isnan(values), blank_below[nodes], values < trees.threshold[nodes])
         nodes = np.where(trees.is_leaf[nodes], nodes, trees.below[nodes] + ~lower)
     weights = np.maximum(program.scorer.path[nodes].sum(axis=1), 1)
-    return np.where(program.guards.tripped(rows).any(axis=1), -weights, weights)
+    return np.where(program.guards.outside(rows).any(axis=1), -weights, weights)
 
 
 def kernel_header(program):
@@ -206,12 +207,12 @@ def test_it_fits_a_small_thread_stack(built):
 
 def test_blocks_keep_within_the_masks_and_leave_wide_tables_to_the_walk():
     programs = {name: make(np.random.default_rng(0)) for name, make in SHAPES.items()}
-    plans = {name: kernel.plan(each.scorer, each.guards) for name, each in programs.items()}
+    plans = {name: kernel.plan(each.scorer, each.guards, 1_400) for name, each in programs.items()}
     assert plans.pop("wide").fewest_rows["portable"] > 512
     assert all(max(each.fewest_rows.values()) <= 512 for each in plans.values())
     layout = plans["several passes"].layout
     assert len(layout.passes) > 1
-    assert 0.9 * masks.MOST_MASKS < layout.masks <= masks.MOST_MASKS
+    assert 1_300 < layout.masks <= 1_400
 
 
 def test_a_split_between_equal_leaves_is_left_out():

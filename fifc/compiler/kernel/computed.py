@@ -1,14 +1,17 @@
 """The columns that the kernel works out for itself, as code over vectors of rows."""
 
-import re
-from dataclasses import dataclass
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
 from functools import cached_property
+
+import numpy as np
 
 from fifc.compiler import expressions
 from fifc.compiler.context import RenderContext
 from fifc.compiler.fields import Field
+from fifc.compiler.kernel.masks import as_heap
 from fifc.compiler.language import SPELLINGS, Language
-from fifc.compiler.outline import Definition
 from fifc.table.expressions.tree import BLANK, COMPARISONS, Expression, any_of, choose, column
 
 # The functions are those of templates/kernel/computed.h.j2. A condition is a mask for each lane.
@@ -30,10 +33,11 @@ _LANES = Language(
         "or": "{0} | {1}",
         "not": "({0} == 0)",
         "choose": "KERNEL_OF(choose)({0}, {1}, {2})",
-        "table": "KERNEL_OF(step)({0}, {1}, {2})",
     },
     finite="KERNEL_OF(all)({!r})".format,
 )
+# AVX-512 searches a step table of so many edges in registers.
+_SHORT_TABLE = 31
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,8 @@ class Computed:
     """The kernel gets the cells that are read, and keeps these columns in scratch memory."""
 
     context: RenderContext
+    # The edges and the values of the step tables, each with its number. `statements` fills this.
+    arrays: dict[tuple[float, ...], int] = field(default_factory=dict)
 
     @cached_property
     def inputs(self) -> list[Field]:
@@ -50,11 +56,11 @@ class Computed:
     def columns(self) -> dict[int, Expression]:
         """Each column's expression by its slot, after those that it reads."""
         slots, found = self.context.slots, {}
-        for field in self.inputs:
-            if field.column.kind in ("number", "time") and field.column.blank_numbers:
-                cell = column(field.column.name)
-                is_blank = any_of(map(cell.equals, field.column.blank_numbers))
-                found[field.slot] = choose(is_blank, BLANK, cell)
+        for each in self.inputs:
+            if each.column.kind in ("number", "time") and each.column.blank_numbers:
+                cell = column(each.column.name)
+                is_blank = any_of(map(cell.equals, each.column.blank_numbers))
+                found[each.slot] = choose(is_blank, BLANK, cell)
         found |= {each.slot: each.column.definition for each in slots if each.column.definition}
         if self.context.overrides:
             # One more column after the row's own says whether any override applies.
@@ -69,24 +75,44 @@ class Computed:
         return [source_of[each.slot] for each in self.context.slots]
 
     @cached_property
-    def steps(self) -> list[tuple[dict[int, int], int, str]]:
-        """For each column: the inputs that it is the first to read, its slot and its code."""
-        by_name, steps = self.context.by_name, []
-        unread = {each.slot: index for index, each in enumerate(self.inputs)}
-        for slot, expression in self.columns.items():
-            needed = (by_name[name].slot for name in expression.columns())
-            reads = {each: unread.pop(each) for each in needed if each in unread}
-            code = expressions.code_of(
-                expression, _LANES, lambda name: f"x{by_name[name].slot}", self._look_up
-            )
-            steps.append((reads, slot, code))
-        return steps
+    def statements(self) -> list[str]:
+        """The body of the loop over rows. It reads each input, and searches each key, only once."""
+        by_name, lines = self.context.by_name, []
+        variables: dict[int, str] = {}
+        input_of = {each.slot: index for index, each in enumerate(self.inputs)}
+        searches: dict[tuple[str, str], str] = {}
+
+        def cell(name: str) -> str:
+            if (slot := by_name[name].slot) not in variables:
+                variables[slot] = f"input{input_of[slot]}"
+                lines.append(f"KERNEL_READ({variables[slot]}, {input_of[slot]});")
+            return variables[slot]
+
+        def look_up(table: Expression, key: str) -> str:
+            edges = self._shared_edges.get(table.parts[0], table.edges)
+            heap, levels = self._array([math.nan, *as_heap(edges)]), len(edges).bit_length()
+            if (key, heap) not in searches:
+                searches[key, heap] = f"place{len(searches)}"
+                lines.append(f"KERNEL_SEARCH({searches[key, heap]}, {key}, {heap}, {levels});")
+            padded = [-math.inf, *edges, *[math.inf] * (2**levels - 1 - len(edges))]
+            values = table.table[1][np.searchsorted(table.edges, padded, "right")].tolist()
+            return f"KERNEL_OF(step)({searches[key, heap]}, {self._array(values)}, {levels})"
+
+        for index, (slot, expression) in enumerate(self.columns.items()):
+            code = expressions.code_of(expression, _LANES, cell, look_up)
+            variables[slot] = f"computed{index}"
+            lines.append(f"KERNEL_WRITE({variables[slot]}, {index}, {code});")
+        return lines
 
     @cached_property
-    def tables(self) -> list[Definition]:
-        """The step tables that the code reads."""
-        names = set(re.findall(r"\w+", " ".join(code for _, _, code in self.steps)))
-        return [each for each in self.context.tables if each.name in names]
+    def _shared_edges(self) -> dict[Expression, tuple[float, ...]]:
+        """Short tables on one key can share a search, which then has the edges of them all."""
+        edges = defaultdict[Expression, set[float]](set)
+        for expression in self.columns.values():
+            for part in expression.walk():
+                if part.operation == "table":
+                    edges[part.parts[0]].update(part.edges)
+        return {key: tuple(sorted(its)) for key, its in edges.items() if len(its) <= _SHORT_TABLE}
 
-    def _look_up(self, steps: Expression, key: str) -> str:
-        return _LANES.spell("table", key, self.context.step_table(steps), len(steps.values))
+    def _array(self, numbers: list[float]) -> str:
+        return f"kernel_array_{self.arrays.setdefault(tuple(numbers), len(self.arrays))}"

@@ -2,22 +2,22 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
 import numpy.typing as npt
 
 from fifc.compiler.kernel import subtrees
-from fifc.compiler.kernel.subtrees import LEAVES, Split, Test
+from fifc.compiler.kernel.subtrees import Split, Test
 
-# A mask takes 64 bytes of stack. This limit keeps the kernel within a thread's stack of 128 KB.
-MOST_MASKS = 1_400
 # A rank takes one byte.
 MOST_THRESHOLDS = 255
-# These two masks come first, then the results of one subtree's splits, then the tables' masks.
-NO_ROWS, ALL_ROWS = 0, 1
-_FIRST_RESULT, _FIRST_OF_TABLES = 2, 2 + LEAVES - 1
+# These two masks come first, and then those of the tables.
+NO_ROWS, ALL_ROWS, _FIRST_OF_TABLES = range(3)
+# The XOR of the results that flip no bit of a leaf's code goes to this bit, which is thrown away.
+_NO_BIT = 7
 
 
 class ThresholdTable(NamedTuple):
@@ -40,6 +40,14 @@ def heap_levels(ordered: npt.NDArray[Any]) -> list[npt.NDArray[Any]]:
     return [ordered[gap - 1 :: 2 * gap] for gap in gaps]
 
 
+def as_heap(ordered: Sequence[float]) -> list[float]:
+    """Sorted numbers in the order of a binary search. The padding is NaN, which none reaches."""
+    padded = np.full(2 ** len(ordered).bit_length() - 1, math.nan)
+    padded[: len(ordered)] = ordered
+    heap: list[float] = np.concatenate(heap_levels(padded)).tolist()
+    return heap
+
+
 class SplitMasks(NamedTuple):
     """The masks of a test: above are the rows in `higher | (same & fine) | blank`."""
 
@@ -47,6 +55,21 @@ class SplitMasks(NamedTuple):
     same: int
     fine: int
     blank: int
+
+
+class Step(NamedTuple):
+    """One split as code: `result = end | (first & (higher | (same & fine)))`.
+
+    The first three are variables, the next three are masks, and the result flips a bit of the code.
+    """
+
+    result: str
+    first: str
+    end: str
+    higher: int
+    same: int
+    fine: int
+    bit: int
 
 
 class Pass(NamedTuple):
@@ -65,23 +88,22 @@ class Layout:
     masks: int = _FIRST_OF_TABLES
     passes: list[Pass] = field(default_factory=list)
     tables: list[ThresholdTable] = field(default_factory=list)
-    splits: list[tuple[SplitMasks, int, int]] = field(default_factory=list)
-    # Each entry is a subtree's split count, then the masks of the rows in leaf 1, 2, ... or later.
-    results: list[list[int]] = field(default_factory=list)
-    weights: list[list[int]] = field(default_factory=list)
+    steps: list[list[Step]] = field(default_factory=list)  # for each subtree
+    weights: list[list[int]] = field(default_factory=list)  # for each subtree, by its leaves' codes
 
 
-def lay_out(guards: Sequence[Split], trees: Sequence[Split]) -> Layout:
-    """Group the subtrees into passes. A pass takes subtrees until their masks fill the stack."""
+def lay_out(guards: Sequence[Split], trees: Sequence[Split], most_masks: int) -> Layout:
+    """Group the subtrees into passes. A pass takes subtrees until it has `most_masks`."""
     everything = [*guards, *trees]
     tests = [set(subtrees.tests(subtree)) for subtree in everything]
     layout = Layout(any(test.blank_above for some in tests for test in some))
     first = 0
     while first < len(everything):
-        end, by_column = _fill_pass(tests, first, layout.blanks)
+        end, by_column = _fill_pass(tests, first, layout.blanks, most_masks)
         by_test = _add_tables(layout, by_column)
         for subtree in everything[first:end]:
-            _add_subtree(layout, subtree, by_test)
+            layout.steps.append(list(_steps(subtree, by_test, 0, "all", "none")))
+            layout.weights.append(_by_gray_code(subtrees.weights(subtree)))
         tables = len(layout.tables) - sum(earlier.tables for earlier in layout.passes)
         guarding = len(guards[first:end])
         layout.passes.append(Pass(tables, guarding, end - first - guarding))
@@ -90,7 +112,7 @@ def lay_out(guards: Sequence[Split], trees: Sequence[Split]) -> Layout:
 
 
 def _fill_pass(
-    tests: Sequence[set[Test]], first: int, blanks: bool
+    tests: Sequence[set[Test]], first: int, blanks: bool, most_masks: int
 ) -> tuple[int, dict[int, set[float]]]:
     """Return the first subtree that does not fit, and each column's thresholds in this pass."""
 
@@ -107,7 +129,7 @@ def _fill_pass(
                 new[column].add(threshold)
         for column, more in new.items():
             masks += masks_for(len(taken[column]) + len(more)) - masks_for(len(taken[column]))
-        if masks > MOST_MASKS:
+        if masks > most_masks:
             return subtree, taken
         for column, more in new.items():
             taken[column] |= more
@@ -147,19 +169,30 @@ def _add_tables(layout: Layout, by_column: dict[int, set[float]]) -> dict[Test, 
     return by_test
 
 
-def _add_subtree(layout: Layout, subtree: Split, by_test: dict[Test, SplitMasks]) -> None:
-    """Splits go level by level, so that one seldom waits for the result of the one before."""
-    from_leaf = [ALL_ROWS, *[NO_ROWS] * LEAVES]
-    waiting = [(subtree, 0)]
-    for result, (node, first) in enumerate(waiting, start=_FIRST_RESULT):
-        middle = first + subtrees.leaves(node.below)
-        layout.splits.append((by_test[node.test], from_leaf[first], from_leaf[first + node.leaves]))
-        from_leaf[middle] = result
-        for side, start in ((node.below, first), (node.above, middle)):
-            if isinstance(side, Split):
-                waiting.append((side, start))
-    by_gray_code = [0] * LEAVES
-    for leaf, weight in enumerate(subtrees.weights(subtree)):
-        by_gray_code[leaf ^ leaf >> 1] = weight
-    layout.results.append([len(waiting), *from_leaf[1:LEAVES]])
-    layout.weights.append(by_gray_code)
+def _steps(
+    node: Split, by_test: dict[Test, SplitMasks], first_leaf: int, first: str, end: str
+) -> Iterator[Step]:
+    """`first` has the rows in the node's first leaf or a later one, and `end` those past its last.
+
+    The smaller side goes first, so that few results have to wait in registers.
+    """
+    higher, same, fine, blank = by_test[node.test]
+    leaf = first_leaf + subtrees.leaves(node.below)
+    result, bit = f"from{leaf}", (leaf & -leaf).bit_length() - 1
+    if node.test.blank_above:
+        yield Step(f"blank{leaf}", first, end, blank, NO_ROWS, NO_ROWS, _NO_BIT)
+    yield Step(
+        result, first, f"blank{leaf}" if node.test.blank_above else end, higher, same, fine, bit
+    )
+    sides = (node.below, first_leaf, first, result), (node.above, leaf, result, end)
+    for side, start, lower, upper in sorted(sides, key=lambda each: subtrees.leaves(each[0])):
+        if isinstance(side, Split):
+            yield from _steps(side, by_test, start, lower, upper)
+
+
+def _by_gray_code(weights: list[int]) -> list[int]:
+    """The table's size is the least of those that the vector paths know."""
+    table = [0] * next(size for size in (16, 64, 128) if size >= len(weights))
+    for leaf, weight in enumerate(weights):
+        table[leaf ^ leaf >> 1] = weight
+    return table

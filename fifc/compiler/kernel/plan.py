@@ -21,10 +21,10 @@ class _Cost(NamedTuple):
 
 
 _BLOCK_COSTS = {
-    "portable": _Cost(19, 300, 1.3, 4),
-    "neon": _Cost(19, 400, 0.7, 2),
-    "avx2": _Cost(11, 400, 0.25, 1),
-    "avx512": _Cost(7, 400, 0.08, 0.7),
+    "portable": _Cost(8, 300, 1.3, 4),
+    "neon": _Cost(8, 400, 0.7, 2),
+    "avx2": _Cost(5, 400, 0.25, 1),
+    "avx512": _Cost(4, 400, 0.08, 0.7),
 }
 _WALK_STEP, _WALK_COLUMN = 2.7, 2
 
@@ -56,12 +56,13 @@ class Kernel:
     GROUP: ClassVar[int] = 10  # trees that are walked together, each in a register
 
 
-def plan(forest: Forest, guards: Guards) -> Kernel:
+def plan(forest: Forest, guards: Guards, most_masks: int) -> Kernel:
     trees = forest.trees
     lightest = np.minimum.reduceat(np.where(trees.is_leaf, forest.path, 2**31), trees.roots)
     weights = np.where(trees.is_leaf, forest.path - lightest[trees.tree], 0)
     tests = subtrees.node_tests(trees, guards)
-    layout = masks.lay_out(subtrees.from_guards(guards), subtrees.from_trees(trees, tests, weights))
+    cut = subtrees.from_guards(guards), subtrees.from_trees(trees, tests, weights)
+    layout = masks.lay_out(*cut, most_masks)
     nodes = _nodes(trees.below.tolist(), tests, weights.tolist())
     depth = trees.sum_down(np.ones_like(weights)) - 1
     depths = np.maximum.reduceat(depth, trees.roots[:: Kernel.GROUP]).tolist()
@@ -69,7 +70,7 @@ def plan(forest: Forest, guards: Guards) -> Kernel:
     return Kernel(
         base=int(lightest.sum()),
         layout=layout,
-        heaps=[_heap(table) for table in layout.tables],
+        heaps=[masks.as_heap(table.thresholds) for table in layout.tables],
         keys=key_words,
         searches=searches,
         weight_bytes=[_by_byte(each) for each in layout.weights],
@@ -95,18 +96,10 @@ def _fewest_rows(layout: masks.Layout, steps: int, columns: int) -> dict[str, in
     levels, tables = sum(table.levels for table in layout.tables), len(layout.tables)
     fewest = {}
     for path, cost in _BLOCK_COSTS.items():
-        fixed = cost.split * len(layout.splits) + cost.table * tables
+        fixed = cost.split * sum(map(len, layout.steps)) + cost.table * tables
         saved = walk - cost.row_level * levels - cost.row_table * tables
         fewest[path] = math.ceil(fixed / saved) if saved > 0 else 2**31
     return fewest
-
-
-def _heap(table: masks.ThresholdTable) -> list[float]:
-    """The thresholds in the order of a binary search. The padding is NaN, which none reaches."""
-    padded = np.full(2**table.levels - 1, math.nan)
-    padded[: len(table.thresholds)] = table.thresholds
-    heap: list[float] = np.concatenate(masks.heap_levels(padded)).tolist()
-    return heap
 
 
 def _by_byte(weights: list[int]) -> list[int]:

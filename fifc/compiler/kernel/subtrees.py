@@ -11,8 +11,8 @@ from fifc.arrays import Ints
 from fifc.forest.trees import Trees
 from fifc.scoring.guards import Guards
 
-# One AVX-512 permute looks up this many 16-bit weights.
-LEAVES = 64
+# One AVX-512 permute looks up a byte of so many weights.
+LEAVES = 128
 
 
 class Test(NamedTuple):
@@ -54,9 +54,9 @@ def tests(subtree: Subtree) -> Iterator[Test]:
 
 def weights(subtree: Subtree) -> list[int]:
     """The leaves' weights, from left to right."""
-    return (
-        weights(subtree.below) + weights(subtree.above) if isinstance(subtree, Split) else [subtree]
-    )
+    if isinstance(subtree, int):
+        return [subtree]
+    return weights(subtree.below) + weights(subtree.above)
 
 
 def node_tests(trees: Trees, guards: Guards) -> list[Test]:

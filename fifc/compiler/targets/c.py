@@ -11,7 +11,7 @@ from fifc.compiler.language import SPELLINGS, TYPES, Language
 from fifc.errors import require
 
 # A batch keeps its encoded and its computed cells in about so much stack, and so does a self-check.
-_WAITING_BYTES = 131_072
+_WAITING_BYTES = 65_536
 # C++ includes the header too. Its words are here, as are the lower-case macros of usual headers.
 _RESERVED = """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
@@ -66,7 +66,7 @@ def variables(context: RenderContext) -> dict[str, Any]:
         "categories": categories,
         "needs_libm": re.search(r"\b(exp|log|sqrt|pow|floor)\(", code),
         "waiting_rows": _rows_that_fit(held),
-        "probe_rows": _rows_that_fit(2 * len(slots)),
+        "probe_rows": _rows_that_fit(len(slots)),
     }
 
 
