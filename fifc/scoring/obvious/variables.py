@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fifc.arrays import Floats, Ints
 from fifc.scoring.obvious.groups import Groups
@@ -101,7 +102,7 @@ def _dependence(columns: Sequence[Floats], named_groups: dict[int, Groups]) -> F
     waves = np.array([_waves(each) for each in columns])
     flat = waves.reshape(count * _WAVES, rows)
     squares = ((flat @ flat.T) ** 2).reshape(count, _WAVES, -1).sum(axis=1, dtype=float)
-    shares = squares.reshape(count, count, _WAVES) @ np.ones(_WAVES) - 2 * _WAVES**2 / rows
+    shares: Floats = squares.reshape(count, count, _WAVES) @ np.ones(_WAVES) - 2 * _WAVES**2 / rows
     for index, groups in named_groups.items():
         order = np.argsort(groups.index, kind="stable")
         _, starts, counts = np.unique(groups.index[order], return_index=True, return_counts=True)
@@ -113,7 +114,7 @@ def _dependence(columns: Sequence[Floats], named_groups: dict[int, Groups]) -> F
     return shares
 
 
-def _waves(values: Floats) -> Floats:
+def _waves(values: Floats) -> NDArray[np.float32]:
     """(waves, rows): cosines of the ranks, made orthonormal. Equal values share a rank."""
     known = np.flatnonzero(np.isfinite(values))
     order = known[np.argsort(values[known])]
@@ -124,7 +125,7 @@ def _waves(values: Floats) -> Floats:
 
 
 @lru_cache(maxsize=1)
-def _waves_in_order(rises: bytes) -> Floats:
+def _waves_in_order(rises: bytes) -> NDArray[np.float32]:
     """The waves depend only on where the sorted values rise, so columns without ties share them."""
     which = np.append(0, np.frombuffer(rises, bool).cumsum())
     counts = np.bincount(which)

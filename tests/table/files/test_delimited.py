@@ -119,6 +119,8 @@ def test_headers(content, names, rows, tmp_path):
         ("a;b\n1,500;2\n2,250;3\n", "'1,500' in column 'a' may have a decimal comma"),
         ('t\n\na,b\n1,"x\ny"\n\n2,x\n3,y\noops,x\n', "line 9: 'oops' in column 'a'"),
         (b"\x00\x01\x02", "is not text"),
+        pytest.param(b"a\n" + np.random.default_rng(0).bytes(999), "is not text", id="noise"),
+        ("a;b\n7.5;2;3\n8.5;2;3\n9.5;2;3\n", "line 2: the row has 3 cells"),
         pytest.param("a,b\n1,2\n1," + "x" * (limits.CELL_BYTES + 1), "past the limit", id="cell"),
         pytest.param("x" * limits.LINE_BYTES, "past the limit", id="line"),
         pytest.param("a," * limits.COLUMNS + "b\n1\n", "past the limit", id="columns"),
