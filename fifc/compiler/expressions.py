@@ -1,5 +1,6 @@
 """Print an Expression in any language, from that language's table of spellings."""
 
+import math
 from collections.abc import Callable
 from functools import partial, reduce
 
@@ -53,6 +54,8 @@ def code_of(
             code = spell("clock", *parts, *CLOCKS[operation])
         elif operation in ("and", "or", "min", "max"):
             code = joined(operation, parts)
+        elif operation == "/" and _always_divides(each.parts[1]):
+            code = spell("/ constant", *parts)
         else:
             first = each.parts[0]
             is_run = {operation, first.operation} <= {"+", "-"} and not _is_constant(first)
@@ -73,6 +76,12 @@ def code_of(
         return reduce(partial(spell, operation), parts)
 
     return unchecked(expression) if as_condition else value(expression)
+
+
+def _always_divides(divisor: Expression) -> bool:
+    if divisor.operation == "choose":
+        return all(map(_always_divides, divisor.parts[1:]))
+    return divisor.operation == "number" and 0 < abs(divisor.number) < math.inf
 
 
 def _is_constant(expression: Expression) -> bool:

@@ -55,6 +55,7 @@ SPELLINGS = {
     "-": "({0} - {1})",
     "*": "({0} * {1})",
     "/": "({0} / if_finite({1}))",
+    "/ constant": "({0} / {1})",  # The divisor is known to be finite, and not 0.
     "^": "power_of({0}, {1})",
     "negate": "(-{0})",
     "finite": "if_finite({0})",

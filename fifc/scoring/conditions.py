@@ -146,8 +146,11 @@ def _grow(
         columns = list(dict.fromkeys(clause.index for _, clause in ranked))[:_SEARCHED_COLUMNS]
     # A later bound on the same side of a column makes the earlier one needless.
     latest = {(each.index, each.verb, each.verb == "not in" and each): each for each in clauses}
+    # No blank passes a bound, or is in a list.
+    known = {each.index for each in clauses if each.verb in (">=", "<=", "in")}
+    needed = [c for c in latest.values() if c.verb != "is not blank" or c.index not in known]
     covered = np.isin(np.arange(len(inside)), kept)
-    return Condition(schema, tuple(latest.values()), covered, len(others))
+    return Condition(schema, tuple(needed), covered, len(others))
 
 
 def _gain(

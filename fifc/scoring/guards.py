@@ -117,7 +117,9 @@ class Guards:
         tests += [cell > high] if high < math.inf else []
         excess = number(_FIXED_EXCESS)
         if self.are_graded and len(tests) == 2 and low < (centre := self.centre[index]) < high:
-            reach = choose(cell < low, max(low - centre, -1e308), min(high - centre, 1e308))
+            # Subtraction adds digits, as in 0.21000000000000002, that would only hinder a reader.
+            down, up = (float(f"{min(gap, 1e308):.14g}") for gap in (centre - low, high - centre))
+            reach = choose(cell < low, -down, up)
             offset = cell - centre if centre else cell
             # Arithmetic gives a blank when it overflows, and `min` passes over a blank.
             excess = apply("min", offset / reach, _MOST_EXCESS)

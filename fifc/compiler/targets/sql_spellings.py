@@ -53,16 +53,18 @@ _SUM = "WHEN LEAST(ABS(a), ABS(b)) < 1 THEN a ? b "
 _SUM += "WHEN ABS(a / 2 ? b / 2) < 2::float8 ^ 1023 THEN a ? b"
 _BOTH_FINITE = "WHEN GREATEST(ABS(a), ABS(b)) >= 'Infinity' THEN NULL"
 _BOUNDED_POWER = "SIGN(b) * LEAST(GREATEST(ABS(b), 1e-200), 1e300) * LN(ABS(a))"
+_QUOTIENT = _cases(
+    f"{_BOTH_FINITE} WHEN b = 0 THEN NULL WHEN a = 0 THEN a / b "
+    + _in_range("LN(ABS(a)) - LN(ABS(b))", "a / b")
+)
 POSTGRES = STANDARD | {
     "nan": "NULL::float8",
     "infinity": "'Infinity'::float8",
     "+": _cases(_SUM.replace("?", "+")),
     "-": _cases(_SUM.replace("?", "-")),
     "*": _cases("WHEN a = 0 OR b = 0 THEN a * b " + _in_range("LN(ABS(a)) + LN(ABS(b))", "a * b")),
-    "/": _cases(
-        f"{_BOTH_FINITE} WHEN b = 0 THEN NULL WHEN a = 0 THEN a / b "
-        + _in_range("LN(ABS(a)) - LN(ABS(b))", "a / b")
-    ),
+    "/": _QUOTIENT,
+    "/ constant": _QUOTIENT,
     "^": _cases(
         f"{_BOTH_FINITE} WHEN a + 0 * b IS NULL OR a = 0 AND b < 0 OR a < 0 AND b <> FLOOR(b) "
         "THEN NULL WHEN a = 0 THEN POWER(a, b) " + _in_range(_BOUNDED_POWER, "POWER(a, b)")
