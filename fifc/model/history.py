@@ -1,5 +1,6 @@
 """What people have told a model, and each change to that, with enough to take it back."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,7 +12,7 @@ from fifc.labels.provenance import Signature
 from fifc.labels.store import Labels
 from fifc.scoring.cutoff import Rule
 from fifc.scoring.overrides import Stated
-from fifc.table.schema import Column, normalise
+from fifc.table.schema import Column
 from fifc.wording import safe
 
 _PRIVATE = "(a condition on an ignored column)"
@@ -121,7 +122,7 @@ class Feedback:
             return replace(rule, calibration_rows=rows and rows.without(ignored, inputs))
 
         def cleaned(change: Change) -> Change:
-            is_private = any(normalise(name) in normalise(change.condition) for name in ignored)
+            is_private = any(_words(name) in _words(change.condition) for name in ignored)
             return replace(
                 change,
                 condition=_PRIVATE if is_private else change.condition,
@@ -131,6 +132,11 @@ class Feedback:
 
         labels, history = self.labels.without(ignored, inputs), tuple(map(cleaned, self.history))
         return replace(self, labels=labels, rule=cleaned_rule(self.rule), history=history)
+
+
+def _words(text: str) -> str:
+    """Only the words, each with a space after and before it, however they were quoted."""
+    return " ".join(["", *re.findall(r"\w+", safe(text).lower()), ""])
 
 
 def _put_back(kept: Labels, removed: Labels, positions: Ints) -> Labels:

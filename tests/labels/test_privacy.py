@@ -1,5 +1,6 @@
 """No cell of an ignored column reaches a model file or a report."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from support import run, write_csv
 
 import fifc
+from fifc.model.shared import SharedModel
 
 SMALL = ("--trees", 10, "--sample-size", 32)
 
@@ -97,3 +99,21 @@ def test_a_report_does_not_quote_the_ignored_cell_that_an_override_tests(data):
 def test_the_notice_names_an_ignored_column_that_a_formula_needs(data):
     result = run("train", "data.csv", "--ignore", "b", "--derive", "c = a * b", *SMALL)
     assert "100 training rows, with their b;" in result.stderr
+
+
+def test_a_format_1_file_keeps_its_ignored_cells_until_its_next_change(data):
+    write_csv("data.csv", data | {"Password": [f"hunter{n}" for n in range(100)]})
+    run("train", "data.csv", "--label", "state", *SMALL)
+    with SharedModel("model.fifc").edit() as editor:
+        state = editor.state
+        options = replace(state.training.options, ignore=("password",))
+        labels, training = (
+            replace(state.labels, provenance=None),
+            replace(state.training, options=options),
+        )
+        editor.restore(replace(state, training=training, labels=labels, history=()))
+    assert "hunter" in run("labels").stdout
+    result = run("label", "data.csv", "--where", "id in (h-0, h-2)", "--as", "normal")
+    assert "Left alone row 1," in result.stdout
+    assert_private()
+    assert "where id in (h-0, h-2)" in run("labels", "--history").stdout

@@ -136,7 +136,7 @@ def test_a_search_lists_its_rows_and_labels_all_but_single_verdicts(tab):
     tab.press("v")
     assert f"{alerts()} ROWS FOUND" in tab.text("#queue")
     tab.press(Keys.ESCAPE)
-    assert "WORTH A LOOK" in tab.text("#queue")
+    assert "UP NEXT" in tab.text("#queue")
 
 
 def test_a_bad_or_empty_search_says_so(tab):
