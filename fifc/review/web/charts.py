@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fifc.arrays import Floats
+from fifc.table.rows import Value
 from fifc.table.schema import Column
 from fifc.wording import spell
 
@@ -51,7 +52,7 @@ def among_numbers(
 
     def stretched(values: Floats) -> Floats:
         distance = (values / 2 - middle) / unit
-        return np.arcsinh(4 * distance) if is_logarithmic else distance
+        return np.asarray(np.arcsinh(4 * distance) if is_logarithmic else distance)
 
     start, end = stretched(ends) if whole else (-1.0, 1.0)
 
@@ -65,12 +66,13 @@ def among_numbers(
         [(height, first <= index <= last) for index, height in enumerate(heights)],
         None if np.isnan(value) else float(placed(np.array([value]))[0]),
         np.unique(placed(others).round()).tolist(),
-        *(spell(each, column.kind) for each in ends.tolist()),
-        is_logarithmic=is_logarithmic,
+        spell(float(ends[0]), column.kind),
+        spell(float(ends[1]), column.kind),
+        is_logarithmic,
     )
 
 
-def among_categories(column: Column, code: float, text: str | None) -> list[Share]:
+def among_categories(column: Column, code: float, cell: Value) -> list[Share]:
     """The commonest categories and this row's, each with its share of the training rows."""
     total = sum(column.counts) + column.blanks or 1
     counts = dict(zip(column.codes, column.counts, strict=False))
@@ -79,7 +81,7 @@ def among_categories(column: Column, code: float, text: str | None) -> list[Shar
     if any(each.is_chosen for each in shares):
         return shares
     count = column.blanks if np.isnan(code) else counts.get(code, 0)
-    return [*shares, Share(spell(text), count / total, True)]
+    return [*shares, Share(spell(cell), count / total, True)]
 
 
 def of_scores(scores: Floats, threshold: float) -> Histogram:
