@@ -92,7 +92,7 @@ class RenderContext:
             lines += textwrap.wrap(
                 line,
                 _HEADER_WIDTH if indent else len(line) + 1,
-                subsequent_indent=" " * (indent + 4),
+                subsequent_indent=" " * (indent + 2),
                 break_long_words=False,
                 break_on_hyphens=False,
             ) or [""]

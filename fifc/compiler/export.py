@@ -11,6 +11,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 import fifc
 from fifc.compiler import build
 from fifc.compiler.context import MARK, RenderContext
@@ -212,6 +214,11 @@ def _notes(program: Program, target: str) -> tuple[str, ...]:
             notes.append(f"The source holds the {what} of {', '.join(names)}.")
     if names := [repr(each.name) for each in program.schema.override_inputs]:
         notes.append(f"For the overrides, callers must also give {', '.join(names)}.")
+    if not program.guards.are_graded and np.isfinite(program.guards.low).any():
+        notes.append(
+            "This model has format 1, whose guards give away each column's least and greatest "
+            "value. Its next label or training rounds them."
+        )
     if program.scorer.holds_rows:
         notes.append("The source holds training rows.")
     return tuple(notes)

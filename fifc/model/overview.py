@@ -126,7 +126,7 @@ def _alerts(judged: _Judged, most: int) -> Section:
     found = judged.rules(True, alerts, judged.is_training & ~alerts)[:most]
     opening, closing = f"It flags {count:,} of {rows} ({percent(count / kept)}).", []
     if found:
-        opening += " These rules only sum that up: a rule is right where the model agrees with it."
+        opening += " The rules below sum that up. A rule is right where the model agrees with it."
     if rest := count - sum(int(covered.sum()) for _, covered in found):
         which = f"The other {counted(rest, 'alert')}" if found else "They"
         closing.append(f"{which} {'has' if rest == 1 and found else 'have'} too little in common.")

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from compiler.models import mixed, numbers, numbers_matrix
 from compiler.runners import copy_of, exported, load
+from numpy._core._multiarray_umath import __cpu_dispatch__, __cpu_features__
 from support import ROOT, run
 
 import fifc
@@ -155,6 +156,8 @@ for target in ("cython", "python"):
         pathlib.Path(file).write_bytes(text.encode())
 """
     elsewhere = os.environ | {"PYTHONHASHSEED": "7", "LC_ALL": "C", "TZ": "Asia/Tokyo"}
+    # numpy then takes the paths that it would on an older processor.
+    elsewhere["NPY_DISABLE_CPU_FEATURES"] = " ".join(filter(__cpu_features__.get, __cpu_dispatch__))
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=elsewhere, check=True)
     for file in ("scorer.py", "scorer.pyx", "scorer_batch.h", "setup.py"):
         folder = exported(mixed(), "python" if file == "scorer.py" else "cython")
