@@ -14,8 +14,8 @@ from fifc.table.schema import Column, Mark
 from fifc.table.table import Part, Table
 from fifc.wording import counted, shortened
 
-# A footer is looked for in this many last rows, and compared with as many first rows.
-_ROWS = 100
+# A footer is looked for in this many last rows or cells, and compared with as many first ones.
+_ROWS, _CELLS = 100, 20_000
 _MARKS: tuple[Mark, ...] = (".", ",")
 _SUMMARY = re.compile(
     r"(?i)\W*(?:(?:grand|sub|overall)[- ]?)?(?:total[est]?|totaal|totaux|sum(?:m?[ae])?|somm[ae]"
@@ -46,15 +46,15 @@ class _Footer:
         parts = (part for part in self._table.read() if len(part.lines))
         if not (last := next(parts, None)):
             return
-        head = {}
+        head, count = {}, min(_ROWS, max(_CELLS // len(self._table.header), 8))
         if self._length is None:
-            head = _rows(last := last._replace(columns=list(last.columns)), slice(_ROWS))
+            head = _rows(last := last._replace(columns=list(last.columns)), slice(count))
         for part in parts:
             yield last
             last = part
         if self._length is None:
             last = last._replace(columns=list(last.columns))
-            self._length = self._measure(head, _rows(last, slice(-_ROWS, None)))
+            self._length = self._measure(head, _rows(last, slice(-count, None)))
         kept = slice(len(last.lines) - self._length)
         yield Part((cells[kept] for cells in last.columns), last.lines[kept], last.flaws)
 

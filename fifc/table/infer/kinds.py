@@ -150,12 +150,10 @@ def _are_codes(name: str, cells: Cells, strays: dict[int, str]) -> bool:
 
 def _with_percent(found: Guess, cells: Cells) -> Guess:
     """Text such as 13% means 13, and a spreadsheet's cell that shows 13% means the 0.13 in it."""
-    has_sign = as_strings(cells).str.contains("%", literal=True).fill_null(False).to_numpy()
-    if not has_sign.any():
+    if not (has_sign := as_strings(cells).str.contains("%", literal=True)).any():
         return found
-    column = replace(
-        found.column, percent="fraction" if is_typed(cells)[has_sign].any() else "points"
-    )
+    is_stored = is_typed(cells)[has_sign.fill_null(False).to_numpy()].any()
+    column = replace(found.column, percent="fraction" if is_stored else "points")
     return replace(found, column=column)
 
 
