@@ -32,7 +32,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 
 import fifc
 from fifc.cli import main
-from fifc.forest.learning import fitting, teach
+from fifc.forest.learning import fitting, network, teach
 from fifc.model.shared import SharedModel
 from fifc.review.loop import Review
 from fifc.table.source import open_table
@@ -46,7 +46,8 @@ TABLES = {
 }
 # The constant that switches each ingredient off when it is 0.
 INGREDIENTS = {
-    "the network": (teach, "NETWORK_SHARE"),
+    "the network": (network, "STEPS"),
+    "training the hidden layer": (network, "HIDDEN_SCALE"),
     "the per-node correction": (fitting, "CORRECTION_SCALE"),
     "the guided trees": (teach, "GUIDED_VOTE"),
 }
@@ -278,7 +279,7 @@ def ingredients(study):
         data, asked = study.split(name, seed), study.result("fifc", name, seed)["asked"][:count]
         options = {"learner": "network"} if "network alone" in variant else {}
         switch = INGREDIENTS.get(variant.removeprefix("without "))
-        with mock.patch.object(*switch, 0.0) if switch else nullcontext():
+        with mock.patch.object(*switch, 0) if switch else nullcontext():
             model = fifc.train(data.pool, seed=seed, **options)
             model.teach(data.pool[asked], data.truth[asked])
         if "regrown" in variant:

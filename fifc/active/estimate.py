@@ -59,6 +59,7 @@ class Estimate:
     coefficients: Floats
     noise: Floats
     labels: int  # how many of the known rows have one
+    anomalies: int
 
     @classmethod
     def fit(cls, labelled: Points, anomalous: Bools, unlabelled: Points) -> "Estimate":
@@ -77,7 +78,9 @@ class Estimate:
             f = prior + covariance @ coefficients
         # In Laplace's approximation an expected answer removes little doubt. It has to remove some,
         # or the selector would ask about the same kind of row again.
-        return cls(known, coefficients, np.where(is_label, 1.0, noise), len(kept))
+        return cls(
+            known, coefficients, np.where(is_label, 1.0, noise), len(kept), int(target.sum())
+        )
 
     def mean(self, points: Points) -> Floats:
         f = _prior(points, self.labels)

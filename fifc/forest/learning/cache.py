@@ -15,7 +15,7 @@ from fifc.scoring.detector import Training
 
 _POOL_ROWS = 8_192
 _POOL_LEAVES = 2_000_000  # rows times trees
-EDGE = 3.0  # units from the median to the oddest hundredth
+_EDGE = 2.0  # units from the median to the oddest hundredth
 _SPREAD_ROWS = 1_024
 _MOST_INPUTS = 1 << 26  # nodes times the network's inputs, or times its units
 _PURPOSES = ("pool", "network", "labels")
@@ -60,7 +60,7 @@ class LearnerCache:
     def unit(self) -> float:
         """The spread of the untaught path weight, measured on its odd side, which is the longer."""
         edge, middle = np.quantile(self.path_weights(self.plain.weights), [0.01, 0.5]).tolist()
-        return max((middle - edge) / EDGE, _LEAST_SPREAD * abs(middle), 1 / UNIT)
+        return max((middle - edge) / _EDGE, _LEAST_SPREAD * abs(middle), 1 / UNIT)
 
     @cached_property
     def ranges(self) -> Floats:

@@ -11,11 +11,10 @@ from fifc.forest.learning.network import Evaluator
 from fifc.forest.learning.pairs import Pairs
 from fifc.forest.trees import Trees
 
-# How far the correction is expected to move a row, in standard deviations of the path weight.
-CORRECTION_SCALE = 2.0
-SURPRISE_SCALE = 0.5
-CATEGORY_SCALE = 1.0
-# How far from the cut-off a labelled row should end, in the same unit.
+# How far the correction, and the leaf of a category, are expected to move a row, in units.
+CORRECTION_SCALE = 1.0
+_CATEGORY_SCALE = 1.0
+# How far from the cut-off a labelled row should end.
 _CLEARANCE = 0.3
 
 _FEW_LABELS = 8
@@ -63,7 +62,7 @@ def train_network(cache: LearnerCache, objective: PairObjective, labels: int) ->
 
 
 def correct(cache: LearnerCache, objective: PairObjective, weights: Floats) -> Floats:
-    """`weights` plus a number for each node.
+    """`weights` plus a number for each node of the random trees, and each leaf of a category.
 
     In a random tree, nodes of a handful of rows may move most. Larger ones would carry a label to
     unlike rows, and smaller ones would keep it from the rest of its cluster.
@@ -73,10 +72,8 @@ def correct(cache: LearnerCache, objective: PairObjective, weights: Floats) -> F
     variance[trees.roots] = 0
     along_a_path = max(float(cache.path_weights(variance).mean()), 1e-9)
     prior_scale = CORRECTION_SCALE * cache.unit * np.sqrt(variance / along_a_path)
-    prior_scale += SURPRISE_SCALE * ~cache.is_random * cache.ranges
-    prior_scale = np.append(
-        prior_scale, CATEGORY_SCALE * cache.unit * (objective.trees.is_leaf[len(variance) :])
-    )
+    categories = objective.trees.is_leaf[len(variance) :]
+    prior_scale = np.append(prior_scale, _CATEGORY_SCALE * cache.unit * categories)
 
     def loss(x: Floats) -> tuple[float, Floats]:
         value, by_node = objective.loss(weights + x * prior_scale)
@@ -90,7 +87,7 @@ def honour(trees: Trees, leaves: Ints, anomalous: Bools, above: Floats) -> Float
     """The least change to leaves that puts labelled rows on their sides of the cut-off.
 
     `above` (labels,) is each row's path weight less the cut-off. Like the result (nodes,), it is
-    in standard deviations. None means that no change is needed.
+    in units. None means that no change is needed.
     """
     side = np.where(anomalous, -1.0, 1.0)
     wanted = _CLEARANCE - side * above

@@ -14,7 +14,7 @@ from fifc.forest.splits import Nodes, Splits, random_splits
 from fifc.forest.trees import Trees, step_tree
 from fifc.table.schema import Column
 
-_CANDIDATES = 6
+_CANDIDATES = 12
 _DEPTH = 8
 _UNLABELLED = 56
 _MOST_OF_A_CLASS = 256

@@ -17,9 +17,8 @@ from fifc.scoring.detector import EvaluatorWeights
 UNITS = 16
 MOST_COLUMNS = 128
 # The standard deviations of the parameters' priors, around their starting values.
-HIDDEN_SCALE, BIAS_SCALE, OUTPUT_SCALE = 2.0, 0.5, 1.6
-STEPS = 20
-BRANCH = 1.0
+HIDDEN_SCALE, _BIAS_SCALE, _OUTPUT_SCALE = 2.0, 0.5, 1.6
+STEPS = 10
 _MOST_SAVED_UNITS = 256
 _QUANTILES = 256
 _ROWS = 1_024  # that node statistics are taken from
@@ -89,12 +88,12 @@ class Evaluator:
         shares = (traffic / max(traffic.sum(), 1e-300)).astype(np.float32)
         mean_input = shares @ inputs
         # A node has one last branch among all the columns, so those inputs need more weight.
-        sizes = np.repeat([seen**-0.5, BRANCH], [2, 3]) * _KINDS[kind] / np.sqrt(sum(_KINDS[kind]))
-        sizes, gain = np.tile(sizes, seen)[:, None], OUTPUT_SCALE * scale
+        sizes = np.repeat([seen**-0.5, 1], [2, 3]) * _KINDS[kind] / np.sqrt(sum(_KINDS[kind]))
+        sizes, gain = np.tile(sizes, seen)[:, None], _OUTPUT_SCALE * scale
 
         def forward(x: Floats) -> tuple[Evaluator, Singles]:
             hidden = sizes * (self.hidden + HIDDEN_SCALE * x[2 * units :].reshape(-1, units))
-            bias = BIAS_SCALE * (self.bias + x[:units]) - mean_input @ hidden
+            bias = _BIAS_SCALE * (self.bias + x[:units]) - mean_input @ hidden
             output = gain * (self.output + x[units : 2 * units])
             network = replace(self, hidden=hidden, bias=bias, output=output)
             activations = network.activations(inputs)
@@ -110,7 +109,7 @@ class Evaluator:
             by_bias = np.ones(len(by_unit), np.float32) @ by_unit * network.output
             by_hidden = (by_unit.T @ inputs).T * network.output - np.outer(mean_input, by_bias)
             parts = (
-                BIAS_SCALE * by_bias,
+                _BIAS_SCALE * by_bias,
                 gain * (by_sum @ activations),
                 HIDDEN_SCALE * sizes * by_hidden,
             )

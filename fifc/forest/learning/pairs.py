@@ -9,10 +9,10 @@ import numpy as np
 
 from fifc.arrays import Bools, Floats, Ints
 
-# (margin, weight of one label's pairs), with margins in standard deviations of the path weight.
+# (margin, weight of one label's pairs), with margins in units of the untaught spread.
 ANOMALY_UNLABELLED = (3.5, 1.0)
 ANOMALY_NORMAL = (2.5, 1.5)
-UNLABELLED_NORMAL = (0.9, 0.3)
+UNLABELLED_NORMAL = (-0.5, 0.3)
 _PAIRS = 8_192  # of each kind, or more when there are many labels
 _FEWEST_PARTNERS = 2
 

@@ -16,14 +16,12 @@ from fifc.forest.learning.pairs import Pairs
 from fifc.forest.trees import Trees, join
 from fifc.scoring.detector import Fit, LabelledData
 
-NETWORK_SHARE = 0.65  # of the evaluator's change; the other steps make up the rest
-GUIDED_VOTE = 7.0  # standard deviations of the path weight, when all guided trees agree
+GUIDED_VOTE = 12.0  # units of the untaught spread, when all guided trees agree
 # Added trees may cost this share of the untaught trees' splits, since splits take the time.
 ADDED_SHARE = 0.25
 _TREE_COST = 12  # in splits
 _GUIDED_TREES = 0.5  # for each random tree
-FA = 0
-_MOST_FOLLOWERS = 128
+_MOST_FOLLOWERS = 128  # unlabelled rows like the anomalies, which are honoured with them
 _PARTNERS = 128  # unlabelled rows in the pairs
 # Past this many labels, forcing each one's verdict would mostly learn the mistakes among them.
 _MOST_HONOURED = 2_000
@@ -45,8 +43,9 @@ def teach(cache: LearnerCache, labelled: LabelledData) -> Fit:
 
     columns, anomalies = cache.training.schema.columns, labelled.matrix[anomalous]
     budget = ADDED_SHARE * np.count_nonzero(~trees.is_leaf)
-    weights = cache.plain.weights + NETWORK_SHARE * change
-    weights = np.where(cache.is_random, weights, weights / (1 + FA * len(anomalies)))
+    weights = cache.plain.weights + change
+    # Surprise is a guess at what anomalies look like, so it gives way to examples of them.
+    weights[~cache.is_random] /= 1 + len(anomalies)
     if singled := category_trees(columns, anomalies, others):
         added = _within(join(singled), budget / 4)
         trees, weights = join([trees, added]), np.append(weights, np.zeros(len(added.rows)))
