@@ -123,7 +123,8 @@ def _remove(editor: Editor, numbers: Sequence[int], where: str | None, signature
     positions = [number - 1 for number in numbers]
 
     def scored(batch: Batch) -> Rows:
-        return Rows(len(batch), {"score": program.score_rows(labels.rows.take(batch.positions))})
+        rows = editor.state.completed_labels.rows.take(batch.positions)
+        return Rows(len(batch), {"score": program.score_rows(rows)})
 
     if where is not None:
         matched = matching(listing.as_table(labels), where, results=scored)

@@ -54,7 +54,7 @@ class Candidates:
         firsts = indices[np.sort(np.unique(self.keys[indices], return_index=True)[1])]
         if not len(firsts):
             return
-        labels = state.labels
+        labels = state.completed_labels
         unlabelled = ~np.isin(self._pool_keys, fingerprints(labels.rows, self.schema.inputs))
         estimate = Estimate.fit(
             self._space.points(self.schema.encode(labels.rows)),

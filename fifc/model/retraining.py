@@ -8,10 +8,11 @@ from fifc.events.recipe import read_duration
 from fifc.labels.provenance import Provenance, Signature
 from fifc.labels.store import Labels
 from fifc.model.history import Change, Feedback
+from fifc.model.new_columns import with_new_columns
 from fifc.model.state import State
 from fifc.options import Options, Reading
 from fifc.scoring.cutoff import Rule
-from fifc.scoring.detector import EvaluatorWeights
+from fifc.scoring.detector import EvaluatorWeights, Training
 from fifc.table.schema import Schema, normalise
 from fifc.table.source import Table
 from fifc.wording import counted
@@ -97,16 +98,27 @@ def carry_ignored(earlier: State, given: dict[str, Any], schema: Schema) -> list
     return [name for name in named if normalise(name) not in features]
 
 
-def carry_feedback(earlier: State, rule: Rule, options: Options, schema: Schema) -> Feedback:
-    """The earlier labels, overrides and history, and the `rule`, for a model of this schema."""
-    inputs, earlier_inputs = schema.inputs, earlier.training.schema.inputs
+def carry_labels(
+    earlier: State, training: Training, table: Table
+) -> tuple[Labels, Training, list[str]]:
+    """The earlier labels for this training set, which gains any stand-ins that they need."""
     try:
-        labels = earlier.labels.retyped(inputs, earlier_inputs)
+        labels, stand_ins, notes = with_new_columns(
+            earlier, training.schema.inputs, table, training.sample
+        )
     except FifcError as error:
         raise FifcError(
-            f"the columns no longer fit the labels ({error}; labels keep no ignored column). "
+            f"a labelled row has a cell that does not suit its column: {error}. "
             f"Leave that column out with --ignore, {_START_OVER}"
         ) from error
+    return labels, replace(training, stand_ins=stand_ins) if stand_ins else training, notes
+
+
+def carry_feedback(
+    earlier: State, labels: Labels, rule: Rule, options: Options, schema: Schema
+) -> Feedback:
+    """The `labels`, the `rule`, and the earlier overrides and history, for this schema."""
+    inputs, earlier_inputs = schema.inputs, earlier.training.schema.inputs
     is_alike = {c.name: c.kind for c in inputs} == {c.name: c.kind for c in earlier_inputs}
 
     def carried(change: Change) -> Change:

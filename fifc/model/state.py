@@ -112,10 +112,16 @@ class State:
             cutoff_rule=self.cutoff_rule,
         )
 
+    @property
+    def completed_labels(self) -> Labels:
+        """The labels, with stand-ins for the cells of any column that is newer than they are."""
+        return self.training.completed(self.labels)
+
     def unheeded(self) -> Ints:
         """The positions in `labels` of rows that do not get the verdict that they were given."""
         # An override may read a context column.
-        rows = replace(self.labels.rows, texts=self.labels.context.texts | self.labels.rows.texts)
+        labels = self.completed_labels
+        rows = replace(labels.rows, texts=labels.context.texts | labels.rows.texts)
         alerts = self.program.score_rows(rows) > self.threshold
         return np.flatnonzero(alerts != self.labels.anomalous)
 

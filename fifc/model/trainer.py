@@ -34,7 +34,7 @@ class Trainer:
         if len(labels):
             training.require_sample()
         assert training.guards
-        normal = labels.rows.take(~labels.anomalous)
+        normal = training.completed(labels).rows.take(~labels.anomalous)
         schema = with_labelled_categories(training.schema, training.guards, normal)
         labelled = self._labelled_data(labels, schema, rule)
         guards = exempting(
@@ -70,6 +70,7 @@ class Trainer:
         return fingerprints(self.training.sample, self.training.schema.inputs)
 
     def _labelled_data(self, labels: Labels, schema: Schema, rule: Rule) -> LabelledData:
+        labels = self.training.completed(labels)
         normal = anomalous = np.zeros(len(self.training.sample), bool)
         if len(labels):
             keys = fingerprints(labels.rows, schema.inputs)

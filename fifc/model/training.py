@@ -17,6 +17,7 @@ from fifc.model.retraining import (
     add_data_labels,
     carry_feedback,
     carry_ignored,
+    carry_labels,
     carry_options,
     carry_recipe_options,
     in_earlier_order,
@@ -90,13 +91,16 @@ def train_with(
     feedback, notes = Feedback(Labels.none(schema.inputs), rule), list[str]()
     if earlier:
         ignored = list(dict.fromkeys([*ignored, *carry_ignored(earlier, given, schema)]))
-        feedback = carry_feedback(earlier, rule, options, schema).without(ignored, schema.inputs)
+        kept, training, notes = carry_labels(earlier, training, table)
+        feedback = carry_feedback(earlier, kept, rule, options, schema)
+        feedback = feedback.without(ignored, schema.inputs)
     if len(found.labelled):
         new = Labels.of(found.labelled, found.anomalous, found.schema.inputs)
         if len(schema.inputs) > len(found.schema.inputs):
             new = new.retyped(schema.inputs, found.schema.inputs)
         new = new.without(ignored, schema.inputs)
-        feedback, notes = add_data_labels(feedback, new, schema, overrule=overrule)
+        feedback, disagreement = add_data_labels(feedback, new, schema, overrule=overrule)
+        notes += disagreement
     trainer = Trainer(training, jobs=jobs)
     state = trainer.teach(feedback.labels, feedback.rule)
     try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,10 +11,11 @@ import numpy as np
 from fifc.arrays import Bools, Floats
 from fifc.errors import require
 from fifc.events.recipe import Recipe
+from fifc.labels.store import Labels
 from fifc.options import Options
 from fifc.scoring.guards import Guards
 from fifc.scoring.program import Program, Scorer
-from fifc.table.rows import Rows
+from fifc.table.rows import Rows, stack
 from fifc.table.schema import Schema
 
 # Named arrays that a detector wants back when it is trained on new data: the node evaluator.
@@ -50,6 +51,16 @@ class Training:
     # The guards before any label. A format 1 model has none until its next label.
     guards: Guards | None = None
     recipe: Recipe = field(default_factory=Recipe)
+    # Copies of the labels that are older than a column, with likely cells in place of their blanks.
+    stand_ins: Labels | None = None
+
+    def completed(self, labels: Labels) -> Labels:
+        """The labels as learning sees them."""
+        if self.stand_ins is None:
+            return labels
+        source = {key: len(labels) + at for at, key in enumerate(self.stand_ins.ids.tolist())}
+        taken = np.array([source.get(key, at) for at, key in enumerate(labels.ids.tolist())], int)
+        return replace(labels, rows=stack([labels.rows, self.stand_ins.rows]).take(taken))
 
     @cached_property
     def matrix(self) -> Floats:

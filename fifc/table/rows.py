@@ -68,6 +68,16 @@ class Rows:
             {name: texts.take(which) for name, texts in self.texts.items()},
         )
 
+    def put(self, name: str, where: Ints, other: "Rows") -> "Rows":
+        """The same rows, with the cells of `other` at the positions `where` in one column."""
+        source = np.arange(self.count)
+        source[where] = self.count + np.arange(len(other))
+        if name in self.texts:
+            texts = _stack_texts([self.texts[name], other.texts[name]]).take(source)
+            return Rows(self.count, self.numbers, self.texts | {name: texts})
+        numbers = np.append(self.numbers[name], other.numbers[name])[source]
+        return Rows(self.count, self.numbers | {name: numbers}, self.texts)
+
     def values(self, name: str) -> list[Value]:
         """One column as plain values, with None for a blank."""
         if name in self.texts:

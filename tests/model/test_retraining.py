@@ -37,15 +37,16 @@ def test_a_context_column_of_the_labels_can_become_a_feature(taught):
     data = draw(0).assign(id=range(400))
     model = fifc.train(data, [1, 0] + [None] * 398, trees=10).retrain(data, keep="id")
     assert [row["id"] for row, _ in model.labels] == [0.0, 1.0]
-    with pytest.raises(fifc.FifcError, match="labels keep no ignored column"):
-        taught.retrain(draw(1), keep="c")
+    # Labels hold no cell of an ignored column, so those come from the data.
+    model = taught.retrain(draw(0), keep="c")
+    assert [row["c"] for row, _ in model.labels] == draw(0)["c"][:4].tolist()
 
 
-def test_columns_that_no_longer_fit_the_labels_are_refused_with_a_way_out(taught):
-    for changed, column in ((draw(1).drop(columns="b"), "b"), (draw(1).assign(new=2.5), "new")):
-        with pytest.raises(fifc.FifcError, match=f"no longer fit.*{column}.*--ignore.*--fresh"):
-            taught.retrain(changed)
-        assert len(taught.retrain(changed, ignore=column).labels) == 4
+def test_a_feature_that_is_gone_is_refused_with_a_way_out(taught):
+    changed = draw(1).drop(columns="b")
+    with pytest.raises(fifc.FifcError, match=r"no longer fit.*'b'.*--ignore.*--fresh"):
+        taught.retrain(changed)
+    assert len(taught.retrain(changed, ignore="b").labels) == 4
 
 
 def test_new_data_need_not_have_the_old_label_column():
