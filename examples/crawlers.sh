@@ -1,10 +1,12 @@
 #!/bin/sh
-# From a synthetic access log to a scorer that lets crawlers pass. Run it in an empty folder.
+# From a synthetic access log to a script that follows it and prints alerts.
+# Run it in an empty folder.
 set -e
-log="$(dirname "$0")/synthetic_access.log"
+examples="$(dirname "$0")"
+log="$examples/synthetic_access.log"
 
-fifc features "$log" --by client -o clients.csv
-fifc train clients.csv
-fifc label clients.csv --where "typical_user_agent contains bot" --as normal
-fifc score clients.csv --top 5
+fifc train "$log" --by client --window 1h
+fifc label "$log" --where "typical_user_agent contains bot" --as normal
+fifc score "$log" --top 5
 fifc export --target python
+PYTHONPATH=generated python "$examples/follow_log.py" < "$log"

@@ -21,7 +21,7 @@ def features(logs: Sequence[Events], options: Options) -> Table:
     first = logs[0]
     is_log = first.are_requests or (
         {*options.by} <= {"client", "domain"}
-        and first.fields.keys() & {"method", "path", "bytes_sent", "bytes_received"}
+        and first.fields.keys() & {"method", "path", "request", "bytes_sent", "bytes_received"}
     )
     tables = [as_requests(log) if is_log else log.table for log in logs]
     for key in {*options.by} & {"client", "domain"} - {*columns_of(first.fields)}:

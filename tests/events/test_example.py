@@ -1,4 +1,3 @@
-import csv
 import os
 import runpy
 import subprocess
@@ -17,17 +16,24 @@ def test_the_log_is_what_its_generator_writes(capsys):
     assert capsys.readouterr().out == (EXAMPLES / "synthetic_access.log").read_text()
 
 
-def test_the_exported_scorer_lets_crawlers_pass_and_flags_the_attackers(here):
+def test_the_script_lets_crawlers_pass_and_flags_the_attackers(here):
     needs("sh")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     subprocess.run(["sh", EXAMPLES / "crawlers.sh"], check=True, env=os.environ | {"PATH": path})
-    clients = list(csv.DictReader(Path("clients.csv").read_text().splitlines()))
-    crawlers = [row for row in clients if "Bot" in row["typical_user_agent"]]
-    assert fifc.train("clients.csv").is_anomaly(crawlers).any()
-    is_anomaly = runpy.run_path("generated/scorer.py")["is_anomaly"]
-    assert not any(map(is_anomaly, crawlers))
-    flagged = {row["client"] for row in clients if is_anomaly(row)}
+    log = (EXAMPLES / "synthetic_access.log").read_bytes()
+    # Without site-packages, the script can import nothing but the scorer and the standard library.
+    command = [sys.executable, "-S", EXAMPLES / "follow_log.py"]
+    followed = subprocess.run(
+        command, input=log + b"cut off", env={"PYTHONPATH": "generated"}, capture_output=True
+    )
+    flagged = {line.split()[2].rstrip(":") for line in followed.stdout.decode().splitlines()}
+    assert b"Unreadable" in followed.stderr
+
+    rows = fifc.load("model.fifc").annotate(EXAMPLES / "synthetic_access.log")
+    assert flagged == set(rows.filter(verdict="anomaly")["client"])
     assert flagged >= {"203.0.113.201", "203.0.113.202", "203.0.113.203"}
+    crawlers = set(rows.filter(typical_user_agent="ExampleBot/2.1")["client"])
+    assert len(crawlers) == 6 and not crawlers & flagged
 
 
 def test_the_manual_shows_the_scripts_commands():

@@ -286,6 +286,44 @@ def test_keys_and_context_are_no_features_even_if_they_repeat(here):
     }
 
 
+def test_a_date_and_a_time_of_day_are_one_time():
+    lines = ["date,time,client,path", "2024-01-01,09:15:00,a,/", "2024-01-02,10:20:00,a,/"]
+    rows, _ = summed(lines, "--by", "client", "--window", "1h")
+    assert [row["window"] for row in rows] == ["2024-01-01T09:00:00Z", "2024-01-02T10:00:00Z"]
+
+
+@pytest.mark.parametrize(
+    "record, expected",
+    [
+        ({"_path": "http", "uri": "/one"}, {"typical_path": "/one"}),
+        ({"request": "POST /a?b HTTP/1.1"}, {"typical_path": "/a", "post_share": "1"}),
+        ({"uri": "/", "hostname": "vm", "http_host": "a.test"}, {"typical_domain": "a.test"}),
+        (
+            {"uri": "/", "bytes_sent": "240", "request_length": "65"},
+            {"bytes_sent_max": "65", "bytes_received_max": "240"},
+        ),
+        ({"uri": "/", "status": "4.04E+02"}, {"error_share": "1"}),
+    ],
+)
+def test_fields_mean_what_nginx_and_zeek_mean_by_them(record, expected):
+    (row,), _ = summed([json.dumps({"remote_addr": "a"} | record)] * 2, "--by", "client")
+    assert {name: row[name] for name in expected} == expected
+
+
+def test_squid_writes_status_0_and_does_not_escape_quotes():
+    line = '::1 - - [03/Mar/2025:12:00:00 +0000] "GET /"a" HTTP/1.1" 0 9 "-" "a "q"" TCP_MISS:NONE'
+    (row,), _ = summed([line], "--by", "client")
+    assert (row["typical_path"], row["typical_user_agent"]) == ('/"a"', 'a "q"')
+
+
+def test_a_stray_byte_and_utf_16_are_read(here):
+    line = b'{"client": "a", "uri": "/\xc3\xa9"}\n'
+    (here / "a.json").write_bytes(line * 3 + line.replace(b"\xc3", b"\xff"))
+    assert "4 requests" in run("features", "a.json", "--by", "client").stderr
+    (here / "a.log").write_text("\n".join(as_vhost(requests(5))), "utf-16")
+    assert "5 requests" in run("features", "a.log", "--by", "client").stderr
+
+
 def test_the_public_access_log(shared_data):
     result = run("features", shared_data / "logs" / "apache_access.log", "--by", "client")
     rows = list(csv.DictReader(io.StringIO(result.stdout)))

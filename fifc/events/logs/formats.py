@@ -25,14 +25,15 @@ class LineFormat:
         return self.start + self.rest
 
 
+# As little text as will do, in which a backslash escapes the next character.
+_QUOTED = r"[^\\]*?(?:\\.[^\\]*?)*?"
 LINE_FORMATS = (
     LineFormat(
         "an Apache or nginx log",
         r"^(?:([^ :,]+)(?::[0-9]+)? )?([0-9A-Za-z:\[_][!-~]*?)(?:, [!-~]+?)* (?:- .+?|[^ ]+ [^ ]+) "
         r'\[([0-9]+/[A-Za-z]+/[0-9:]+ [-+][0-9]{4})\] "',
         # Squid does not escape quotes, and both it and nginx may add fields at the end.
-        r'((?:[^\\]|\\.)*?)" ([0-9]{1,3}|-) ([0-9]+|-)'
-        r'(?: "(?:[^\\]|\\.)*?" "((?:[^\\]|\\.)*?)"(?: .*)?| [^"]*)?$',
+        rf'({_QUOTED})" ([0-9]{{1,3}}|-) ([0-9]+|-)(?: "{_QUOTED}" "({_QUOTED})"(?: .*)?| [^"]*)?$',
         ("virtual_host", "client", "time", "request", "status", "size", "escaped_agent"),
     ),
     LineFormat(

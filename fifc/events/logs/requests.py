@@ -1,5 +1,6 @@
 """Open raw events as a table. A web log in any format becomes the same table of requests."""
 
+import codecs
 import io
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -57,26 +58,28 @@ def open_events(
     if isinstance(data, str | os.PathLike):
         source = Source(os.fspath(data), reading.encoding)
         with source.binary() as file:
-            head = pl.Series(
-                file.read(_HEAD_BYTES).decode(errors="replace").splitlines(), dtype=pl.String
-            )
+            start = file.read(_HEAD_BYTES)
+        # A client's stray bytes say nothing of the log's encoding, and Stream reads UTF-8 too.
+        is_told = reading.encoding or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        encoding = source.encoding if is_told else "utf-8-sig"
+        head = pl.Series(start.decode(encoding, "replace").splitlines(), dtype=pl.String)
         for each in LINE_FORMATS:
-            if head.str.strip_chars_start("\ufeff ").str.contains(each.start).any():
+            if head.str.strip_chars_start(" ").str.contains(each.start).any():
                 problem = f"{source.title} is {each.title}, whose fields have no names"
                 require(not named, f"{problem}; leave out --column")
                 fields = {field: field for field in each.fields}
-                return Events(_line_table(source, each), fields, each)
+                return Events(_line_table(source, encoding, each), fields, each)
         table = open_source(source, reading, expected)
     else:
         table = open_table(data, reading, expected)
     return Events(table, formats.match_names(table.names, named or {}, table.title))
 
 
-def _line_table(source: Source, layout: LineFormat) -> Table:
+def _line_table(source: Source, encoding: str, layout: LineFormat) -> Table:
     """Clients put any bytes that they like into a log, so bad ones are spelled out, not refused."""
 
     def read() -> Iterator[Part]:
-        first, encoding = 1, source.encoding
+        first = 1
         with source.binary() as file:
             for block in source.blocks(
                 io.TextIOWrapper(file, encoding, "backslashreplace"), _BLOCK
