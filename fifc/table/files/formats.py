@@ -40,7 +40,7 @@ _OTHER_TEXTS = {
 # Text is in one of these formats if its first line and most others look like this.
 _OTHER_LINES = {
     r'\S+ \S+ .*?\[\d+/\w+/\d+:[^]]*\] "|\d{10}\.\d{3} +\d+ \S+ \w+/\d{3} ': (
-        "an access or proxy log, which `fifc features` turns into a table"
+        "an access or proxy log, which `fifc train --by client` or `fifc features` sums up"
     ),
     r"(?:<\d+>)?[A-Z][a-z]{2} +\d+ \d\d:\d\d:\d\d [^\s,;|]+ ": "a syslog file",
     r'[^,;\t|"]{0,99}?\d\d:\d\d:\d\d(?:,\d{3})?[^\s,;|]*(?: +[^\s,;|]+){2} .*[A-Za-z]{3}': (
