@@ -128,12 +128,13 @@ def _varying_columns(nodes: Nodes, rng: np.random.Generator) -> tuple[Ints, Floa
 def short_between(least: Floats, greatest: Floats, fraction: Floats) -> Floats:
     """A short decimal above `least` and at most `greatest`, at the share `fraction` of the way.
 
-    Shortening moves it by at most 1/200 of its distance to the nearer end.
+    Shortening moves it by at most 1/20 of its distance to the nearer end. Trees then share many
+    thresholds, which makes the batch kernel faster and costs no measurable quality.
     """
     low, high = np.clip([least, greatest], -sys.float_info.max, sys.float_info.max)
     with np.errstate(all="ignore"):
         point = low * (1 - fraction) + high * fraction
-        digits = 2 - np.floor(np.log10(np.minimum(point - low, high - point)))
+        digits = 1 - np.floor(np.log10(np.minimum(point - low, high - point)))
         # Powers of ten are exact up to 1e22; past that, only Python rounds to a true decimal.
         power = _POWERS[np.fmin(abs(digits), len(_POWERS) - 1).astype(np.int64)]
         short = np.where(digits < 0, np.rint(point / power) * power, np.rint(point * power) / power)

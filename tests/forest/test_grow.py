@@ -52,9 +52,9 @@ def test_thresholds_are_short_yet_stay_where_they_were_drawn(scale):
     place = np.random.default_rng(0).random(2000)
     short = short_between(np.zeros(2000), np.full(2000, 7.123456789 * scale), place)
     moved = abs(short / (7.123456789 * scale) - place)
-    assert (moved <= np.minimum(place, 1 - place) / 199).all()
+    assert (moved <= np.minimum(place, 1 - place) / 19.9).all()
     digits = [len(repr(each).split("e")[0].replace(".", "").strip("0")) for each in short.tolist()]
-    assert np.mean(digits) < 4 and max(digits) <= 8
+    assert np.mean(digits) < 3 and max(digits) <= 8
 
 
 def test_epoch_seconds_one_apart_are_told_apart():
