@@ -39,7 +39,10 @@ def all_peers(matrix: np.ndarray, folder: Path) -> list[Peer]:
 
 
 def _compiled(model: treelite.Model, library: Path, params: dict) -> Peer:
-    with redirect_stdout(sys.stderr):  # tl2cgen prints remarks, which would land in the tables.
-        took = harness.seconds(lambda: tl2cgen.export_lib(model, "gcc", library, params))
+    """A library that is there already is used as it is."""
+    took = None
+    if not library.exists():
+        with redirect_stdout(sys.stderr):  # tl2cgen prints remarks, which would spoil the tables.
+            took = harness.seconds(lambda: tl2cgen.export_lib(model, "gcc", library, params))
     predict = tl2cgen.Predictor(library, nthread=1).predict
     return Peer("tl2cgen", lambda rows: predict(tl2cgen.DMatrix(rows)), np.float64, took)

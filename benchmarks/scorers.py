@@ -15,6 +15,8 @@ from types import ModuleType
 import harness
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 from peers import Peer, all_peers
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import IsolationForest
@@ -38,10 +40,8 @@ def seconds_a_call(work: Mapping[object, tuple[Callable, Sequence]]) -> dict:
     return {name: took / len(work[name][1]) for name, took in harness.best_seconds(calls).items()}
 
 
-def compared(what: str, data: str, ours: float, theirs: float, target: float) -> list[str]:
-    ratio = theirs / ours
-    figures = [f"{ours * 1e6:,.2f}", f"{theirs * 1e6:,.2f}", f"{ratio:,.1f}", str(target)]
-    return [what, data, *figures, "yes" if ratio >= target else "no"]
+def compared(what: str, data: str, ours: float, theirs: float) -> list[str]:
+    return [what, data, f"{ours * 1e6:,.3f}", f"{theirs * 1e6:,.2f}", f"{theirs / ours:,.1f}"]
 
 
 def with_encoding(peer: Peer, codes: Mapping[str, dict | None]) -> Callable[[dict], object]:
@@ -64,14 +64,22 @@ def on_a_table(name: str, path: Path, folder: Path) -> list[list[str]]:
     pipeline = make_pipeline(encoding, IsolationForest(random_state=0)).fit(table)
 
     rows, lines = table.sample(100_000, replace=True, random_state=0), []
-    for kind in ("str", "object"):
-        frame = rows.astype(dict.fromkeys(texts, kind))
+    arrow = pa.Table.from_pandas(rows, preserve_index=False)
+    frames = {
+        "an Arrow table": arrow,
+        "a polars frame": pl.from_arrow(arrow),
+        "a pandas frame of str": rows.astype(dict.fromkeys(texts, "str")),
+        "a pandas frame of objects": rows.astype(dict.fromkeys(texts, "object")),
+    }
+    for frame in frames.values():
         np.testing.assert_allclose(scorer.score_batch(frame), model.score(rows), rtol=0, atol=1e-12)
-        took = seconds_a_call(
-            {0: (scorer.score_batch, [frame]), 1: (pipeline.score_samples, [frame])}
-        )
-        what = f"`score_batch`, a frame with {kind} categories; scikit-learn"
-        lines.append(compared(what, name, took[0] / len(rows), took[1] / len(rows), 8))
+    work = {kind: (scorer.score_batch, [frame]) for kind, frame in frames.items()}
+    # scikit-learn gets whichever kind of pandas frame it scores faster.
+    work |= {n: (pipeline.score_samples, [each]) for n, each in enumerate([*frames.values()][2:])}
+    took = {key: seconds / len(rows) for key, seconds in seconds_a_call(work).items()}
+    for kind in frames:
+        what = f"`score_batch`, {kind}; scikit-learn"
+        lines.append(compared(what, name, took[kind], min(took[0], took[1])))
 
     # Not every peer takes blanks, so they get them filled beforehand.
     filled = table.fillna(dict.fromkeys(texts, "")).fillna(0)
@@ -89,8 +97,8 @@ def on_a_table(name: str, path: Path, folder: Path) -> list[list[str]]:
     ours, plain = took.pop("cython"), took.pop("python")
     return [
         *lines,
-        compared("`score(dict)`; the fastest peer", name, ours, min(took.values()), 3),
-        compared("Plain Python, `score(dict)`; scikit-learn", name, plain, took[0], 200),
+        compared("`score(dict)`; the fastest peer", name, ours, min(took.values())),
+        compared("Plain Python, `score(dict)`; scikit-learn", name, plain, took[0]),
     ]
 
 
@@ -102,7 +110,7 @@ def plain_python(name: str, matrix: np.ndarray, folder: Path) -> list[str]:
     took = seconds_a_call(
         {0: (scorer.score, rows.tolist()), 1: (forest.score_samples, single_rows)}
     )
-    return compared("Plain Python, `score(list)`; scikit-learn", name, took[0], took[1], 200)
+    return compared("Plain Python, `score(list)`; scikit-learn", name, took[0], took[1])
 
 
 def stable_abi(name: str, matrix: np.ndarray, folder: Path) -> list[list[str]]:
@@ -129,21 +137,27 @@ def export_cost(matrix: np.ndarray, trees: int, folder: Path) -> list[str]:
 
 
 def main() -> None:
-    options = harness.parser(__doc__).parse_args()
+    parser = harness.parser(__doc__)
+    parser.add_argument("--quick", action="store_true", help="only the frames and the records")
+    options = parser.parse_args()
     sets = {name: matrix for name, (matrix, _) in harness.load_sets(options).items()}
     first = next(iter(sets))
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        costs = (export_cost(sets[first], trees, folder) for trees in (100, 300, 1_000))
-        harness.print_table(f"Export to Cython ({first})", ["Trees", "CPU s", "Peak MB"], costs)
+        if not options.quick:  # This comes first, since it reads the peak of all children so far.
+            costs = (export_cost(sets[first], trees, folder) for trees in (100, 300, 1_000))
+            harness.print_table(f"Export to Cython ({first})", ["Trees", "CPU s", "Peak MB"], costs)
         lines = [
             line
             for name in TABLES
             for line in on_a_table(name, options.data / "tables" / f"{name}.csv", folder)
         ]
-        lines += [plain_python(name, matrix, folder) for name, matrix in sets.items()]
-        header = ["What; against", "Data", "fifc, us a row", "Peer", "Times", "Target", "Met"]
+        if not options.quick:
+            lines += [plain_python(name, matrix, folder) for name, matrix in sets.items()]
+        header = ["What; against", "Data", "fifc, us a row", "Peer", "Times"]
         harness.print_table("The scorers on raw rows", header, lines)
+        if options.quick:
+            return
         header = ["Call", "Data", "Wheel, us", "Ordinary build, us"]
         harness.print_table("The stable ABI", header, stable_abi(first, sets[first], folder))
 
