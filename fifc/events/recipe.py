@@ -47,6 +47,12 @@ class Aggregate:
     def __post_init__(self) -> None:
         require(self.function in FUNCTIONS, f"no aggregate is called {self.function!r}")
 
+    def __str__(self) -> str:
+        """As a formula would say it, such as mean(amount, 7d by card)."""
+        span = spell_duration(self.seconds) if self.seconds else str(self.rows or "")
+        over = f"{span} by {', '.join(self.by)}".strip() if self.by else span
+        return f"{self.function}({', '.join(filter(None, [self.column, over]))})"
+
 
 @dataclass(frozen=True)
 class Step:

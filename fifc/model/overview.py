@@ -4,12 +4,13 @@ Every export prints them, so they must be the same on every machine. They rest o
 and on no new fit of a detector, whose last bits would vary.
 """
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from fifc.arrays import Bools, Floats
+from fifc.arrays import Bools, Floats, Ints
 from fifc.detectors import DETECTORS
 from fifc.errors import FifcError
 from fifc.forest.baked import Forest
@@ -20,6 +21,7 @@ from fifc.scoring.conditions import cover
 from fifc.scoring.cutoff import Rule
 from fifc.scoring.overview import PlainRule, Section
 from fifc.scoring.program import Origin, Program
+from fifc.scoring.reasons import explain
 from fifc.table.rows import Rows, stack
 from fifc.wording import counted, percent
 
@@ -27,6 +29,8 @@ MOST_RULES = 10
 _MOST_CHANGES = 5
 _MOST_CLAUSES = 4
 _TELLING_WORDS = 15
+_NAMED_COLUMNS = 5
+_EXPLAINED = 500  # alerts, at most, to find the columns to name
 _CANNOT_LEARN = (
     "This detector cannot learn from labels. It leaves the anomalies out of its fit, "
     "lets rows like the normal ones through its guards, and may move its cut-off."
@@ -127,9 +131,10 @@ def _alerts(judged: _Judged, most: int) -> Section:
     opening, closing = f"It flags {count:,} of {rows} ({percent(count / kept)}).", []
     if found:
         opening += " The rules below sum that up. A rule is right where the model agrees with it."
-    if rest := count - sum(int(covered.sum()) for _, covered in found):
-        which = f"The other {counted(rest, 'alert')}" if found else "They"
-        closing.append(f"{which} {'has' if rest == 1 and found else 'have'} too little in common.")
+    rest = np.flatnonzero(~np.any([~alerts, *(covered for _, covered in found)], axis=0))
+    if len(rest):
+        which = counted(len(rest), "other alert" if found else "alert")
+        closing.append(f"No short rule fits {which}{_reasons_for(model, judged.rows, rest)}.")
     for column in (each for each in schema.columns if each.word_weights):
         weights = column.word_weights
         words = sorted(weights, key=lambda word: (-weights[word], word))[:_TELLING_WORDS]
@@ -137,10 +142,17 @@ def _alerts(judged: _Judged, most: int) -> Section:
     if next(model.program.guards.each(schema), None):
         tripping = np.count_nonzero(model.program.guards.excess(schema, judged.matrix[alerts]))
         closing.append(
-            "Guards flag any row with a value that is far outside what training saw, "
-            f"and account for {counted(tripping, 'alert')} here."
+            "Guards also flag any row with a value that is far outside the usual, or new; "
+            f"{counted(tripping, 'training row')} tripped one."
         )
     return Section("What it flags", opening, tuple(rule for rule, _ in found), " ".join(closing))
+
+
+def _reasons_for(model: State, rows: Rows, positions: Ints) -> str:
+    found = explain(model.program, rows.take(positions[:_EXPLAINED]), with_leaves=False)
+    first = Counter(reason["column"] for each in found for reason in each["reasons"][:1])
+    names = ", ".join(name for name, _ in first.most_common(_NAMED_COLUMNS))
+    return f"; the columns most often to blame: {names}" if names else ""
 
 
 def _changes(judged: _Judged) -> Section:

@@ -22,6 +22,7 @@ _MOST_LISTED = 4  # categories in one clause
 # A value that fewer rows share could identify them, so no clause states it as a number's extreme.
 _FEWEST_SHARING = 5
 _SEARCHED_ROWS = 2_000  # of each side, at each step
+_PROMISING_COLUMNS = 64
 _SEARCHED_COLUMNS = 24  # after the first clause
 _PRECISE_ENOUGH = 0.95
 _KEYWORDS = "and or not is in between contains startswith endswith like blank null empty missing"
@@ -47,6 +48,14 @@ class Clause:
             return cells >= self.values[0] if self.verb == ">=" else cells <= self.values[0]
         found = np.isin(cells, self.values) if self.values else np.isnan(cells)
         return ~found if "not" in self.verb else found
+
+    def implies(self, other: "Clause") -> bool:
+        """Whether it makes another clause needless. No blank passes a bound, or is in a list."""
+        if self.index != other.index or self == other:
+            return False
+        if self.verb == "in":
+            return bool(other.holds(np.array(self.values)).all())
+        return self.verb in (">=", "<=") and other.verb == "is not blank"
 
     def text(self, schema: Schema) -> str:
         about = schema.columns[self.index]
@@ -95,7 +104,7 @@ def describe(
 
     It has no clauses, and its text is empty, if nothing tells the two apart.
     """
-    return _grow(schema, inside, outside, most_clauses, keep_all=True)
+    return _grow(schema, inside, outside, _testable(schema), most_clauses, keep_all=True)
 
 
 def cover(
@@ -106,8 +115,9 @@ def cover(
     A row counts as `covered` by only one of them, and some rows may be covered by none.
     """
     conditions, left = list[Condition](), np.ones(len(inside), bool)
+    columns = _promising(_testable(schema), inside, outside)
     while left.any() and len(conditions) < most:
-        found = _grow(schema, inside[left], outside, most_clauses, keep_all=False)
+        found = _grow(schema, inside[left], outside, columns, most_clauses, keep_all=False)
         if not found.clauses:
             break
         conditions.append(replace(found, covered=left & found.holds(inside)))
@@ -115,12 +125,42 @@ def cover(
     return sorted(conditions, key=lambda condition: -condition.covered.sum())
 
 
+def _testable(schema: Schema) -> list[int]:
+    return [index for index, each in enumerate(schema.own_columns) if each.kind != "text"]
+
+
+def _promising(columns: list[int], inside: Floats, outside: Floats) -> list[int]:
+    """Of a wide table, the columns with the best gain in a few tests that all can take at once."""
+    if len(columns) <= _PROMISING_COLUMNS or not (len(inside) and len(outside)):
+        return columns
+    own, other = (
+        np.sort(rows[:: math.ceil(len(rows) / _SEARCHED_ROWS), columns], axis=0)
+        for rows in (inside, outside)
+    )
+    tail, gains = len(other) // 50, np.zeros(len(columns))
+    low, middle, high, own_middle = *other[[tail, len(other) // 2, -1 - tail]], own[len(own) // 2]
+    tests = (
+        [x < low, x > high, x < middle, x > middle, x == own_middle, np.isnan(x)]
+        for x in (own, other)
+    )
+    for ours, theirs in zip(*tests, strict=True):
+        kept, let_in = ours.mean(axis=0), (theirs.sum(axis=0) + 1) / len(other)
+        gains = np.maximum(gains, kept * np.log(np.maximum(kept / let_in, 1)))
+    best = np.argsort(-gains.round(9), kind="stable")[:_PROMISING_COLUMNS]
+    return [columns[k] for k in sorted(best)]
+
+
 def _grow(
-    schema: Schema, inside: Floats, outside: Floats, most_clauses: int, *, keep_all: bool
+    schema: Schema,
+    inside: Floats,
+    outside: Floats,
+    columns: list[int],
+    most_clauses: int,
+    *,
+    keep_all: bool,
 ) -> Condition:
     clauses = list[Clause]()
     kept, others = np.arange(len(inside)), np.arange(len(outside))
-    columns = [index for index, each in enumerate(schema.own_columns) if each.kind != "text"]
     while len(clauses) < most_clauses and 0 < len(kept) < _PRECISE_ENOUGH * (
         len(kept) + len(others)
     ):
@@ -146,9 +186,7 @@ def _grow(
         columns = list(dict.fromkeys(clause.index for _, clause in ranked))[:_SEARCHED_COLUMNS]
     # A later bound on the same side of a column makes the earlier one needless.
     latest = {(each.index, each.verb, each.verb == "not in" and each): each for each in clauses}
-    # No blank passes a bound, or is in a list.
-    known = {each.index for each in clauses if each.verb in (">=", "<=", "in")}
-    needed = [c for c in latest.values() if c.verb != "is not blank" or c.index not in known]
+    needed = [c for c in latest.values() if not any(each.implies(c) for each in latest.values())]
     covered = np.isin(np.arange(len(inside)), kept)
     return Condition(schema, tuple(needed), covered, len(others))
 

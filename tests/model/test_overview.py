@@ -83,11 +83,11 @@ def test_the_figures_in_the_header_are_true(tmp_path, traffic, verdicts, taught)
 
 def test_the_rules_say_what_was_taught(taught):
     flagged, changed = overview(taught._state)
-    assert "dns" in flagged.rules[0].condition and flagged.rules[0].labelled_anomaly >= 6
+    assert "gap <= " in flagged.rules[0].condition and flagged.rules[0].labelled_anomaly >= 6
     cleared = next(rule for rule in changed.rules if not rule.is_alert)
     raised = next(rule for rule in changed.rules if rule.is_alert)
     assert (cleared.labelled_normal, cleared.alerts) == (4, 0) and cleared.untaught_alerts >= 10
-    assert "dns" in raised.condition and raised.alerts >= 20 > raised.untaught_alerts
+    assert "gap <= " in raised.condition and raised.alerts >= 20 > raised.untaught_alerts
 
 
 def test_info_the_report_and_every_target_show_the_same_rules(here, traffic, taught):
@@ -141,3 +141,29 @@ def test_the_figures_are_true_of_a_real_table(tmp_path, shared_data):
     rules = rules_in(header_of(model, tmp_path))
     assert 3 <= len(rules) <= 10
     check_figures(model, untaught, data, verdicts, rules)
+
+
+def test_in_a_wide_table_the_rule_finds_the_one_column_that_matters():
+    rows = np.random.default_rng(1).normal(size=(1_000, 300))
+    rows[:10, 217] += 30
+    [flagged] = overview(fifc.train(rows, trees=10)._state)
+    assert flagged.rules[0].condition.startswith("x217 >= ")
+    assert (flagged.rules[0].rows, flagged.rules[0].right) == (10, 10)
+
+
+def test_an_alert_that_fits_no_rule_is_counted_and_its_column_named():
+    rows = np.random.default_rng(1).normal(size=(100, 3))
+    rows[0, 2] = 1e6
+    [flagged] = overview(fifc.train(rows, trees=10)._state)
+    assert not flagged.rules
+    assert flagged.closing.startswith(
+        "No short rule fits 1 alert; the columns most often to blame: x2."
+    )
+    assert flagged.closing.endswith("1 training row tripped one.")
+
+
+def test_the_header_says_how_raw_events_become_rows(tmp_path, traffic):
+    model = fifc.train(traffic, trees=5, derive="recent = mean(bytes, 5 by protocol)")
+    header = " ".join(model.export("c", tmp_path).files[0].read_text().replace("//", "").split())
+    assert header.index("raw events were given their history") < header.index("WHAT IT FLAGS")
+    assert '"recent": from raw events, mean(bytes, 5 by protocol)' in header
