@@ -11,9 +11,8 @@ from fifc.forest.learning.network import Evaluator
 from fifc.forest.learning.pairs import Pairs
 from fifc.forest.trees import Trees
 
-# How far the correction, and the leaf of a category, are expected to move a row, in units.
+# How far the correction is expected to move a row, in units.
 CORRECTION_SCALE = 1.0
-_CATEGORY_SCALE = 1.0
 # How far from the cut-off a labelled row should end.
 _CLEARANCE = 0.3
 
@@ -62,7 +61,7 @@ def train_network(cache: LearnerCache, objective: PairObjective, labels: int) ->
 
 
 def correct(cache: LearnerCache, objective: PairObjective, weights: Floats) -> Floats:
-    """`weights` plus a number for each node of the random trees, and each leaf of a category.
+    """`weights` plus a number for each node of the random trees.
 
     In a random tree, nodes of a handful of rows may move most. Larger ones would carry a label to
     unlike rows, and smaller ones would keep it from the rest of its cluster.
@@ -72,8 +71,6 @@ def correct(cache: LearnerCache, objective: PairObjective, weights: Floats) -> F
     variance[trees.roots] = 0
     along_a_path = max(float(cache.path_weights(variance).mean()), 1e-9)
     prior_scale = CORRECTION_SCALE * cache.unit * np.sqrt(variance / along_a_path)
-    categories = objective.trees.is_leaf[len(variance) :]
-    prior_scale = np.append(prior_scale, _CATEGORY_SCALE * cache.unit * categories)
 
     def loss(x: Floats) -> tuple[float, Floats]:
         value, by_node = objective.loss(weights + x * prior_scale)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -11,51 +11,26 @@ from fifc.arrays import Bools, Floats, Ints
 from fifc.forest import walk
 from fifc.forest.grow import grow_on, without_ids
 from fifc.forest.splits import Nodes, Splits, random_splits
-from fifc.forest.trees import Trees, step_tree
+from fifc.forest.trees import Trees
 from fifc.table.schema import Column
 
 _CANDIDATES = 12
 _DEPTH = 8
 _UNLABELLED = 56
 _MOST_OF_A_CLASS = 256
-_COUNTED = 256
-_WHOLE = 1_000_000
-_LEAST_VOTES = (0.05, 0.1, 0.2, 0.3, 0.6)
-_GAP = 0.1  # the rows with half as many votes, as a share of those above
-_MOST_SINGLED = 16  # categories in one tree
-# How often chance alone may single out one of a column's categories.
-_FALSE_DISCOVERIES = 0.05
+_SMOOTHING = 2  # rows' worth of the parent's share of anomalies, in each node's
+_COUNTED_ROWS = 256
+_MOST_SUSPECTS = 12
+_FALSE_SUSPICION = 0.05  # how often chance alone may make a suspect of one of a column's categories
 
 
-def category_trees(columns: Sequence[Column], anomalies: Floats, unlabelled: Floats) -> list[Trees]:
-    """Trees that give a leaf of its own to each category that holds far too many `anomalies`.
+@dataclass(frozen=True)
+class _Suspect:
+    """A category with far too many anomalies. Its code is `low`, and the next one's is `high`."""
 
-    One threshold on rarity cannot single out a middling category, but two can. There is at most
-    one tree for each column, and the column with the strongest evidence comes first.
-    """
-    found = []
-    for index, column in enumerate(columns):
-        if column.kind != "category" or len(column.categories) < 3:
-            continue
-        codes, counts = np.array(column.codes), np.array([*column.counts, 0])
-        places = codes.searchsorted(anomalies[~np.isnan(anomalies[:, index]), index])
-        places, seen = np.unique(places.clip(max=len(codes) - 1), return_counts=True)
-        expected = len(anomalies) * (counts[places] + 1) / counts.sum()
-        # Chernoff's bound on the log of the chance of so many, which are all but the first.
-        beyond = np.maximum(seen - 1, expected)
-        evidence = beyond * np.log(beyond / expected) - beyond + expected
-        best = np.argsort(-evidence, kind="stable")[:_MOST_SINGLED]
-        best = best[evidence[best] > math.log(len(places) / _FALSE_DISCOVERIES + 1)]
-        if len(best):
-            edges = np.union1d(places[best], places[best] + 1)
-            edges = codes[edges[(edges > 0) & (edges < len(codes))]]
-            found.append(
-                (
-                    evidence.max(),
-                    step_tree(index, edges.tolist(), 0, unlabelled[:_COUNTED, index])[0],
-                )
-            )
-    return [tree for _, tree in sorted(found, key=lambda each: -each[0])]
+    column: int
+    low: float
+    high: float
 
 
 def grow_guided(
@@ -70,49 +45,69 @@ def grow_guided(
 
     Each tree's sample is the labelled rows, and a few unlabelled ones that stand in as normal.
     """
-    matrix = np.concatenate([labelled, unlabelled])
-    is_anomaly = np.append(anomalous, np.zeros(len(unlabelled), bool))
     groups = (
         (np.flatnonzero(anomalous), _MOST_OF_A_CLASS),
         (np.flatnonzero(~anomalous), _MOST_OF_A_CLASS),
-        (np.arange(len(labelled), len(matrix)), _UNLABELLED),
+        (len(labelled) + np.arange(len(unlabelled)), _UNLABELLED),
     )
-    samples = np.array(
-        [
-            np.concatenate([rng.choice(rows, min(most, len(rows)), False) for rows, most in groups])
-            for _ in range(count)
-        ]
-    )
-    used, samples = np.unique(samples, return_inverse=True)
-    matrix, is_anomaly = without_ids(columns, matrix[used]), is_anomaly[used]
-    trees = grow_on(matrix, samples, _DEPTH, rng, partial(_best_splits, is_anomaly))
+    drawn = [
+        np.concatenate([rng.choice(rows, min(most, len(rows)), False) for rows, most in groups])
+        for _ in range(count)
+    ]
+    used, samples = np.unique(drawn, return_inverse=True)
+    matrix = np.concatenate([labelled, unlabelled])[used]
+    is_anomaly = np.append(anomalous, np.zeros(len(unlabelled), bool))[used]
+    choose = partial(_best_splits, is_anomaly, matrix, _suspects(columns, labelled[anomalous]))
+    trees = grow_on(without_ids(columns, matrix), samples, _DEPTH, rng, choose)
+
     odd = samples[:, : min(anomalous.sum(), _MOST_OF_A_CLASS)]
     rows, place = np.unique(odd, return_inverse=True)
-    reached = walk.leaves(trees, matrix[rows])[place, np.arange(count)[:, None]]
-    shares = np.bincount(reached.ravel(), minlength=len(trees.rows)) / trees.rows
+    anomalies = _counts(trees, walk.leaves(trees, matrix[rows])[place, np.arange(count)[:, None]])
+    shares = anomalies / trees.rows
+    for level in trees.levels[1:]:
+        inherited = _SMOOTHING * shares[trees.parent[level]]
+        shares[level] = (anomalies[level] + inherited) / (trees.rows[level] + _SMOOTHING)
     # Reasons and exports take `rows` to count ordinary rows, as it does in the other trees.
-    ordinary = np.bincount(walk.leaves(trees, unlabelled[:_COUNTED]).ravel(), minlength=len(shares))
-    return replace(trees, rows=trees.sum_up(ordinary)), shares
+    ordinary = _counts(trees, walk.leaves(trees, unlabelled[:_COUNTED_ROWS]))
+    return replace(trees, rows=ordinary), shares * trees.is_leaf
 
 
-def like_anomalies(trees: Trees, votes: Floats, matrix: Floats) -> Bools:
-    """The rows that get most of the `votes` (nodes,), or fewer if a gap sets them apart.
-
-    A large cluster with few labels gets few votes, since its other rows stand in as normal.
-    """
-    received = walk.Walker(trees).sums(matrix, np.rint(votes * _WHOLE).astype(np.int64)) / _WHOLE
-    for least in _LEAST_VOTES:
-        above = np.count_nonzero(received > least)
-        if np.count_nonzero(received > least / 2) < (1 + _GAP) * above:
-            break
-    return received > least
+def _counts(trees: Trees, leaves: Ints) -> Ints:
+    return trees.sum_up(np.bincount(leaves.ravel(), minlength=len(trees.rows)))
 
 
-def _best_splits(is_anomaly: Bools, nodes: Nodes, rng: np.random.Generator) -> Splits:
+def _suspects(columns: Sequence[Column], anomalies: Floats) -> list[_Suspect]:
+    """The categories that hold more of the `anomalies` than chance explains, the clearest first."""
+    found = []
+    for index, column in enumerate(columns):
+        if column.kind != "category" or len(column.categories) < 3:
+            continue
+        cells = anomalies[:, index]
+        places = np.searchsorted(column.codes, cells[cells < column.codes[-1]], "right") - 1
+        places, seen = np.unique(places, return_counts=True)
+        expected = len(anomalies) * (np.array(column.counts)[places] + 1) / sum(column.counts)
+        # This is Chernoff's bound on the log of the chance. The first anomaly only names a suspect.
+        further = np.maximum(seen - 1, expected)
+        evidence = further * np.log(further / expected) - further + expected
+        found += [
+            (strength, _Suspect(index, *column.codes[place : place + 2]))
+            for strength, place in zip(evidence.tolist(), places.tolist(), strict=True)
+            if strength > math.log(len(places) / _FALSE_SUSPICION)
+        ]
+    return [suspect for _, suspect in sorted(found, key=lambda each: -each[0])[:_MOST_SUSPECTS]]
+
+
+def _best_splits(
+    is_anomaly: Bools,
+    matrix: Floats,
+    suspects: Sequence[_Suspect],
+    nodes: Nodes,
+    rng: np.random.Generator,
+) -> Splits:
     """The best by Gini of a few trial splits. A node of one class becomes a leaf.
 
     A trial is a random split between one anomaly and one normal row. Few of those are wasted,
-    however skewed the columns are.
+    however skewed the columns are. Each suspect is tried too, in `matrix`, which has the ids.
     """
     odd, count = is_anomaly[nodes.members], len(nodes.sizes)
     anomalies = nodes.count(odd)
@@ -128,16 +123,37 @@ def _best_splits(is_anomaly: Bools, nodes: Nodes, rng: np.random.Generator) -> S
     values = trials.values(splits.column.clip(0))
     below = values < np.repeat(splits.threshold, trials.sizes)
     below |= np.isnan(values) & np.repeat(splits.blank_below, trials.sizes)
-    lower, odd_lower = trials.count(below), trials.count(below & is_anomaly[trials.members])
-    upper, odd_upper = trials.sizes - lower, anomalies[tried] - odd_lower
-    purity = odd_lower**2 / np.maximum(lower, 1) + odd_upper**2 / np.maximum(upper, 1)
-    purity[splits.column < 0] = -1
+    purity = np.where(splits.column < 0, -1, _purity(trials, is_anomaly, below))
     best = purity.reshape(_CANDIDATES, -1).argmax(axis=0) * len(mixed) + np.arange(len(mixed))
     chosen.column[mixed] = splits.column[best]
     chosen.threshold[mixed] = splits.threshold[best]
     chosen.blank_below[mixed] = splits.blank_below[best]
     chosen.goes_below[nodes.indices_of(mixed)] = below[trials.indices_of(best)]
+
+    to_beat = np.full(count, np.inf)
+    to_beat[mixed] = purity[best]
+    for suspect in suspects:
+        # It takes two thresholds to single out a category. The first is judged by what both will
+        # achieve, and the second then wins on the next level.
+        codes = matrix[nodes.members, suspect.column]
+        inside = nodes.count(codes == suspect.low)
+        purity = _purity(nodes, is_anomaly, codes == suspect.low)
+        wins = (purity >= to_beat) & (inside > 0) & (inside < nodes.sizes)
+        threshold = np.where(nodes.count(~(codes >= suspect.low)), suspect.low, suspect.high)
+        to_beat[wins], chosen.column[wins] = purity[wins], suspect.column
+        chosen.threshold[wins], chosen.blank_below[wins] = threshold[wins], True
+        below = ~(codes >= np.repeat(threshold, nodes.sizes))
+        np.copyto(chosen.goes_below, below, where=np.repeat(wins, nodes.sizes))
     return chosen
+
+
+def _purity(nodes: Nodes, is_anomaly: Bools, one_side: Bools) -> Floats:
+    """For each node, a number that rises as the Gini impurity of these two sides falls."""
+    odd = is_anomaly[nodes.members]
+    rows, odd_rows = nodes.count(one_side), nodes.count(one_side & odd)
+    others, odd_others = nodes.sizes - rows, nodes.count(odd) - odd_rows
+    purity: Floats = odd_rows**2 / np.maximum(rows, 1) + odd_others**2 / np.maximum(others, 1)
+    return purity
 
 
 def _one_of(nodes: Nodes, among: Bools, which: Ints, rng: np.random.Generator) -> Ints:

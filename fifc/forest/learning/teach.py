@@ -10,18 +10,20 @@ from fifc.forest import walk
 from fifc.forest.baked import LEAF_SPAN, UNIT, Forest
 from fifc.forest.learning import fitting
 from fifc.forest.learning.cache import LearnerCache
-from fifc.forest.learning.guided import category_trees, grow_guided, like_anomalies
+from fifc.forest.learning.guided import grow_guided
+from fifc.forest.learning.likeness import like_anomalies
 from fifc.forest.learning.network import Evaluator
 from fifc.forest.learning.pairs import Pairs
 from fifc.forest.trees import Trees, join
 from fifc.scoring.detector import Fit, LabelledData
 
 GUIDED_VOTE = 12.0  # units of the untaught spread, when all guided trees agree
-# Added trees may cost this share of the untaught trees' splits, since splits take the time.
-ADDED_SHARE = 0.25
+# Guided trees may cost this share of the untaught trees' splits, since splits take the time.
+GUIDED_SHARE = 0.25
 _TREE_COST = 12  # in splits
 _GUIDED_TREES = 0.5  # for each random tree
 _MOST_FOLLOWERS = 128  # unlabelled rows like the anomalies, which are honoured with them
+_MANY_ALIKE = 0.005  # of the unlabelled rows; so many are worth growing the guided trees again
 _PARTNERS = 128  # unlabelled rows in the pairs
 # Past this many labels, forcing each one's verdict would mostly learn the mistakes among them.
 _MOST_HONOURED = 2_000
@@ -41,27 +43,17 @@ def teach(cache: LearnerCache, labelled: LabelledData) -> Fit:
     if cache.training.options.learner == "network":
         return Fit(_bake(cache, trees, cache.plain.weights + change, labelled), vars(evaluator))
 
-    columns, anomalies = cache.training.schema.columns, labelled.matrix[anomalous]
-    budget = ADDED_SHARE * np.count_nonzero(~trees.is_leaf)
+    anomalies = int(anomalous.sum())
     weights = cache.plain.weights + change
     # Surprise is a guess at what anomalies look like, so it gives way to examples of them.
-    weights[~cache.is_random] /= 1 + len(anomalies)
-    if singled := category_trees(columns, anomalies, others):
-        added = _within(join(singled), budget / 4)
-        trees, weights = join([trees, added]), np.append(weights, np.zeros(len(added.rows)))
-        objective = replace(objective, trees=trees, leaves=walk.leaves(trees, paired))
-        budget -= _costs(added)[-1]
+    weights[~cache.is_random] /= 1 + anomalies
     weights = fitting.correct(cache, objective, weights)
 
     alike = np.zeros(len(cache.training.matrix), bool)
-    if len(anomalies):
-        count = math.ceil(_GUIDED_TREES * cache.plain.random_trees)
-        guided, shares = grow_guided(columns, labelled.matrix, anomalous, others, count, rng)
-        guided = _within(guided, budget)
-        votes = shares[: len(guided.rows)] / len(guided)
-        alike = like_anomalies(guided, votes, cache.training.matrix) & ~labelled.sample_normal
-        vote = GUIDED_VOTE * cache.unit * fitting.trust(len(anomalies))
-        trees, weights = join([trees, guided]), np.append(weights, -vote * votes)
+    if anomalies:
+        guided, shares, alike = _guided(cache, labelled, unlabelled, rng)
+        vote = GUIDED_VOTE * cache.unit * fitting.trust(anomalies) / len(guided)
+        trees, weights = join([trees, guided]), np.append(weights, -vote * shares)
     others_alike = alike[cache.positions[unlabelled]]
     weights, y = _honoured(trees, weights, labelled, others, others_alike, cache.unit)
     forest = _bake(cache, trees, _in_range(cache, trees, weights, y), labelled)
@@ -77,13 +69,28 @@ def reuse(cache: LearnerCache, labelled: LabelledData) -> Fit:
     return Fit(_bake(cache, trees, cache.plain.weights + change, labelled), vars(evaluator))
 
 
-def _costs(trees: Trees) -> Ints:
-    """What the first tree costs in scoring, then the first two, and so on."""
-    return np.cumsum(_TREE_COST + np.bincount(trees.tree, ~trees.is_leaf).astype(np.int64))
+def _guided(
+    cache: LearnerCache, labelled: LabelledData, unlabelled: Ints, rng: np.random.Generator
+) -> tuple[Trees, Floats, Bools]:
+    """The guided trees, their leaves' shares of anomalies, and the sample's rows like those."""
+    columns, count = cache.training.schema.columns, _GUIDED_TREES * cache.plain.random_trees
+    budget = GUIDED_SHARE * np.count_nonzero(~cache.plain.trees.is_leaf)
 
+    def grown(others: Floats) -> tuple[Trees, Floats]:
+        trees, shares = grow_guided(
+            columns, labelled.matrix, labelled.anomalous, others, math.ceil(count), rng
+        )
+        costs = np.cumsum(_TREE_COST + np.bincount(trees.tree, ~trees.is_leaf))
+        trees = trees.first(max(int(np.count_nonzero(costs <= budget)), 1))
+        return trees, shares[: len(trees.rows)]
 
-def _within(trees: Trees, budget: float) -> Trees:
-    return trees.first(max(int(np.count_nonzero(_costs(trees) <= budget)), 1))
+    trees, shares = grown(cache.pool[unlabelled])
+    alike = like_anomalies(trees, shares, cache.training.matrix) & ~labelled.sample_normal
+    unlike = unlabelled[~alike[cache.positions[unlabelled]]]
+    # Rows that have turned out to be like the anomalies should not stand in as normal.
+    if 0 < len(unlike) < (1 - _MANY_ALIKE) * len(unlabelled):
+        trees, shares = grown(cache.pool[unlike])
+    return trees, shares, alike
 
 
 def _sorted(labelled: LabelledData) -> LabelledData:

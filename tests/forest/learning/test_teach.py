@@ -222,3 +222,30 @@ def test_labels_help_on_public_data(shared_data, name):
     before = pr_auc(anomalous[1::2], model.score(matrix[1::2]))
     review(model, matrix[::2], anomalous[::2])
     assert pr_auc(anomalous[1::2], model.score(matrix[1::2])) > before + 0.2
+
+
+@pytest.mark.parametrize("labels", [2, 5, 20])
+@pytest.mark.parametrize("moved", [1, 6])
+def test_rows_like_labelled_anomalies_are_alerts_however_many_they_are(labels, moved):
+    matrix = np.random.default_rng(0).normal(size=(6_000, 6))
+    anomalous = np.arange(6_000) % 20 == 0
+    matrix[anomalous, :moved] += 8 / np.sqrt(moved)
+    model = fifc.train(matrix[:3_000])
+    model.teach(matrix[anomalous][:labels], [1] * labels)
+    alerts = model.is_anomaly(matrix[3_000:])
+    assert alerts[anomalous[3_000:]].mean() > 0.95
+    assert alerts[~anomalous[3_000:]].mean() < 0.025
+
+
+def test_rows_like_labelled_anomalies_outrank_rows_that_only_just_trip_a_guard(taught):
+    guards = taught._state.program.guards
+    rows = np.zeros((3, 6))
+    rows[0, 4], rows[1, :2], rows[2, 4] = 1.5 * guards.high[4], (2.5, -2.5), 1e6
+    assert taught.threshold < (scores := taught.score(rows))[0] < scores[1] < scores[2]
+
+
+def test_the_hidden_layer_is_trained(taught):
+    other = fifc.train(corner(0)[0])
+    other.teach(corner(0)[0][:1], [0])
+    one, another = (each._state.evaluator_weights["hidden"] for each in (taught, other))
+    assert abs(one - another).max() > 0.05

@@ -1,0 +1,36 @@
+"""Which rows the guided trees take to be like the labelled anomalies."""
+
+import numpy as np
+
+from fifc.arrays import Bools, Floats
+from fifc.forest import walk
+from fifc.forest.trees import Trees
+
+_CLEAR_VOTE = 0.6
+# A group stands apart if the vote falls by this factor between a little inside it and just outside,
+_CLIFF, _INSIDE, _OUTSIDE = 1.8, 0.85, 1.15
+# after it has held up at this share of the vote in the group's core.
+_PLATEAU, _CORE = 0.4, 0.25
+_LEAST_VOTE = 0.08
+_LARGEST_GROUP = 0.3  # of the rows
+_WHOLE = 1_000_000
+
+
+def like_anomalies(trees: Trees, shares: Floats, matrix: Floats) -> Bools:
+    """The rows whose leaves hold a clear share of anomalies, or that stand apart as a group.
+
+    A large cluster with few labels gets a low vote, since its other rows stand in as normal. It
+    shows instead as a cliff in the sorted votes, which the tail of a distribution does not have.
+    """
+    per_leaf = np.rint(shares / len(trees) * _WHOLE).astype(np.int64)
+    votes = walk.Walker(trees).sums(matrix, per_leaf) / _WHOLE
+    ordered, sizes = np.sort(votes)[::-1], np.arange(1, int(_LARGEST_GROUP * len(votes)))
+    core, inside = (ordered[(share * sizes).astype(int)] for share in (_CORE, _INSIDE))
+    outside = ordered[np.ceil(_OUTSIDE * sizes).astype(int)]
+    cliffs = np.where(inside >= np.maximum(_PLATEAU * core, _LEAST_VOTE), inside, 0) / (
+        outside + 1e-3
+    )
+    if cliffs.max(initial=0) < _CLIFF:
+        return votes > _CLEAR_VOTE
+    edge = np.argmax(cliffs)
+    return votes > min((inside[edge] + outside[edge]) / 2, _CLEAR_VOTE)
