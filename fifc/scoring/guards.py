@@ -116,7 +116,11 @@ class Guards:
         tests = [cell < low] if low > -math.inf else []
         tests += [cell > high] if high < math.inf else []
         excess = number(_FIXED_EXCESS)
-        if self.are_graded and len(tests) == 2 and low < (centre := self.centre[index]) < high:
+        if (
+            self.are_graded
+            and len(tests) == 2
+            and low < (centre := float(self.centre[index])) < high
+        ):
             # Subtraction adds digits, as in 0.21000000000000002, that would only hinder a reader.
             down, up = (float(f"{min(gap, 1e308):.14g}") for gap in (centre - low, high - centre))
             reach = choose(cell < low, -down, up)
