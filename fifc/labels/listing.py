@@ -50,6 +50,7 @@ def from_table(table: Table, inputs: Sequence[Column]) -> Labels:
 
     by, at, note = SIGNATURE_COLUMNS
     texts = batch.text(name for name in (by, note) if table.matches(name))
+    texts = {name: each.renamed([*map(str.strip, each.values)]) for name, each in texts.items()}
     blank, times = Texts.of([None] * len(batch)), np.full(len(batch), np.nan)
     if table.matches(at):
         # A spreadsheet may have respelled the times, which is no reason to refuse the labels.

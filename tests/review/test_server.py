@@ -2,6 +2,7 @@
 
 import threading
 from http.client import HTTPConnection
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -83,6 +84,13 @@ def test_a_bad_request_is_named_and_changes_nothing(address, path, body, cause):
 def test_an_address_that_has_outlived_its_row_opens_the_queue(address):
     status, page = send(address, f"/?{address.query}&row=999")
     assert status == 200 and "no row 999" in page and "<h2>Row " in page
+
+
+def test_rows_that_are_added_to_the_file_during_a_review_are_passed_over(address):
+    with Path("data.csv").open("a") as file:
+        file.write("99\n")
+    status, page = send(address, f"/view?{address.query}&find=a>-99")
+    assert status == 200 and "50 rows found" in page
 
 
 def test_a_port_that_is_taken_is_named(address):

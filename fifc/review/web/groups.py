@@ -64,7 +64,8 @@ def found(review: Review, condition: str) -> Group | None:
     """The valid rows of the whole table that meet the condition, with the oddest first."""
     program = review.shared.state.program
     positions = scan.matching(review.table, program, condition)
-    if not len(positions := positions[review.valid[positions]]):
+    # A log may have grown since the review read it.
+    if not len(positions := np.intersect1d(positions, np.flatnonzero(review.valid))):
         return None
     is_kept = np.isin(review.positions, positions)
     kept = np.flatnonzero(is_kept)[np.argsort(-review.scores[is_kept], kind="stable")]
