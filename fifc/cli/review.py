@@ -20,7 +20,8 @@ from fifc.model.privacy import newly_held
 from fifc.model.shared import SharedModel
 from fifc.model.state import State
 from fifc.options import Reading
-from fifc.review.loop import Question, Review
+from fifc.review.loop import Review
+from fifc.review.question import Question
 from fifc.scoring.phrases import remarks_on
 from fifc.wording import counted, safe, shortened, spell
 

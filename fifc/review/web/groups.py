@@ -8,7 +8,8 @@ import numpy as np
 
 from fifc import limits
 from fifc.arrays import Ints
-from fifc.review.loop import Question, Review
+from fifc.review.loop import Review
+from fifc.review.question import Question
 from fifc.scoring import scan
 from fifc.scoring.program import Program
 from fifc.scoring.reasons import Explanation

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fifc.errors import require
-from fifc.review.loop import Question, Review
+from fifc.review.loop import Review
+from fifc.review.question import Question
 from fifc.review.web.detail import Detail, verdicts_on
 from fifc.review.web.groups import MATCHES_LISTED, Group, found, reasons_in_short
 from fifc.scoring.reasons import explain
