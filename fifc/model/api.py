@@ -1,7 +1,7 @@
 """The library: train a model, teach it, score with it, save it and export it."""
 
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +17,7 @@ from fifc.model import modelfile
 from fifc.model.candidates import suggest
 from fifc.model.editor import Editor
 from fifc.model.state import State
-from fifc.model.summary import Summary
+from fifc.model.summary import Summary, left_out_notes
 from fifc.model.training import train_with
 from fifc.options import Reading
 from fifc.scoring.cutoff import Rule
@@ -27,12 +27,10 @@ from fifc.table.files.atomic import PathLike
 from fifc.table.rows import stack
 from fifc.table.schema import normalise
 from fifc.table.source import Table
-from fifc.wording import counted, numbered
+from fifc.wording import numbered
 
 if TYPE_CHECKING:
     from fifc.compiler.export import Exported
-
-_MOST_COLUMNS_NAMED = 20
 
 
 class Model:
@@ -56,7 +54,7 @@ class Model:
     @property
     def notes(self) -> list[str]:
         """What training guessed about the data, or passed over."""
-        return [*_left_out(self._state), *self._editor.notes]
+        return [*left_out_notes(self._state), *self._editor.notes]
 
     @property
     def labels(self) -> Labels:
@@ -195,7 +193,7 @@ class Model:
     def retrain(self, data: Any, labels: Any = None, **options: Any) -> "Model":
         """A new model of `data`, with this one's options, labels, evaluator and cut-off rule."""
         model = Model(self._editor.retrain(data, labels, options))
-        for note in _left_out(model._state, but=self._state.training.left_out):
+        for note in left_out_notes(model._state, but=self._state.training.left_out):
             _warn(note)
         return model
 
@@ -235,27 +233,9 @@ def train(data: Any, labels: Any = None, **options: Any) -> Model:
     `labels` is a column's name, or a sequence in which None or NaN means unknown.
     """
     model = Model(Editor(*train_with(data, labels, options)))
-    for note in _left_out(model._state):
+    for note in left_out_notes(model._state):
         _warn(note)
     return model
-
-
-def _left_out(model: State, but: Collection[str] = ()) -> list[str]:
-    """A note on the columns that training left out unasked, if there are any."""
-    options, reasons = model.training.options, model.training.left_out
-    asked = {
-        *map(normalise, (*options.ignore, *but, *model.program.recipe.context)),
-        normalise(options.label or ""),
-    }
-    names = [name for name in reasons if normalise(name) not in asked]
-    if not names or options.text or options.user:
-        return []
-    listed = "; ".join(f"{name!r} ({reasons[name]})" for name in names[:_MOST_COLUMNS_NAMED])
-    more = f"; and {len(names) - _MOST_COLUMNS_NAMED:,} more" if names[_MOST_COLUMNS_NAMED:] else ""
-    return [
-        f"Left out {counted(len(names), 'column')}: {listed}{more}. "
-        "Name a column in keep= to learn from it, or in ignore= to leave it out on purpose."
-    ]
 
 
 def _warn(message: str) -> None:

@@ -1,9 +1,11 @@
 """A model's summary of itself, for a notebook or a Python prompt."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from fifc.model.state import State
 from fifc.scoring.phrases import describe_column, describe_operand
+from fifc.table.schema import normalise
 from fifc.wording import counted, safe, shortened
 
 MOST_COLUMNS = 20
@@ -47,3 +49,21 @@ def _first(columns: list[tuple[str, str, str]]) -> list[tuple[str, str, str]]:
     shown = [(shortened(name, 40), kind, seen) for name, kind, seen in columns[:MOST_COLUMNS]]
     rest = len(columns) - len(shown)
     return [*shown, (f"and {rest:,} more", "", "")] if rest else shown
+
+
+def left_out_notes(model: State, but: Collection[str] = ()) -> list[str]:
+    """A note on the columns that training left out unasked, if there are any."""
+    options, reasons = model.training.options, model.training.left_out
+    asked = {
+        *map(normalise, (*options.ignore, *but, *model.program.recipe.context)),
+        normalise(options.label or ""),
+    }
+    names = [name for name in reasons if normalise(name) not in asked]
+    if not names or options.text or options.user:
+        return []
+    listed = "; ".join(f"{name!r} ({reasons[name]})" for name in names[:MOST_COLUMNS])
+    more = f"; and {len(names) - MOST_COLUMNS:,} more" if names[MOST_COLUMNS:] else ""
+    return [
+        f"Left out {counted(len(names), 'column')}: {listed}{more}. "
+        "Name a column in keep= to learn from it, or in ignore= to leave it out on purpose."
+    ]
