@@ -1,5 +1,6 @@
 """How files spell numbers and times. Each function gives NaN for what it cannot read."""
 
+import re
 from itertools import product
 
 import numpy as np
@@ -22,6 +23,7 @@ _DATE = (
     rf"|\d\d?[-/ ]{_MONTH}[-/ ]\d{{2,4}}|{_MONTH} +\d\d?(?:,? \d{{4}})?"
 )
 _MOMENT = rf"(?i)^\s*(?:(?:[a-z]{{3}},? )?(?:{_DATE})(?:[t :,]+{_CLOCK}.{{0,12}})?|{_CLOCK})\s*$"
+_ISO = r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ])[0-9:.]{8,}(Z|[-+][0-9:]+)?"
 _DATES = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %B %Y", "%d-%B-%Y", "%d/%B/%Y", "%B %d, %Y")
 _CLOCKS = (
     " %H:%M:%S%.f",
@@ -94,8 +96,23 @@ def date_orders(strings: pl.Series) -> list[bool]:
 def read_times(strings: pl.Series, day_first: bool | None) -> Floats:
     """Seconds since 1970, UTC, or since midnight for a time of day.
 
-    Without `day_first`, a date such as 01/02/2024 is not read.
+    Without `day_first`, a date such as 01/02/2024 is not read. A plain number is read as itself.
     """
+    seconds = strings.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    rest = np.flatnonzero(np.isnan(seconds) & strings.is_not_null().to_numpy())
+    # Logs have millions of ISO times, which need no tidying. The first one shows their spelling.
+    if len(rest) and (iso := re.fullmatch(_ISO, strings[int(rest[0])])):
+        own = rest[strings.gather(rest).str.contains(f"^{_ISO}$").to_numpy()]
+        spelling = f"%Y-%m-%d{iso[1]}%H:%M:%S%.f{'%#z' if iso[2] else ''}"
+        times = strings.gather(own).str.to_datetime(spelling, time_unit="us", strict=False)
+        seconds[own] = times.to_physical().to_numpy() / 1e6
+        rest = rest[np.isnan(seconds[rest])]
+    if len(rest):
+        seconds[rest] = _read_untidy_times(strings.gather(rest), day_first)
+    return seconds
+
+
+def _read_untidy_times(strings: pl.Series, day_first: bool | None) -> Floats:
     year_first = {True: "${3}-${2}-${1}", False: "${3}-${1}-${2}", None: "?"}[day_first]
     tidy = (
         strings.str.strip_chars()

@@ -61,12 +61,15 @@ def unread(cells: Cells, numbers: Floats) -> tuple[list[int], Texts]:
 def _read_spelled(cells: Cells, column: Column) -> tuple[Floats, dict[int, str]]:
     if column.kind == "time" and isinstance(cells, np.ndarray) and cells.dtype.kind == "M":
         return (cells.astype("M8[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s"), {}
+    import polars as pl
+
     from fifc.table.parse import spellings
 
+    if column.kind == "time" and isinstance(cells, pl.Series) and cells.dtype == pl.Datetime:
+        return cells.dt.epoch("us").to_numpy() / 1e6, {}
     strings = as_strings(cells)
     if column.kind == "time":
         numbers = spellings.read_times(strings, column.day_first)
-        numbers = np.fmax(numbers, strings.cast(float, strict=False).to_numpy())
     else:
         numbers = spellings.read_numbers(strings, column)
     if (typed := is_typed(cells)).any():
