@@ -35,7 +35,8 @@ def command(model_path: str) -> None:
         show(f"Override {number}: {override}.")
     for section in overview(model):
         show()
-        show(f"{section.title}. {section.opening}")
+        show(f"{section.title}:")
+        show(section.opening)
         for rule in section.rules:
             show(f"- {rule.claim}")
             show(f"    {rule.figures}")

@@ -30,6 +30,7 @@ _MOST_CHANGES = 5
 _MOST_CLAUSES = 4
 _TELLING_WORDS = 15
 _NAMED_COLUMNS = 5
+_ODD_SHARE = 0.1
 _EXPLAINED = 500  # alerts, at most, to find the columns to name
 _CANNOT_LEARN = (
     "This detector cannot learn from labels. It leaves the anomalies out of its fit, "
@@ -101,7 +102,8 @@ class _Judged:
     ) -> list[tuple[PlainRule, Bools]]:
         """Rules for the rows `inside`, each with those that it is the first to cover, most first.
 
-        A rule for one row would sum up nothing, and one that is mostly wrong would mislead.
+        A rule that adds one row, or nearly repeats another, would sum up nothing. One that is
+        mostly wrong would mislead.
         """
         schema, anomalous = self.model.program.schema, self.model.labels.anomalous
         matrix, found, left = self.matrix, [], inside
@@ -117,7 +119,8 @@ class _Judged:
                 labelled_normal=int((labelled & ~anomalous).sum()),
                 labelled_anomaly=int((labelled & anomalous).sum()),
             )
-            if (holds & left).sum() > 1 and 2 * rule.right >= rule.rows:
+            adds_enough = (holds & left).sum() >= max(2, (holds & inside).sum() / 4)
+            if adds_enough and 2 * rule.right >= rule.rows:
                 found.append((rule, holds & left))
                 left = left & ~holds
         return sorted(found, key=lambda pair: -pair[1].sum())
@@ -133,8 +136,10 @@ def _alerts(judged: _Judged, most: int) -> Section:
         opening += " The rules below sum that up. A rule is right where the model agrees with it."
     rest = np.flatnonzero(~np.any([~alerts, *(covered for _, covered in found)], axis=0))
     if len(rest):
-        which = counted(len(rest), "other alert" if found else "alert")
-        closing.append(f"No short rule fits {which}{_reasons_for(model, judged.rows, rest)}.")
+        left = (
+            f"That leaves {counted(len(rest), 'alert')}" if found else "No short rule sums that up"
+        )
+        closing.append(f"{left}{_reasons_for(model, judged.rows, rest)}.")
     for column in (each for each in schema.columns if each.word_weights):
         weights = column.word_weights
         words = sorted(weights, key=lambda word: (-weights[word], word))[:_TELLING_WORDS]
@@ -170,15 +175,18 @@ def _changes(judged: _Judged) -> Section:
         return Section(title, f"{opening} {how}", (), closing)
 
     plain = untaught(model)
-    before = plain.score_rows(judged.rows) > plain.threshold
+    scores = plain.score_rows(judged.rows)
+    before = scores > plain.threshold
     raised, cleared = judged.is_distinct & now & ~before, judged.is_distinct & before & ~now
     counts = [int((each & judged.is_training).sum()) for each in (cleared, raised)]
     opening += (
         f" Among the training rows, that cleared {counted(counts[0], 'alert')} "
         f"and raised {counts[1]:,}."
     )
+    # A rule for the cleared rows may take in their kin, which were odd but not quite alerts.
+    ordinary = scores <= np.sort(scores)[int((1 - _ODD_SHARE) * (len(scores) - 1))]
     sides = (
-        judged.rules(False, cleared, judged.is_distinct & ~cleared, before),
+        judged.rules(False, cleared, judged.is_distinct & ~cleared & (ordinary | now), before),
         judged.rules(True, raised, judged.is_distinct & ~now, before),
     )
     # The two sides take turns, so that a large change one way cannot hide the other.

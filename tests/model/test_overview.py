@@ -151,13 +151,13 @@ def test_in_a_wide_table_the_rule_finds_the_one_column_that_matters():
     assert (flagged.rules[0].rows, flagged.rules[0].right) == (10, 10)
 
 
-def test_an_alert_that_fits_no_rule_is_counted_and_its_column_named():
+def test_an_alert_that_fits_no_rule_has_its_column_named():
     rows = np.random.default_rng(1).normal(size=(100, 3))
     rows[0, 2] = 1e6
     [flagged] = overview(fifc.train(rows, trees=10)._state)
     assert not flagged.rules
     assert flagged.closing.startswith(
-        "No short rule fits 1 alert; the columns most often to blame: x2."
+        "No short rule sums that up; the columns most often to blame: x2."
     )
     assert flagged.closing.endswith("1 training row tripped one.")
 
