@@ -49,8 +49,8 @@ def command(old: str, new: str, data: str | None, as_json: bool, reading: Readin
         obstacle = str(error)
 
     if as_json:
-        compared = {"alerts": alerts and asdict(alerts), "alerts_not_compared": obstacle}
-        click.echo(json.dumps({"same": found.is_empty, **asdict(found), **compared}, indent=2))
+        on_rows = {"alerts": alerts and asdict(alerts), "alerts_not_compared": obstacle}
+        click.echo(json.dumps({"same": found.is_empty, **asdict(found), **on_rows}, indent=2))
         return
     lines = [f"They cannot be compared: {code(obstacle)}"]
     if alerts:

@@ -90,7 +90,8 @@ class Forest(Scorer):
 
         A shift of a whole tree changes no ranking, so a change is shown against this.
         """
-        return self.untaught_path + self._middle(self.path - self.untaught_path)[self.trees.tree]
+        shifts: Ints = self._middle(self.path - self.untaught_path)[self.trees.tree]
+        return self.untaught_path + shifts
 
     @cached_property
     def usual_path(self) -> Ints:

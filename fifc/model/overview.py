@@ -148,7 +148,7 @@ def _alerts(judged: _Judged, most: int) -> Section:
         tripping = np.count_nonzero(model.program.guards.excess(schema, judged.matrix[alerts]))
         closing.append(
             "Guards also flag any row with a value that is far outside the usual, or new; "
-            f"{counted(tripping, 'training row')} tripped one."
+            f"{counted(int(tripping), 'training row')} tripped one."
         )
     return Section("What it flags", opening, tuple(rule for rule, _ in found), " ".join(closing))
 
