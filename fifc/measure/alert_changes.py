@@ -16,8 +16,9 @@ from fifc.table.table import Table
 
 MOST_GROUPS = 5
 _EXAMPLES = 3
-# Conditions are chosen on so many cells of each kind of row, and then counted on all the rows.
-_SAMPLE_CELLS = 500_000
+# Conditions are chosen on about so many cells, and then counted on all the rows.
+_SAMPLE_CELLS = 1_000_000
+_FEWEST_SAMPLED = 200
 
 
 @dataclass(frozen=True)
@@ -90,10 +91,11 @@ class Judged:
         return [each for each in (*groups, self._group(None, left, 0)) if each.count]
 
     def _samples(self, *kinds: Bools) -> tuple[Floats, Floats]:
-        """For each of two kinds of row, the matrix of an even sample of them."""
-        most, chosen = _SAMPLE_CELLS // len(self.schema.columns), np.zeros(len(self.scores), bool)
+        """For each of two kinds of row, the matrix of a sample. They keep their proportions."""
+        share = _SAMPLE_CELLS / len(self.schema.columns) / len(self.scores)
+        chosen = np.zeros(len(self.scores), bool)
         for positions in map(np.flatnonzero, kinds):
-            count = min(most, len(positions))
+            count = min(max(int(share * len(positions)), _FEWEST_SAMPLED), len(positions))
             chosen[np.random.default_rng(0).choice(positions, count, replace=False)] = True
         matrix = np.vstack([part[chosen[span]] for span, part in self.matrices()])
         return matrix[kinds[0][chosen]], matrix[kinds[1][chosen]]

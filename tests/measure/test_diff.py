@@ -45,7 +45,7 @@ def test_a_model_does_not_differ_from_itself():
     assert found["same"] and (found["alerts"]["came"], found["alerts"]["went"]) == (0, 0)
 
 
-@pytest.mark.parametrize("sample_cells", [500_000, 600])
+@pytest.mark.parametrize("sample_cells", [1_000_000, 600])
 def test_the_groups_count_every_alert_that_came_or_went(monkeypatch, sample_cells):
     monkeypatch.setattr(alert_changes, "_SAMPLE_CELLS", sample_cells)
     changed(["label", "data.csv", "--where", "size > 150", "--as", "normal"])

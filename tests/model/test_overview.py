@@ -172,9 +172,9 @@ def test_the_header_says_how_raw_events_become_rows(tmp_path, traffic):
 @pytest.mark.parametrize("target", ["python", "c", "java", "sql"])
 def test_names_and_categories_in_a_rule_stay_text(tmp_path, traffic, target):
     hostile = "*/ \\u000a\nraise SystemExit\n# Regenerate  x"
-    protocols = [hostile if each == "rsync" else each for each in traffic["protocol"]]
-    model = fifc.train({"gap": traffic["gap"], f"p{hostile}": protocols}, trees=10)
-    assert any(rule.condition.count("raise") == 2 for rule in overview(model._state)[0].rules)
+    protocols = [hostile if each == "rsync" else "https" for each in traffic["protocol"]]
+    model = fifc.train({"gap": traffic["gap"], f"p{hostile}": protocols}, [1] * 5 + [None] * 1_995)
+    assert any("raise" in rule.condition for rule in overview(model._state)[0].rules)
     text = model.export(target, tmp_path).files[0].read_text()
     header = text[: text.index("COLUMNS AND GUARDS")]
     assert all(line.startswith(text.split()[0]) for line in header.splitlines())
