@@ -1,13 +1,9 @@
 """How much each label teaches, beside coniferest's AADForest and PineForest, and ExtraTrees.
 
-For each data set and seed: shuffle; keep at most 10,000 normal rows, and at most 3% as many
-anomalies; deal each class in turn into a pool and a test half. Train on the pool with no labels.
+protocol.py splits each set into a pool and a test half. Train on the pool with no labels.
 In each round five pool rows get their labels: those of `model.suggest`, and for a peer its five
 highest-scoring unlabelled rows. Found is the anomalies among the first 100 labels, over
 min(100, anomalies in the pool). PR-AUC is measured on the test half. Peers get categories one-hot.
-
-The numeric sets alternate in alphabetical order between a tuning half, on which fifc's settings
-were chosen, and a held-out half.
 """
 
 import json
@@ -16,6 +12,7 @@ import re
 import tempfile
 import time
 import tracemalloc
+import warnings
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
@@ -24,10 +21,9 @@ from unittest import mock
 
 import harness
 import numpy as np
-import polars as pl
 from coniferest.aadforest import AADForest
 from coniferest.pineforest import PineForest
-from fifc.measure.metrics import pr_auc
+from protocol import labelled_sets
 from sklearn.ensemble import ExtraTreesClassifier
 
 import fifc
@@ -35,15 +31,11 @@ from fifc.cli import main
 from fifc.forest.learning import fitting, network, teach
 from fifc.model.shared import SharedModel
 from fifc.review.loop import Review
+from fifc.scoring.metrics import pr_auc
 from fifc.table.source import open_table
 
 ROUND = 5
 CHECKED_AT = (20, 35, 50, 75, 100, 200)
-# For each table with categories: its label column, the anomalous value, and columns to drop.
-TABLES = {
-    "tables/nslkdd.csv": ("class", "anomaly", ["attack"]),
-    "tables/thyroid_sick.csv": ("Class", "sick", []),
-}
 # The constant that switches each ingredient off when it is 0.
 INGREDIENTS = {
     "the network": (network, "STEPS"),
@@ -62,28 +54,8 @@ class Split:
     seed: int
 
 
-def split(rows, anomalous, seed):
-    rng = np.random.default_rng(seed)
-    order = rng.permutation(len(rows))
-    normals = order[~anomalous[order]][:10_000]
-    anomalies = order[anomalous[order]][: int(0.03 * len(normals))]
-    pool, test = (rng.permutation(np.r_[normals[half::2], anomalies[half::2]]) for half in (0, 1))
-    return Split(rows[pool], anomalous[pool], rows[test], anomalous[test], seed)
-
-
-def load_set(path, folder):
-    """The rows for fifc, the matrix for its peers, and which rows are anomalies."""
-    if path.suffix == ".npz":
-        with np.load(path) as arrays:
-            matrix = np.ascontiguousarray(arrays["X"], np.float64)
-            return matrix, matrix, arrays["y"] == 1
-    label, anomaly, dropped = TABLES.get(path.relative_to(folder).as_posix(), ("anomaly", "1", []))
-    frame = pl.read_csv(path, null_values="?", infer_schema_length=None)
-    empty = [name for name in frame.columns if frame[name].null_count() == len(frame)]
-    rows = frame.drop(label, *dropped, *empty)
-    one_hot = rows.to_dummies(pl.selectors.string()).cast(float)
-    filled = one_hot.with_columns(pl.all().fill_null(pl.all().median())).to_numpy(order="c")
-    return rows, filled, (frame[label].cast(str) == anomaly).to_numpy()
+def take(rows, positions):
+    return rows.take(positions, axis=0)
 
 
 class Fifc:
@@ -95,7 +67,7 @@ class Fifc:
         return self.model.suggest(self.pool, ROUND)
 
     def learn(self, asked, answers, new):
-        self.model.teach(self.pool[asked[-new:]], answers[-new:])
+        self.model.teach(take(self.pool, asked[-new:]), answers[-new:])
 
 
 class ByScore:
@@ -171,28 +143,23 @@ def session(make, data, labels, wrong):
 
 class Study:
     def __init__(self, options):
-        self.options, folder = options, options.data
-        numeric = sorted(folder.glob("benchmark*/*.npz"), key=lambda path: path.stem)
-        tables = [*sorted(folder.glob("categorical/*.csv.gz")), *map(folder.joinpath, TABLES)]
+        self.options = options
+        self.sets = {each.name: each for each in labelled_sets(options.data, options.sets)}
+        numeric = [each for each in self.sets.values() if not each.has_categories]
         groups = {
-            "Numeric, tuning half": numeric[::2],
-            "Numeric, held-out half": numeric[1::2],
+            "Numeric, tuning half": [each for each in numeric if not each.is_held_out],
+            "Numeric, held-out half": [each for each in numeric if each.is_held_out],
             "Numeric, all": numeric,
-            "With categories": tables,
+            "With categories": [each for each in self.sets.values() if each.has_categories],
         }
-        self.paths = {path.name.split(".")[0]: path for path in (*numeric, *tables)}
-        self.names = options.sets or list(self.paths)
-        chosen = {
-            title: [name for name in self.names if self.paths[name] in paths]
-            for title, paths in groups.items()
-        }
-        self.groups = {title: names for title, names in chosen.items() if names}
-        self.load = cache(lambda name: load_set(self.paths[name], folder))
+        self.groups = {title: [e.name for e in sets] for title, sets in groups.items() if sets}
         lines = options.cache.read_text().splitlines() if options.cache.exists() else []
         self._results = {each.pop("key"): each for each in map(json.loads, lines)}
 
     def split(self, name, seed, *, one_hot=False):
-        return split(self.load(name)[one_hot], self.load(name)[2], seed)
+        data = self.sets[name]
+        rows, (pool, test) = data.one_hot.__getitem__ if one_hot else data.rows, data.split(seed)
+        return Split(rows(pool), data.anomalous[pool], rows(test), data.anomalous[test], seed)
 
     def result(self, learner, name, seed, wrong=0.0):
         """Only the peers' results go to the cache file, since only they stay the same."""
@@ -247,7 +214,7 @@ def targets(study):
     ]
     rows = [
         [name, *(f"{study.mean(learner, [name], figure):.3f}" for learner, figure in columns)]
-        for name in study.names
+        for name in study.sets
     ]
     header = ["Set", *(f"{learner}, {figure}" for learner, figure in columns)]
     harness.print_table("PR-AUC by the number of labels, and found", header, rows)
@@ -281,7 +248,7 @@ def ingredients(study):
         switch = INGREDIENTS.get(variant.removeprefix("without "))
         with mock.patch.object(*switch, 0) if switch else nullcontext():
             model = fifc.train(data.pool, seed=seed, **options)
-            model.teach(data.pool[asked], data.truth[asked])
+            model.teach(take(data.pool, asked), data.truth[asked])
         if "regrown" in variant:
             model = model.retrain(data.test, tune=False, seed=seed + 100)
         return pr_auc(data.test_truth, model.score(data.test))
@@ -348,7 +315,7 @@ def answer_time(_study):
         question = review.ask()
         for _ in range(100):
             start = time.perf_counter()
-            review.answer(question, anomalous[question.position], whole_group=True)
+            review.answer(question, bool(anomalous[question.position]), whole_group=True)
             question = review.ask()
             _ = question.explanation, question.condition
             times.append(time.perf_counter() - start)
@@ -386,6 +353,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--cache", type=Path, default=Path(os.devnull), help="keeps peers' results")
     options = parser.parse_args()
+    warnings.simplefilter("ignore", fifc.FifcWarning)
     study = Study(options)
     for name in options.parts:
         PARTS[name](study)
