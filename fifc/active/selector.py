@@ -18,12 +18,17 @@ _SURPRISE = 4.0  # how far an answer of "anomaly" lies above the estimate, in lo
 _LIKELIEST, _RANDOM = 200, 100  # the rows on the shortlist
 
 
-def in_order_of_worth(points: Points, scores: Floats, estimate: Estimate) -> Iterator[int]:
-    """Every index of `points`, whose `scores` are the taught model's, the best question first."""
+def in_order_of_worth(
+    estimate: Estimate, points: Points, scores: Floats, clues: Floats
+) -> Iterator[int]:
+    """Every index of `points`, the best question first.
+
+    `scores` are the taught model's, and `clues` are log-odds from what the estimate cannot see.
+    """
     labels, rank = estimate.labels, np.searchsorted(np.sort(-scores), -scores, "right")
     # The model's own opinion counts at first, and again once it has anomalies to learn from.
     trust = max(estimate.anomalies / (estimate.anomalies + 3), 2 / (2 + labels))
-    f = estimate.mean(points) + trust * (SCORE_WEIGHT * np.log(len(scores) / rank) - 1)
+    f = estimate.mean(points) + clues + trust * (SCORE_WEIGHT * np.log(len(scores) / rank) - 1)
     order = np.argsort(-f, kind="stable")
     likeliest, rest = order[:_LIKELIEST], order[_LIKELIEST:]
     others = np.random.default_rng(labels).choice(rest, min(_RANDOM, len(rest)), replace=False)

@@ -8,8 +8,9 @@ import numpy as np
 from fifc.active.estimate import Estimate
 from fifc.active.selector import in_order_of_worth
 from fifc.active.space import Space
+from fifc.active.suspects import suspicion
 from fifc.arrays import Bools, Floats, Ints
-from fifc.labels.store import fingerprints
+from fifc.labels.store import Labels, fingerprints
 from fifc.model.state import State
 from fifc.scoring import scan
 from fifc.table.source import Table
@@ -18,6 +19,7 @@ from fifc.table.source import Table
 MOST_ROWS = 20_000
 MOST_CELLS = 1_000_000
 MOST_TIED = 500  # of the oddest rows, so that copies of one row cannot crowd out all others
+CLUE_WEIGHT = 1.0
 _POOL_ROWS = 2_048
 
 
@@ -61,9 +63,30 @@ class Candidates:
             labels.anomalous,
             self._space.pool.take(unlabelled),
         )
-        for index in in_order_of_worth(self._points.take(firsts), scores[firsts], estimate):
+        points, clues = self._points.take(firsts), self._clues(labels)[firsts]
+        for index in in_order_of_worth(estimate, points, scores[firsts], clues):
             yield int(firsts[index])
         yield from np.setdiff1d(indices, firsts).tolist()
+
+    def _clues(self, labels: Labels) -> Floats:
+        """(rows,): log-odds for a context cell, such as a host, that labelled anomalies share."""
+        clues = np.zeros(len(self.rows))
+        for name in labels.context.texts.keys() & self.rows.texts.keys():
+            ours, theirs = self.rows.texts[name], labels.context.texts[name]
+            code_of: dict[str | None, int] = {
+                text: code for code, text in enumerate(("", *ours.values))
+            }
+            absent = len(ours.values) + 1
+            codes = np.array([code_of.get(text, absent) for text in theirs.tolist()], int)
+            anomalies, normals, rows = (
+                np.bincount(each, minlength=absent + 1)[:absent]
+                for each in (codes[labels.anomalous], codes[~labels.anomalous], ours.codes + 1)
+            )
+            expected = max(labels.anomalous.sum(), 1) * (rows + 1) / len(self.rows)
+            lift = np.log1p(anomalies / expected) * anomalies / (anomalies + normals + 1)
+            lift = np.where(suspicion(anomalies, expected) > 0, lift, 0)
+            clues = np.maximum(clues, CLUE_WEIGHT * lift[ours.codes + 1])
+        return clues
 
 
 def suggest(state: State, table: Table, count: int) -> Ints:

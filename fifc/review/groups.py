@@ -4,7 +4,7 @@ import numpy as np
 
 from fifc.arrays import Bools, Floats, Ints
 from fifc.labels.store import fingerprints
-from fifc.table.rows import Rows
+from fifc.table.rows import Rows, stack
 from fifc.table.schema import Column, Schema
 
 # Two numbers are alike if they are this close by value. The unit is a standard deviation near the
@@ -26,10 +26,35 @@ class Groups:
             if not column.is_id_like
         ]
         self._schema = schema
-        self._places = self._place(rows)
+        self._rows, self._places = rows, self._place(rows)
+        features = {column.name for column in schema.inputs}
+        self._context = [name for name in rows.texts if name not in features]
 
     def alike(self, row: Rows, among: Bools) -> Ints:
-        """The indices of the rows that are like the one `row`, the closest first."""
+        """The indices of the rows that are like the one `row`, the closest first.
+
+        Where most of them share a context cell, those that do not are another group, since the
+        analyst may well judge them otherwise.
+        """
+        near = self._near(row, among)
+        shared = self._has_common_cells(stack([row, self._rows.take(near)]))
+        return near[(shared[1:] == shared[0]).all(axis=1)]
+
+    def typical(self, index: int, among: Bools) -> int:
+        """The closest row with the context that is commonest near this one, to speak for them."""
+        near = self._near(self._rows.take(np.array([index])), among)
+        near = np.append(index, near[near != index])
+        return int(near[self._has_common_cells(self._rows.take(near)).sum(axis=1).argmax()])
+
+    def _has_common_cells(self, rows: Rows) -> Bools:
+        """(rows, context columns): whether the cell is one that most of these rows have."""
+        common = np.zeros((len(rows), len(self._context)), bool)
+        for at, name in enumerate(self._context):
+            codes = rows.texts[name].codes + 1
+            common[:, at] = 2 * np.bincount(codes)[codes] > len(rows)
+        return common
+
+    def _near(self, row: Rows, among: Bools) -> Ints:
         indices, distances = np.flatnonzero(among), np.zeros(np.count_nonzero(among))
         for places, own in zip(self._places, self._place(row), strict=True):
             distances = np.maximum(distances, abs(places[indices] - own))

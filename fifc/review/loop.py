@@ -111,9 +111,10 @@ class Review:
         """The best `count` questions, the best first. No row is in two of them."""
         waiting, questions = self._waiting(), list[Question]()
         for index in self._candidates.in_order(self._state, self.scores, waiting.copy()):
-            if waiting[index]:
-                row = self.rows.take(np.array([index]))
-                questions.append(self._with_group(int(self.positions[index]), row, waiting))
+            while waiting[index] and len(questions) < count:
+                shown = self._groups.typical(index, waiting)
+                row = self.rows.take(np.array([shown]))
+                questions.append(self._with_group(int(self.positions[shown]), row, waiting))
                 waiting &= ~np.isin(self.positions, questions[-1].group)
             if len(questions) == count:
                 break

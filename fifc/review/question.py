@@ -8,7 +8,7 @@ import numpy as np
 from fifc.arrays import Ints
 from fifc.labels.store import fingerprints
 from fifc.model.candidates import Candidates
-from fifc.scoring.conditions import describe
+from fifc.scoring.conditions import describe, equality
 from fifc.scoring.program import Program
 from fifc.scoring.reasons import Explanation, explain
 from fifc.table.rows import Rows
@@ -52,5 +52,16 @@ class Question:
     def condition(self) -> str:
         """It holds for all of the group, and for as few other rows as a short one can."""
         schema, matrix = self.candidates.schema, self.candidates.matrix
-        others = matrix[~np.isin(self.candidates.positions, self.group)]
-        return describe(schema, schema.encode(self.rows), others, _GROUP_CLAUSES).text
+        outside = ~np.isin(self.candidates.positions, self.group)
+        found = describe(schema, schema.encode(self.rows), matrix[outside], _GROUP_CLAUSES)
+        others = self.candidates.rows.take(outside & found.holds(matrix))
+        # A context cell that the whole group shares may be what sets it apart from the rest.
+        features = {column.name for column in schema.inputs}
+        excluded = {
+            equality(name, cells[0]): sum(cell != cells[0] for cell in others.texts[name].tolist())
+            for name in others.texts
+            if name not in features and len(set(cells := self.rows.texts[name].tolist())) == 1
+        }
+        best = max(excluded, key=excluded.__getitem__, default="")
+        context = best if len(self.group) > 1 and excluded.get(best) else ""
+        return " and ".join(filter(None, [found.text, context]))

@@ -150,6 +150,11 @@ def _promising(columns: list[int], inside: Floats, outside: Floats) -> list[int]
     return [columns[k] for k in sorted(best)]
 
 
+def equality(name: str, cell: str | None) -> str:
+    """The text of a clause on any column of text, which the model need not know."""
+    return f"{_quoted(name)} = {_quoted(cell)}" if cell else f"{_quoted(name)} is blank"
+
+
 def _grow(
     schema: Schema,
     inside: Floats,

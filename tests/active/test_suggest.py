@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -28,6 +29,16 @@ def test_it_tries_other_kinds_early_and_follows_a_find(seed):
     assert len(set(asked)) == 30
     assert 2 in kind[asked[:10]]
     assert (kind[asked[15:]] == 2).mean() > 0.5
+
+
+@pytest.mark.filterwarnings("ignore::fifc.FifcWarning")
+def test_it_follows_a_context_cell_that_the_anomalies_share():
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(2_000, 4)), columns=list("abcd"))
+    data["user_id"] = [f"u{row % 100}" for row in range(2_000)]
+    model = fifc.train(data, trees=20)
+    assert "user_id" not in model.features
+    model.teach(data[7:600:100], [1] * 6)
+    assert (model.suggest(data) % 100 == 7).sum() >= 3
 
 
 def test_it_changes_nothing_and_a_saved_model_suggests_the_same(tmp_path):

@@ -45,6 +45,18 @@ def test_a_group_is_labelled_and_taken_back_as_one(review):
     assert review.shared.path.read_bytes() == before
 
 
+def test_rows_with_other_context_than_most_are_another_group(tmp_path):
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 2)), columns=["a", "b"])
+    data[:9] = 9 + data[:9] / 100
+    data["agent"] = ["crawler", "browser", *[None] * 7, *["browser"] * 291]
+    fifc.train(data, ignore="agent", trees=20).save(tmp_path / "model.fifc")
+    review = Review(SharedModel(tmp_path / "model.fifc"), open_table(data))
+    question = next(each for each in review.queue(9) if each.position < 9)
+    assert sorted(question.group) == matching(review.table, question.condition).tolist()
+    assert question.condition.endswith(" and agent is blank")
+    assert len(question.group) == 7
+
+
 def test_no_row_is_passed_over_without_a_question(review):
     review.answer(review.question(3), False)
     asked = np.concatenate([question.group for question in review.queue(600)])

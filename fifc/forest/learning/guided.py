@@ -1,12 +1,12 @@
 """Extra trees, grown to part the labelled anomalies from the other rows."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from fifc.active.suspects import suspicion
 from fifc.arrays import Bools, Floats, Ints
 from fifc.forest import walk
 from fifc.forest.grow import grow_on, without_ids
@@ -21,7 +21,6 @@ _MOST_OF_A_CLASS = 256
 _SMOOTHING = 2  # rows' worth of the parent's share of anomalies, in each node's
 _COUNTED_ROWS = 256
 _MOST_SUSPECTS = 12
-_FALSE_SUSPICION = 0.05  # how often chance alone may make a suspect of one of a column's categories
 
 
 @dataclass(frozen=True)
@@ -86,13 +85,12 @@ def _suspects(columns: Sequence[Column], anomalies: Floats) -> list[_Suspect]:
         places = np.searchsorted(column.codes, cells[cells < column.codes[-1]], "right") - 1
         places, seen = np.unique(places, return_counts=True)
         expected = len(anomalies) * (np.array(column.counts)[places] + 1) / sum(column.counts)
-        # This is Chernoff's bound on the log of the chance. The first anomaly only names a suspect.
-        further = np.maximum(seen - 1, expected)
-        evidence = further * np.log(further / expected) - further + expected
         found += [
             (strength, _Suspect(index, *column.codes[place : place + 2]))
-            for strength, place in zip(evidence.tolist(), places.tolist(), strict=True)
-            if strength > math.log(len(places) / _FALSE_SUSPICION)
+            for strength, place in zip(
+                suspicion(seen, expected).tolist(), places.tolist(), strict=True
+            )
+            if strength > 0
         ]
     return [suspect for _, suspect in sorted(found, key=lambda each: -each[0])[:_MOST_SUSPECTS]]
 
