@@ -2,7 +2,7 @@
 
 It is never exported. The selector asks it which rows to label, and the forest learns to imitate it.
 
-    prior mean   BASE + untaught score * FADING / (FADING + labels)
+    prior mean   BASE + plain score * FADING / (FADING + labels)
     kernel       LOCAL * exp(-|x - x'|^2 / (r r')) + TREND * oddness . oddness' + 1
 
 r grows with a row's distance from the centre, because rows that are alike lie further apart out
@@ -39,7 +39,8 @@ def kernel(some: Points, others: Points) -> Singles:
 
 
 def _prior(points: Points, labels: int) -> Floats:
-    return BASE + points.oddness[:, 0].astype(float) * FADING / (FADING + labels)
+    prior: Floats = BASE + points.oddness[:, 0].astype(float) * FADING / (FADING + labels)
+    return prior
 
 
 def _reach(points: Points) -> Singles:
@@ -66,7 +67,7 @@ class Estimate:
         kept = _distinct(labelled, anomalous)
         known = labelled.take(kept).plus(unlabelled.take(slice(UNLABELLED)))
         is_label = np.arange(len(known)) < len(kept)
-        target = np.append(anomalous[kept], np.zeros(len(known) - len(kept)))
+        target = np.append(anomalous[kept], np.zeros(len(known) - len(kept))).astype(float)
         weight = np.where(is_label, LABEL_WEIGHT, 1.0)
         prior = _prior(known, len(kept))
         covariance, f = kernel(known, known).astype(float), np.where(target, 1.0, -3.0)

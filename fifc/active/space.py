@@ -25,7 +25,7 @@ class Points:
     """`coordinates` (rows, axes) put two random rows about 1 apart.
 
     `oddness` (rows, 4) holds scores that need no labels, each spread like a standard normal: the
-    untaught detector's, the distances to near and to wide neighbours, and the Mahalanobis distance.
+    plain detector's, the distances to near and to wide neighbours, and the Mahalanobis distance.
     """
 
     coordinates: Singles
@@ -48,9 +48,9 @@ class Space:
     """Measures rows against a `pool` (rows, columns) of training rows in random order."""
 
     def __init__(
-        self, columns: Sequence[Column], pool: Floats, untaught: Callable[[Floats], Floats]
+        self, columns: Sequence[Column], pool: Floats, plain: Callable[[Floats], Floats]
     ) -> None:
-        self._untaught = untaught
+        self._plain = plain
         self._axes = [
             (index, _Axes.of(column, pool[:, index]))
             for index, column in enumerate(columns)
@@ -86,7 +86,7 @@ class Space:
     def _scores(self, matrix: Floats, values: Singles) -> Floats:
         near, wide = (_distance(values, self._values[:among]) for among in (NEAR_AMONG, WIDE_AMONG))
         mahalanobis = np.square((values - self._centre) @ self._whitening).sum(axis=1)
-        return np.array([self._untaught(matrix), near, wide, mahalanobis])
+        return np.array([self._plain(matrix), near, wide, mahalanobis])
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ blank, and learning uses a stand-in for it, so that it does not take blanks for 
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -46,7 +47,7 @@ def with_new_columns(
             completed = completed.put(column.name, which[found], rows)
             completed = completed.put(column.name, gone, typical)
         guessed[gone] = True
-    names = ", ".join(repr(inputs[index].name) for index in np.flatnonzero(unknown.any(axis=0)))
+    names = ", ".join(repr(column.name) for column in compress(inputs, unknown.any(axis=0)))
     lacking, left = int(unknown.any(axis=1).sum()), int(guessed.sum())
     note = (
         f"Kept {counted(lacking, 'label')} from before the model had {names}. "
@@ -114,4 +115,5 @@ def _nearest(rows: Rows, columns: Sequence[Column], sample: Rows) -> Ints:
     points = space.points(encode(rows)).coordinates
     parts = np.array_split(points, 1 + len(points) // _LABELS_AT_ONCE)
     distances = (squared_distances(part, space.pool.coordinates) for part in parts)
-    return pool[np.concatenate([np.argsort(each)[:, :_NEIGHBOURS] for each in distances])]
+    nearest: Ints = np.concatenate([np.argsort(each)[:, :_NEIGHBOURS] for each in distances])
+    return pool[nearest]

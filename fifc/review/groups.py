@@ -38,7 +38,7 @@ class Groups:
         """
         near = self._near(row, among)
         shared = self._has_common_cells(stack([row, self._rows.take(near)]))
-        return near[(shared[1:] == shared[0]).all(axis=1)]
+        return np.compress((shared[1:] == shared[0]).all(axis=1), near)
 
     def typical(self, index: int, among: Bools) -> int:
         """The closest row with the context that is commonest near this one, to speak for them."""
@@ -78,7 +78,6 @@ def _axes(column: Column, ordered: Floats, cells: Floats, rows: Rows) -> list[Fl
     under = np.searchsorted(ordered, cells) + np.searchsorted(ordered, cells, "right")
     with np.errstate(all="ignore"):
         deviation = (high - low) / 3.3 or (column.greatest - column.least) / 100 or 1.0
-        value = np.nan_to_num(
-            np.arcsinh((cells - (low / 2 + high / 2)) / deviation), 0, 0, 1e4, -1e4
-        )
+        value = np.arcsinh((cells - (low / 2 + high / 2)) / deviation)
+    value = np.nan_to_num(value, posinf=1e4, neginf=-1e4)
     return [value / NEAR_IN_VALUE, under / (2 * max(len(ordered), 1)) / NEAR_IN_RANK]
