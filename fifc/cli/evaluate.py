@@ -56,8 +56,11 @@ def command(
     if given and not comparing:
         raise click.UsageError(f"--{next(iter(given))} goes with --compare.")
     if comparing:
-        table = open_table(data, reading)
         earlier = modelfile.read(model_path) if modelfile.exists(model_path) else None
+        if earlier and earlier.program.recipe:
+            table = earlier.open_rows(data, reading, label, anomaly)
+        else:
+            table = open_table(data, reading)
         if kept := earlier and inherited_options(earlier, table, label):
             remark(f"Using the options of {model_path}.")
         options = kept or Options()

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from fifc import limits
 from fifc.errors import FifcError, require
-from fifc.events.recipe import Aggregate, read_duration, spell_duration
+from fifc.events.recipe import Aggregate, read_duration
 from fifc.table.expressions.tokens import QUOTED, QUOTES, unquote
 
 _EXAMPLES = {
@@ -78,17 +78,7 @@ def _read_call(call: re.Match[str], find: Callable[[str], str]) -> Aggregate:
             f"in {call[0]!r}, the span must be from 1 to the limit of {limits.SPAN_ROWS:,} rows",
         )
     aggregate = Aggregate("", function, column, by, seconds, rows)
-    return replace(aggregate, name=spell_call(aggregate))
-
-
-def spell_call(aggregate: Aggregate) -> str:
-    arguments = [aggregate.column] if aggregate.column else []
-    if aggregate.function not in ("since_last", "change") and (aggregate.seconds or aggregate.rows):
-        arguments.append(
-            spell_duration(aggregate.seconds) if aggregate.seconds else str(aggregate.rows)
-        )
-    by = f" by {', '.join(aggregate.by)}" if aggregate.by else ""
-    return f"{aggregate.function}({(', '.join(arguments) + by).strip()})"
+    return replace(aggregate, name=aggregate.call)
 
 
 def quoted(name: str) -> str:

@@ -222,16 +222,12 @@ def plan_history(
     for key in (name for each in aggregates for name in each.by):
         if as_strings(sample.cells[key]).n_unique() > _FEW_KEYS:
             context[key] = KEY
-    context |= {each.name: "a part of a formula" for each in aggregates if _is_unnamed(each)}
+    context |= {each.name: "a part of a formula" for each in aggregates if each.name == each.call}
     step = _step(sample, aggregates, time)
     recipe = replace(
         recipe, history=step, context=context | recipe.context, limits=smoothing.limits
     )
     return recipe, step, [*formulas, *smoothing.formulas]
-
-
-def _is_unnamed(aggregate: Aggregate) -> bool:
-    return aggregate.name.startswith(f"{aggregate.function}(")
 
 
 def _readings(

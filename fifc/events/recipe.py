@@ -6,7 +6,7 @@ by key and window, and `history` adds to each row what came before it.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from fifc.errors import FifcError, require
 from fifc.events.aggregates import FUNCTIONS
@@ -46,6 +46,15 @@ class Aggregate:
 
     def __post_init__(self) -> None:
         require(self.function in FUNCTIONS, f"no aggregate is called {self.function!r}")
+
+    @property
+    def call(self) -> str:
+        """As a formula writes it, such as mean(amount, 7d by card)."""
+        span = spell_duration(self.seconds) if self.seconds else str(self.rows or "")
+        has_span = FUNCTIONS[self.function].state != "Change"
+        arguments = ", ".join(filter(None, [self.column, span] if has_span else [self.column]))
+        by = f" by {', '.join(self.by)}" if self.by else ""
+        return f"{self.function}({(arguments + by).strip()})"
 
     def __str__(self) -> str:
         """As a formula would say it, such as mean(amount, 7d by card)."""
@@ -116,6 +125,16 @@ class Recipe:
         """The columns that the steps work out."""
         return [name for step in (self.windows, self.history) if step for name in step.names]
 
+    @property
+    def meanings(self) -> dict[str, str]:
+        """How each of those columns is worked out."""
+        summed = self.windows.aggregates if self.windows else ()
+        looked_back = self.history.aggregates if self.history else ()
+        return {
+            **{each.name: replace(each, by=self.by, seconds=self.window).call for each in summed},
+            **{each.name: each.call for each in looked_back},
+        }
+
     def inputs(self, row_inputs: Sequence[Column]) -> tuple[Column, ...]:
         """What a raw event must hold, for a model whose rows have the columns `row_inputs`."""
         if self.windows:
@@ -145,5 +164,5 @@ def read_duration(text: str) -> int:
 
 
 def spell_duration(seconds: int) -> str:
-    unit = next(unit for unit in "wdhms" if seconds % SECONDS[unit] == 0)
+    unit = next(unit for unit in "dhms" if seconds % SECONDS[unit] == 0)
     return f"{seconds // SECONDS[unit]}{unit}"

@@ -11,7 +11,7 @@ import numpy as np
 
 from fifc.arrays import Bools, Floats
 from fifc.errors import require
-from fifc.events.calls import quoted, spell_call
+from fifc.events.calls import quoted
 from fifc.events.recipe import Aggregate
 
 # A blip counts for a tenth, so only a fault that lasts, or a vast one, moves the level far.
@@ -65,8 +65,8 @@ class Smoothing:
         if trend in earlier if level in earlier else wanders:
             spans = (SMOOTHING_ROWS, _TREND_ROWS)
             means = [Aggregate("", "mean", name, by, rows=rows) for rows in spans]
-            self.aggregates += [replace(each, name=spell_call(each)) for each in means]
-            difference = " - ".join(quoted(spell_call(each)) for each in means)
+            self.aggregates += [replace(each, name=each.call) for each in means]
+            difference = " - ".join(quoted(each.call) for each in means)
             self.formulas.append(f"{quoted(trend)} = {difference}")
             padded = np.append(np.full(_TREND_ROWS, values[0]), values)
             short, long = (_means(padded, rows)[-len(values) :] for rows in spans)

@@ -7,6 +7,8 @@ import numpy as np
 from fifc.arrays import Floats, Ints
 from fifc.detectors import DETECTORS
 from fifc.errors import FifcError, require
+from fifc.events.calls import quoted
+from fifc.events.rows import TrainingRows
 from fifc.labels.store import Labels
 from fifc.measure.evaluation import Evaluation
 from fifc.model.retraining import carry_options
@@ -53,7 +55,10 @@ def inherited_options(earlier: State, table: Table, label: str) -> Options | Non
     inputs = [table.matches(column.name) for column in earlier.program.schema.inputs]
     if not all(inputs) or [table.find(label)] in inputs:
         return None
-    return carry_options(earlier, table, {"label": label})
+    derived = [each for each in earlier.program.schema.columns if each.formula]
+    formulas = tuple(f"{quoted(each.name)} = {each.formula}" for each in derived)
+    rows = TrainingRows(table, earlier.program.recipe, formulas)
+    return rows.applicable(carry_options(earlier, table, {"label": label}))
 
 
 def compare(table: Table, label: str, options: Options) -> Comparison:

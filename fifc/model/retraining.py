@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from fifc.errors import FifcError, require
-from fifc.events.recipe import read_duration
+from fifc.events.recipe import Recipe
 from fifc.labels.provenance import Provenance, Signature
 from fifc.labels.store import Labels
 from fifc.model.history import Change, Feedback
@@ -32,13 +32,19 @@ def carry_recipe_options(earlier: State, given: dict[str, Any]) -> Options:
         ]
         for option in _COLUMN_LISTS
     }
-    options = replace(old, reading=Reading(blank=old.reading.blank)).updated(given | lists)
-    lengths = {read_duration(each.window) if each.window else 0 for each in (old, options)}
-    require(
-        not len(earlier.labels) or not old.window or len(lengths) == 1,
-        f"the labels are for windows of {old.window}. Keep that length, {_START_OVER}",
-    )
-    return options
+    return replace(old, reading=Reading(blank=old.reading.blank)).updated(given | lists)
+
+
+def require_same_meanings(earlier: State, recipe: Recipe) -> None:
+    """A label keeps its row's values, which would mislead under another key, window or span."""
+    old, new = earlier.program.recipe.meanings, recipe.meanings
+    for name in (
+        name for name in old if len(earlier.labels) and new.get(name, old[name]) != old[name]
+    ):
+        raise FifcError(
+            f"in the labelled rows {name!r} is {old[name]}, and it would now be {new[name]}. "
+            f"Keep it as it was, {_START_OVER}"
+        )
 
 
 def carry_options(

@@ -21,6 +21,7 @@ from fifc.model.retraining import (
     carry_options,
     carry_recipe_options,
     in_earlier_order,
+    require_same_meanings,
 )
 from fifc.model.state import State
 from fifc.model.trainer import Trainer
@@ -41,7 +42,9 @@ def open_training(data: Any, given: dict[str, Any], earlier: State | None) -> Tr
     if not earlier:
         return training_rows(data, Options().updated(known), Recipe(), ())
     options = carry_recipe_options(earlier, known)
-    return training_rows(data, options, earlier.program.recipe, earlier.program.schema.inputs)
+    rows = training_rows(data, options, earlier.program.recipe, earlier.program.schema.inputs)
+    require_same_meanings(earlier, rows.recipe)
+    return rows
 
 
 def train_with(

@@ -68,7 +68,7 @@ def test_every_command_takes_the_raw_log(here):
     assert [r["score"] for r in table_of(run("score", "rows.csv"))] == [
         r["score"] for r in table_of(run("score", "a.log"))
     ]
-    assert "windows of 10m" in run("train", "a.log", "--window", "1h", status=1).stderr
+    assert "is count(10m by client)" in run("train", "a.log", "--window", "1h", status=1).stderr
     assert "summed up already" in run("train", "rows.csv", status=1).stderr
     assert "needs the summed-up columns" in run("export", "--target", "sql").stderr
 
@@ -104,6 +104,9 @@ def test_a_row_is_an_anomaly_if_any_of_its_events_is(here):
         events[7]["card"]
     ]
     assert not [name for name in model.features if "outcome" in name]
+    events = [e | {"outcome": "stolen" if n % 40 == 7 else "fine"} for n, e in enumerate(events)]
+    compared = run("evaluate", write_events("b.csv", events), *how[4:], "--compare")
+    assert "Using the options" in compared.stderr and "Summed up 400 events" in compared.stderr
 
 
 def test_values_and_ignored_columns_stay_out_of_the_scorer(here):
