@@ -16,6 +16,8 @@ from fifc.table.table import Table
 
 MOST_GROUPS = 5
 _EXAMPLES = 3
+# A condition says little about a group that is a smaller share of its rows than this.
+_LEAST_PRECISION = 0.1
 # Conditions are chosen on about so many cells, and then counted on all the rows.
 _SAMPLE_CELLS = 1_000_000
 _FEWEST_SAMPLED = 200
@@ -86,8 +88,11 @@ class Judged:
             holds[:, span] = [each.holds(matrix) for each in conditions]
         groups, left = [], changed
         for condition, fits in zip(conditions, holds & valid, strict=True):
-            groups.append(self._group(condition.text, left & fits, int((fits & ~changed).sum())))
-            left = left & ~fits
+            if (left & fits).sum() >= _LEAST_PRECISION * fits.sum():
+                groups.append(
+                    self._group(condition.text, left & fits, int((fits & ~changed).sum()))
+                )
+                left = left & ~fits
         return [each for each in (*groups, self._group(None, left, 0)) if each.count]
 
     def _samples(self, *kinds: Bools) -> tuple[Floats, Floats]:

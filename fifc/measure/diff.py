@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -112,7 +113,9 @@ def compare_on(new: Judged, old: State, data: str, reading: Reading) -> Comparis
     """`new` is `data` as the new model judged it. This fails if the old one cannot score it."""
     _require_same_rows(old.program, new.program)
     table = new.rows
-    if not isinstance(table, Table) or old.program.recipe != new.program.recipe:
+    assert isinstance(table, Table)
+    # A pipe cannot be opened again, so there the old model gets the rows of the new recipe.
+    if old.program.recipe != new.program.recipe and Path(data).is_file():
         table = old.open_rows(data, reading)
     before = judge(old, table)
     require(len(before.scores) == len(new.scores), "the models make different rows of the events")

@@ -135,6 +135,10 @@ def test_raw_events_go_through_each_models_own_recipe():
     changed(["threshold", "--alerts", "10%"])
     alerts = as_json(log)["alerts"]
     assert alerts["rows"] == len(fifc.load("new.fifc").score(log)) and alerts["came"] > 0
+    Path("half.log").write_text("".join(log.read_text().splitlines(keepends=True)[:700]))
+    changed(["train", "half.log"])
+    piped = run("diff", "old.fifc", "new.fifc", "-", stdin=log.read_text()).stdout
+    assert f"On {alerts['rows']} rows" in piped and as_json(log)["alerts"]["rows"] == alerts["rows"]
     changed(["train", log, "--window", "1h"])
     found = as_json(log)
     assert "different keys or windows" in found["alerts_not_compared"]
