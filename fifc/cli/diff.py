@@ -4,14 +4,18 @@ import json
 from dataclasses import asdict
 
 import click
+import numpy as np
 
 from fifc.cli.options import reading_options
 from fifc.cli.terminal import remark, show
-from fifc.errors import FifcError
+from fifc.errors import FifcError, require
+from fifc.measure.alert_changes import Judged
 from fifc.measure.diff import compare_on, compare_on_kept_rows, diff, judge
 from fifc.measure.diff_text import alert_lines, code, diff_lines
 from fifc.model import modelfile
+from fifc.model.state import State
 from fifc.options import Reading
+from fifc.scoring.scan import describe_invalid
 from fifc.wording import counted
 
 
@@ -33,17 +37,12 @@ def command(old: str, new: str, data: str | None, as_json: bool, reading: Readin
     """
     before, after = modelfile.read(old), modelfile.read(new)
     found, alerts, obstacle = diff(before, after), None, None
-    if data:
-        table = after.open_rows(data, reading)
-        judged = judge(after, table)
-        for note in table.notes:
-            remark(note)
+    judged = _judge(after, data, reading) if data else None
     try:
-        compared = (
-            compare_on(judged, before, data, reading)
-            if data
-            else compare_on_kept_rows(before, after)
-        )
+        if data and judged:
+            compared = compare_on(judged, before, data, reading)
+        else:
+            compared = compare_on_kept_rows(before, after)
         alerts = compared.changes()
     except FifcError as error:
         obstacle = str(error)
@@ -58,3 +57,15 @@ def command(old: str, new: str, data: str | None, as_json: bool, reading: Readin
         lines = [*alert_lines(alerts, f"On {rows} of {code(data)}" if data else f"On {rows}")]
     for line in diff_lines(found, lines):
         show(line)
+
+
+def _judge(model: State, data: str, reading: Reading) -> Judged:
+    table = model.open_rows(data, reading)
+    judged = judge(model, table)
+    for note in table.notes:
+        remark(note)
+    require(len(judged.scores), "the data has no rows")
+    if invalid := describe_invalid(table, model.program, judged.scores):
+        require(not np.isnan(judged.scores).all(), f"no row can be scored: {invalid}")
+        remark(f"Could not score {invalid}.")
+    return judged

@@ -18,10 +18,10 @@ HOSTILE = "`@all` <b>\x1b[2J"
 
 @pytest.fixture(autouse=True)
 def data(here):
-    """Its first 12 rows are large uploads, and the next 8 are slow. old.fifc has no labels."""
+    """Its first 5 rows are large uploads, and the next 8 are slow. old.fifc has no labels."""
     chance = np.random.default_rng(0)
     size, delay = chance.normal([[100], [50]], 10, (2, 1_200)).round(1)
-    size[:12] += 60
+    size[:5] += 90
     delay[12:20] += 42
     kind = chance.choice(["get", "put"], 1_200).tolist()
     write_csv("data.csv", {"size": size, "delay": delay, "kind": kind})
@@ -115,11 +115,13 @@ def test_models_with_no_column_in_common_are_still_compared(data):
     assert "no column 'other'" in run("diff", "new.fifc", "old.fifc", "data.csv").stdout
 
 
-def test_invalid_rows_are_counted_apart(data):
+def test_invalid_rows_are_counted_apart_and_all_of_them_are_an_error(data):
     changed(["threshold", "--alerts", "3%"])
     write_csv("bad.csv", data | {"size": ["oops", *data["size"][1:]]})
     alerts = as_json("bad.csv")["alerts"]
     assert (alerts["rows"], alerts["invalid"]) == (1_199, 1)
+    write_csv("bad.csv", data | {"size": ["oops"] * 1_200})
+    assert "'oops'" in run("diff", "old.fifc", "new.fifc", "bad.csv", status=1).stderr
 
 
 def test_users_text_stays_inside_a_code_span(data):
