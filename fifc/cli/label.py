@@ -77,6 +77,8 @@ def command(
     replaced = sum(len(change.removed or ()) for change in changes)
     in_place = f", in place of {counted(replaced, 'earlier label')}" if replaced else ""
     show(f"Labelled {counted(int((~spared).sum()), 'row')} {verdict}{in_place}.")
+    if (replaced or spared.any()) and before.ignored:
+        show("Rows that differ only in ignored columns count as one row.")
     if spared.any():
         show(
             f"Left alone {numbered('row', positions[spared] + 1, 50)}, which had been labelled "

@@ -82,6 +82,8 @@ def command(
             outcome = f"Undid change {number}, in which {change.signature.by} {change}."
         else:
             outcome = _remove(editor, remove, remove_where, signature)
+    if undo:
+        change.require_undoable()
     show(outcome)
     if source is not None and merge.disagreements:
         _show_disagreements(merge.disagreements, overrule)

@@ -43,6 +43,8 @@ def command(
         before = editor.state
         editor.override(always, never, remove, signature)
     model = shared.state
+    for number in sorted(set(remove)):
+        show(f"Removed {before.program.overrides[number - 1].cited(number - 1)}")
     _list(model)
     for name in model.features:
         if name not in before.features:

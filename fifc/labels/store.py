@@ -92,10 +92,6 @@ class Labels:
         provenance = self.provenance and Provenance(self.provenance.entries.take(which))
         return Labels(rows, context, self.anomalous[which], self.ids[which], provenance)
 
-    def plus(self, new: "Labels", inputs: Sequence[Column]) -> "Labels":
-        """These labels and the `new` ones, which replace older labels of the same rows."""
-        return self.take(~self.among(new, inputs)).followed_by(new)
-
     def followed_by(self, new: "Labels") -> "Labels":
         new = replace(new, context=named_like(new.context, self.context))
         parts = (self, new)

@@ -167,7 +167,7 @@ class Model:
         self._editor.override(
             [always] if isinstance(always, str) else always,
             [never] if isinstance(never, str) else never,
-            [remove] if isinstance(remove, int) else remove,
+            [remove] if isinstance(remove, int | np.integer) else remove,
             Signature(by, note),
         )
         if added := [repr(name) for name in self.features if name not in before]:
@@ -175,7 +175,8 @@ class Model:
 
     def undo(self) -> None:
         """Take back the last change to the labels, the cut-off rule or the overrides."""
-        self._editor.undo()
+        _, change = self._editor.undo()
+        change.require_undoable()
 
     def forget(self, which: Sequence[int] | Ints) -> None:
         """Remove the labels at these positions in `labels`, and learn from the rest."""

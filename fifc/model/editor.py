@@ -96,8 +96,7 @@ class Editor:
             self._adopt(self.state.feedback.relabelled(change, dropped))
 
     def set_rule(self, rule: Rule, signature: Signature | None = None) -> None:
-        change = Change(signature or Signature(), f"set the cut-off to {rule}")
-        self._adopt(self.state.feedback.with_rule(change, rule))
+        self._adopt(self.state.feedback.with_rule(signature or Signature(), rule))
 
     def override(
         self,
@@ -126,7 +125,10 @@ class Editor:
         return self._following(replace(self.state.feedback, rule=rule))
 
     def undo(self, number: int = 0, signature: Signature | None = None) -> tuple[int, Change]:
-        """Take back that change, or the latest that is still in force, and say which it was."""
+        """Take back that change, or the latest that is still in force, and say which it was.
+
+        A change with an obstacle is only passed over, so that the next call goes further back.
+        """
         feedback, inputs = self.state.feedback, self.state.training.schema.inputs
         number = number or feedback.last_in_force()
         self._adopt(feedback.undone(number, signature or Signature(), inputs))
@@ -177,8 +179,11 @@ class Editor:
             training = replace(training, options=replace(training.options, tune=True))
         if has_new_labels:
             state = self._trainer_for(training).teach(feedback.labels, feedback.rule)
-        elif has_new_rule:
-            state = self._trainer_for(training).with_rule(state, feedback.rule)
+        else:
+            # The labels of a format 1 file stay whole, with their ignored cells, until they change.
+            feedback = replace(feedback, labels=state.labels)
+            if has_new_rule:
+                state = self._trainer_for(training).with_rule(state, feedback.rule)
         return state.with_feedback(feedback, self.state.ignored)
 
     def _trainer_for(self, training: Training) -> Trainer:

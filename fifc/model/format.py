@@ -39,7 +39,7 @@ from fifc.table.schema import Column, Schema
 STATE = "training labels rule memory=evaluator_weights | history ever_ignored"
 LAYOUT: dict[type, str] = {
     Training: """options schema sample inherited data_hash left_out guarded catalogue | guards
-        recipe stand_ins""",
+        recipe stand_ins left_out_fractions""",
     Options: """detector seed reading label anomaly ignore keep number category derive trees
         sample_size depth learner node_features tune neighbours components scale text user item
         value | plain by window time series per""",

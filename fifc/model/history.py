@@ -16,6 +16,7 @@ from fifc.table.schema import Column
 from fifc.wording import safe
 
 _PRIVATE = "(a condition on an ignored column)"
+_TRAINED = "trained the model again"
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,13 @@ class Change:
     def __str__(self) -> str:
         return f"{self.action} where {self.condition}" if self.condition else self.action
 
+    def require_undoable(self) -> None:
+        require(
+            not self.obstacle,
+            f"the change in which {self.signature.by} {self} cannot be taken back, because "
+            f"{self.obstacle}. Undo again to take back the one before it",
+        )
+
 
 @dataclass(frozen=True)
 class Feedback:
@@ -67,7 +75,7 @@ class Feedback:
         )
         return replace(self, labels=labels, history=(*self.history, change))
 
-    def with_rule(self, change: Change, rule: Rule) -> "Feedback":
+    def with_rule(self, signature: Signature, rule: Rule) -> "Feedback":
         # A rule may hold millions of cells, so the history keeps only the last one that holds any.
         history = [
             replace(each, earlier_rule=None, obstacle="the rows of the earlier rule were not kept")
@@ -75,34 +83,49 @@ class Feedback:
             else each
             for each in self.history
         ]
-        return replace(self, rule=rule, history=(*history, replace(change, earlier_rule=self.rule)))
+        change = Change(signature, f"set the cut-off to {rule}", earlier_rule=self.rule)
+        return replace(self, rule=rule, history=(*history, change))
 
     def with_overrides(self, change: Change, overrides: Sequence[Stated]) -> "Feedback":
         change = replace(change, earlier_overrides=self.overrides)
         return replace(self, overrides=tuple(overrides), history=(*self.history, change))
 
+    def with_training(self) -> "Feedback":
+        """Note a training, so that undo does not take back an earlier change in its place."""
+        last = self.last_in_force()
+        if not last or self.history[last - 1].action == _TRAINED:
+            return self
+        change = Change(Signature(), _TRAINED, obstacle="the earlier model was not kept")
+        return replace(self, history=(*self.history, change))
+
     def last_in_force(self) -> int:
         """The number of the latest change that has not been taken back, or 0."""
-        undone = {change.undoes for change in self.history}
-        numbered = enumerate(self.history, 1)
-        return max((n for n, each in numbered if not each.undoes and n not in undone), default=0)
+        return max((number for number, _ in self._in_force()), default=0)
 
     def is_in_force(self, number: int, change: Change) -> bool:
         """Whether `change` is still in the history under that number, and has not been undone."""
-        found = [(each.signature, each.action) for each in self.history[number - 1 : number]]
-        is_undone = any(each.undoes == number for each in self.history)
-        return found == [(change.signature, change.action)] and not is_undone
+        in_force = [(n, each.signature, each.action) for n, each in self._in_force()]
+        return (number, change.signature, change.action) in in_force
+
+    def _in_force(self) -> list[tuple[int, Change]]:
+        undone = {change.undoes for change in self.history}
+        numbered = enumerate(self.history, 1)
+        return [(n, each) for n, each in numbered if not each.undoes and n not in undone]
 
     def undone(self, number: int, signature: Signature, inputs: Sequence[Column]) -> "Feedback":
-        """Take back one change. A row that has been labelled since keeps that later label."""
+        """Take back one change, or pass over it if it has an obstacle. Later changes stay."""
         require(0 < number <= len(self.history), "there is nothing to undo")
         change = self.history[number - 1]
-        require(not change.obstacle, f"cannot undo change {number} ({change}): {change.obstacle}")
-        undoing = Change(signature, f"undid change {number}", undoes=number)
+        action = "passed over" if change.obstacle else "undid"
+        undoing = Change(signature, f"{action} change {number}", undoes=number)
+        noted = replace(self, history=(*self.history, undoing))
+        if change.obstacle:
+            return noted
         if change.earlier_rule:
-            return replace(self, rule=change.earlier_rule, history=(*self.history, undoing))
+            is_latest = not any(each.earlier_rule for n, each in self._in_force() if n > number)
+            return replace(noted, rule=change.earlier_rule) if is_latest else noted
         if change.earlier_overrides is not None:
-            return self.with_overrides(undoing, change.earlier_overrides)
+            return replace(noted, overrides=change.earlier_overrides)
         undone = self.relabelled(undoing, self.labels.given.change == number)
         if not change.removed:
             return undone
@@ -113,7 +136,7 @@ class Feedback:
         return replace(self, labels=labels, history=(*self.history, undoing))
 
     def without(self, ignored: Sequence[str], inputs: Sequence[Column]) -> "Feedback":
-        """The same feedback, with no cell of the `ignored` columns anywhere in it."""
+        """The same feedback, with no cell of the `ignored` columns but in its own overrides."""
         if not ignored:
             return self
 
@@ -121,11 +144,20 @@ class Feedback:
             rows = rule.calibration_rows
             return replace(rule, calibration_rows=rows and rows.without(ignored, inputs))
 
+        def is_private(condition: str) -> bool:
+            return any(_words(name) in _words(condition) for name in ignored)
+
         def cleaned(change: Change) -> Change:
-            is_private = any(_words(name) in _words(change.condition) for name in ignored)
+            if is_private(change.condition):
+                change = replace(change, condition=_PRIVATE)
+            earlier = change.earlier_overrides or ()
+            kept = [each for each in earlier if each in self.overrides or not is_private(each[1])]
+            if len(kept) < len(earlier):
+                change = replace(change, earlier_overrides=tuple(kept))
+                if change.condition == _PRIVATE:
+                    change = replace(change, obstacle="a removed override of that kind is not kept")
             return replace(
                 change,
-                condition=_PRIVATE if is_private else change.condition,
                 removed=change.removed and change.removed.without(ignored, inputs),
                 earlier_rule=change.earlier_rule and cleaned_rule(change.earlier_rule),
             )

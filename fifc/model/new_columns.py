@@ -25,7 +25,7 @@ _LABELS_AT_ONCE = 1_000
 
 
 def with_new_columns(
-    earlier: State, inputs: Sequence[Column], table: Table, sample: Rows
+    earlier: State, inputs: Sequence[Column], table: Table, sample: Rows, ignored: Sequence[str]
 ) -> tuple[Labels, Labels | None, list[str]]:
     """The earlier labels for a model with these `inputs`, any stand-ins for them, and notes."""
     labels, unknown = _with_blanks(earlier, inputs)
@@ -53,6 +53,8 @@ def with_new_columns(
         f"Kept {counted(lacking, 'label')} from before the model had {names}. "
         f"The data has the new cells for {lacking - left:,}"
     )
+    # Ignored cells help to find the rows, but the ids that the stand-ins go by must not hash them.
+    labels = labels.without(ignored, inputs)
     if not left:
         return labels, None, [f"{note}."]
     stand_ins = Labels(completed, Rows(len(labels)), labels.anomalous, labels.ids).take(guessed)

@@ -1,5 +1,6 @@
 """What a model hands on when it is trained again on new data."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -58,7 +59,8 @@ def carry_options(
     old, new = earlier.training.options, Options().updated(given)
     named = {name for option in _COLUMN_LISTS for name in getattr(new, option)}
     gone = [each.name for each in earlier.training.schema.inputs if not table.matches(each.name)]
-    if len(earlier.labels) and (missed := [name for name in gone if name not in new.ignore]):
+    given_up = _with_summaries(new.ignore, earlier)
+    if len(earlier.labels) and (missed := [name for name in gone if name not in given_up]):
         raise FifcError(
             f"the columns no longer fit the labels: the new data has no column {missed[0]!r}. "
             f"Put it back, give it up with --ignore, {_START_OVER}"
@@ -100,17 +102,24 @@ def in_earlier_order(
 def carry_ignored(earlier: State, given: dict[str, Any], schema: Schema) -> list[str]:
     """A column that was ignored stays so, until the model is told to learn from it."""
     features = {normalise(column.name) for column in schema.own_columns}
-    named = (*earlier.ignored, *Options().updated(given).ignore)
+    named = (*earlier.ignored, *_with_summaries(Options().updated(given).ignore, earlier))
     return [name for name in named if normalise(name) not in features]
 
 
+def _with_summaries(names: Sequence[str], earlier: State) -> list[str]:
+    """These columns of raw events, and the earlier model's columns that sum them up."""
+    windows, wanted = earlier.program.recipe.windows, set(map(normalise, names))
+    aggregates = windows.aggregates if windows else ()
+    return [*names, *(each.name for each in aggregates if normalise(each.column) in wanted)]
+
+
 def carry_labels(
-    earlier: State, training: Training, table: Table
+    earlier: State, training: Training, table: Table, ignored: Sequence[str]
 ) -> tuple[Labels, Training, list[str]]:
     """The earlier labels for this training set, which gains any stand-ins that they need."""
     try:
         labels, stand_ins, notes = with_new_columns(
-            earlier, training.schema.inputs, table, training.sample
+            earlier, training.schema.inputs, table, training.sample, ignored
         )
     except FifcError as error:
         raise FifcError(
@@ -139,8 +148,11 @@ def carry_feedback(
             return replace(change, removed=None, earlier_rule=None, obstacle=obstacle)
         return change
 
-    rule, history = carry_rule(earlier, rule, options, schema), map(carried, earlier.history)
-    return replace(earlier.feedback, labels=labels, rule=rule, history=tuple(history))
+    feedback = earlier.feedback
+    if rule != earlier.rule:
+        feedback = feedback.with_rule(Signature(), rule)
+    rule, history = carry_rule(earlier, rule, options, schema), map(carried, feedback.history)
+    return replace(feedback, labels=labels, rule=rule, history=tuple(history))
 
 
 def add_data_labels(

@@ -21,7 +21,7 @@ from fifc.scoring.overrides import compiled
 from fifc.scoring.program import Origin, Program
 from fifc.table.infer.roles import TIMESTAMP
 from fifc.table.rows import Rows
-from fifc.table.schema import Column, normalise
+from fifc.table.schema import Column, Mark, normalise
 from fifc.table.source import Table
 from fifc.table.verdicts import column_verdicts, no_row_is, read_verdicts
 
@@ -68,13 +68,13 @@ class State:
 
     def _left_out(self) -> list[Column]:
         """How an override reads the columns that training left out, unless it compares numbers."""
-        label = normalise(self.training.options.label or "")
-        has_commas = any(each.decimal == "," for each in self.training.schema.inputs)
+        training, label = self.training, normalise(self.training.options.label or "")
+        mark: Mark = "," if any(each.decimal == "," for each in training.schema.inputs) else "."
+        fractions = {each.name: each for each in training.left_out_fractions}
         return [
-            Column(
-                name, "time" if why == TIMESTAMP else "category", decimal="," if has_commas else "."
-            )
-            for name, why in self.training.left_out.items()
+            fractions.get(name)
+            or Column(name, "time" if why == TIMESTAMP else "category", decimal=mark)
+            for name, why in training.left_out.items()
             if normalise(name) != label
         ]
 

@@ -29,6 +29,7 @@ from fifc.options import Options, read_share
 from fifc.scoring.cutoff import Rule
 from fifc.scoring.detector import EvaluatorWeights, Training
 from fifc.scoring.obvious.fit import with_guards
+from fifc.table.infer.left_out import left_out_fractions
 from fifc.table.infer.profile import Profile, profile, rows_to_sample
 from fifc.table.schema import Schema, normalise
 from fifc.table.source import Table
@@ -94,7 +95,7 @@ def train_with(
     feedback, notes = Feedback(Labels.none(schema.inputs), rule), list[str]()
     if earlier:
         ignored = list(dict.fromkeys([*ignored, *carry_ignored(earlier, given, schema)]))
-        kept, training, notes = carry_labels(earlier, training, table)
+        kept, training, notes = carry_labels(earlier, training, table, ignored)
         feedback = carry_feedback(earlier, kept, rule, options, schema)
         feedback = feedback.without(ignored, schema.inputs)
     if len(found.labelled):
@@ -104,6 +105,8 @@ def train_with(
         new = new.without(ignored, schema.inputs)
         feedback, disagreement = add_data_labels(feedback, new, schema, overrule=overrule)
         notes += disagreement
+    if earlier and len(feedback.history) == len(earlier.history):
+        feedback = feedback.with_training()
     trainer = Trainer(training, jobs=jobs)
     state = trainer.teach(feedback.labels, feedback.rule)
     try:
@@ -128,6 +131,8 @@ def _training_set(
     training = Training(
         options, schema, found.sample, inherited, found.data_hash, found.left_out, not options.plain
     )
+    fractions = left_out_fractions(found.written, found.left_out)
+    training = replace(training, left_out_fractions=fractions)
     if add_item_features := DETECTORS[options.detector].with_item_features:
         training = add_item_features(training, item_features, earlier.training if earlier else None)
     else:

@@ -184,6 +184,7 @@ class Review:
         """Take back the last step, if there is one."""
         if not (step := self.last_step):
             return False
+        undone = None
         if step.before and step.after and step.before is not step.after:
             number, change = len(step.after.history), step.after.history[-1]
             with self.shared.edit() as editor:
@@ -191,9 +192,11 @@ class Review:
                     editor.restore(step.before)
                 # What another command did since must stay.
                 elif editor.state.feedback.is_in_force(number, change):
-                    editor.undo(number, Signature(change.signature.by))
+                    _, undone = editor.undo(number, Signature(change.signature.by))
         self._steps.pop()
         self.refresh()
+        if undone:
+            undone.require_undoable()
         return True
 
     def _take_step(self, action: str, position: int | None = None, **effects: Any) -> None:

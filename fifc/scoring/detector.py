@@ -16,7 +16,7 @@ from fifc.options import Options
 from fifc.scoring.guards import Guards
 from fifc.scoring.program import Program, Scorer
 from fifc.table.rows import Rows, stack
-from fifc.table.schema import Schema
+from fifc.table.schema import Column, Schema
 
 # Named arrays that a detector wants back when it is trained on new data: the node evaluator.
 EvaluatorWeights = dict[str, Floats]
@@ -53,6 +53,8 @@ class Training:
     recipe: Recipe = field(default_factory=Recipe)
     # Copies of the labels that are older than a column, with likely cells in place of their blanks.
     stand_ins: Labels | None = None
+    # The columns among `left_out` that an override compares as numbers, so that 1.50 equals 1.5.
+    left_out_fractions: tuple[Column, ...] = ()
 
     def completed(self, labels: Labels) -> Labels:
         """The labels as learning sees them."""

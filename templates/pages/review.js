@@ -6,8 +6,8 @@ const byId = (id) => document.getElementById(id);
 const address = new URL(location);
 const token = address.searchParams.get("token");
 const GONE =
-  "fifc does not answer, so nothing was changed. Every label that this page has confirmed is in " +
-  "the model file. Run the review command again, and open the address that it prints.";
+  "fifc does not answer. Every label that this page has confirmed is in the model file. " +
+  "Run the review command again, and open the address that it prints.";
 
 async function request(path, fields = {}, method = "GET") {
   const form = new URLSearchParams(fields);

@@ -132,8 +132,17 @@ def test_an_override_outlasts_labels_and_training_and_can_be_removed(trained):
     assert "ann,added override" in run("labels", "--history").stdout
     assert "no longer reads 'client'" in run("override", "--remove", 1).stderr
     assert fifc.load("model.fifc").features == features
+    run("override", "--remove", 1)
     run("labels", "--undo")
-    assert len(fifc.load("model.fifc").overrides) == 2
+    assert fifc.load("model.fifc").overrides == ["never an alert where size > 0"]
+
+
+def test_an_ignored_column_of_fractions_is_compared_by_value(here):
+    write_csv("data.csv", {"size": range(0, 900, 9), "price": ["1.50", "2.00"] * 50})
+    model = fifc.train("data.csv", ignore="price", trees=5)
+    model.save("model.fifc")
+    run("override", "--always", "price = 1.5", "--never", "price = 2")
+    assert [row["verdict"] for row in scored()] == ["anomaly", "normal"] * 50
 
 
 def test_training_on_data_that_lacks_its_column_names_the_override(trained):

@@ -57,6 +57,7 @@ def test_a_label_says_who_gave_it_when_and_why_even_after_training(data):
     assert [(row["by"], row["what"]) for row in listed("--history")] == [
         ("Zoë", "labelled row 1 of data.csv anomaly"),
         (getpass.getuser(), "labelled row 2 of data.csv normal"),
+        (getpass.getuser(), "trained the model again"),
     ]
 
 
@@ -110,11 +111,41 @@ def test_removed_labels_come_back_after_training_on_other_columns(data):
     label("a > 5", "anomaly")
     run("labels", "--remove", 2)
     run("train", "data.csv", "--ignore", "b")
+    run("labels", "--undo", status=1)
     run("labels", "--undo")
     assert list(verdicts()) == [f"h-{n}" for n in range(1, 6)]
     run("labels", "--remove-where", "verdict = anomaly")
     run("train", "data.csv", "--keep", "b")
+    run("labels", "--undo", status=1)
     assert "trained on other columns" in run("labels", "--undo", status=1).stderr
+
+
+def test_undo_after_a_training_says_so_before_it_goes_further_back(data):
+    label(1, "anomaly")
+    for seed in (1, 2):
+        run("train", "data.csv", "--seed", seed)
+    trained = origin()
+    assert "trained the model again cannot be" in run("labels", "--undo", status=1).stderr
+    assert origin() == trained
+    run("labels", "--undo")
+    assert not listed()
+
+
+def test_undo_takes_back_the_cut_off_that_a_training_chose(data):
+    run("threshold", "--alerts", "10%")
+    before = origin()
+    run("train", "data.csv", "--alerts", "20%")
+    assert "20%" in listed("--history")[-1]["what"]
+    run("labels", "--undo")
+    assert origin() == before
+
+
+def test_undoing_an_older_cut_off_keeps_a_later_one(data):
+    for share in ("10%", "20%"):
+        run("threshold", "--alerts", share)
+    with SharedModel("model.fifc").edit() as editor:
+        editor.undo(1)
+    assert editor.state.rule == fifc.Rule("share", 0.2)
 
 
 def test_undoing_an_older_change_keeps_what_came_since(data):

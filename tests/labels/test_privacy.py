@@ -96,12 +96,55 @@ def test_a_report_does_not_quote_the_ignored_cell_that_an_override_tests(data):
     assert_private()
 
 
+def test_a_removed_override_takes_its_ignored_cell_with_it(data):
+    run("train", "data.csv", "--ignore", "password", "--label", "state", *SMALL)
+    run("override", "--always", "password = hunter1")
+    run("override", "--never", "a > 1")
+    assert "password = hunter1" in run("override", "--remove", 1).stdout
+    assert b"hunter" not in Path("model.fifc").read_bytes()
+    assert "is not kept" in run("labels", "--undo", status=1).stderr
+    run("labels", "--undo")
+    assert fifc.load("model.fifc").overrides == []
+
+
+def test_ignoring_a_column_of_events_later_clears_what_sums_it_up(here):
+    rng = np.random.default_rng(0)
+    events = {
+        "user": [f"u{n % 40}" for n in range(400)],
+        "password": [f"hunter{n}" for n in rng.integers(5, size=400)],
+        "size": rng.normal(size=400).round(3),
+    }
+    write_csv("events.csv", events)
+    run("train", "events.csv", "--by", "user", *SMALL)
+    run("label", "events.csv", "--row", 1, "--as", "normal")
+    assert b"hunter" in Path("model.fifc").read_bytes()
+    run("train", "events.csv", "--ignore", "password")
+    assert b"hunter" not in Path("model.fifc").read_bytes()
+    assert len(fifc.load("model.fifc").labels) == 1
+
+
+def test_a_label_keeps_its_stand_in_when_a_column_comes_and_another_is_ignored(data):
+    model = fifc.train(data, "state", trees=5)
+    later = {name: cells[2:] for name, cells in (data | {"c": data["a"] ** 2}).items()}
+    state = model.retrain(later, keep="c", ignore="password")._state
+    assert not np.isnan(state.completed_labels.rows.numbers["c"]).any()
+
+
+def test_rows_that_differ_only_in_an_ignored_column_share_a_label_and_say_so(data):
+    write_csv("twins.csv", {"id": ["x", "y"], "Password": ["p", "p"], "a": [1, 1], "b": [2, 2]})
+    run("train", "data.csv", "--ignore", "id", "--ignore", "state", *SMALL)
+    run("label", "twins.csv", "--row", 1, "--as", "anomaly")
+    assert "count as one row" in run("label", "twins.csv", "--row", 2, "--as", "normal").stdout
+    run("labels", "--undo")
+    assert [verdict for _, verdict in fifc.load("model.fifc").labels] == ["anomaly"]
+
+
 def test_the_notice_names_an_ignored_column_that_a_formula_needs(data):
     result = run("train", "data.csv", "--ignore", "b", "--derive", "c = a * b", *SMALL)
     assert "100 training rows, with their b;" in result.stderr
 
 
-def test_a_format_1_file_keeps_its_ignored_cells_until_its_next_change(data):
+def test_a_format_1_file_keeps_its_ignored_cells_until_its_next_label(data):
     write_csv("data.csv", data | {"Password": [f"hunter{n}" for n in range(100)]})
     run("train", "data.csv", "--label", "state", *SMALL)
     with SharedModel("model.fifc").edit() as editor:
@@ -112,6 +155,7 @@ def test_a_format_1_file_keeps_its_ignored_cells_until_its_next_change(data):
             replace(state.training, options=options),
         )
         editor.restore(replace(state, training=training, labels=labels, history=()))
+    run("threshold", "--alerts", "5%")
     assert "hunter" in run("labels").stdout
     result = run("label", "data.csv", "--where", "id in (h-0, h-2)", "--as", "normal")
     assert "Left alone row 1," in result.stdout

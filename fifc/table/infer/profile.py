@@ -15,8 +15,8 @@ from fifc import limits
 from fifc.arrays import Bools, Floats
 from fifc.errors import FifcError, require
 from fifc.options import Options
-from fifc.table.infer.clocks import left_out_times
 from fifc.table.infer.faults import Faults
+from fifc.table.infer.left_out import left_out_times
 from fifc.table.infer.plan import Plan, make_plan, read_overrides
 from fifc.table.infer.statistics import ColumnStats, Reservoir
 from fifc.table.rows import Rows
