@@ -11,7 +11,8 @@ from fifc.measure.episodes import Episodes
 from fifc.model import modelfile
 from fifc.options import Reading
 from fifc.scoring import results
-from fifc.scoring.scan import VERDICTS, Scored
+from fifc.scoring.scan import Scored
+from fifc.table.condition import VERDICTS
 from fifc.table.files.output import writing_csv
 from fifc.wording import counted
 

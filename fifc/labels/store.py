@@ -15,8 +15,6 @@ from fifc.table.rows import Rows, Texts, Value, stack
 from fifc.table.schema import Column, normalise
 from fifc.table.source import open_table
 
-__all__ = ["VERDICTS", "Labels", "fingerprints"]
-
 VERDICTS = ("normal", "anomaly")
 
 

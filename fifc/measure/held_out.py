@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from fifc.errors import require
-from fifc.labels.store import fingerprints
+from fifc.labels.identity import fingerprints
 from fifc.model.state import State
 from fifc.model.trainer import Trainer
 from fifc.table.infer.statistics import Summary

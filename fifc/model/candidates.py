@@ -10,7 +10,8 @@ from fifc.active.selector import in_order_of_worth
 from fifc.active.space import Space
 from fifc.active.suspects import suspicion
 from fifc.arrays import Bools, Floats, Ints
-from fifc.labels.store import Labels, fingerprints
+from fifc.labels.identity import fingerprints
+from fifc.labels.store import Labels
 from fifc.model.state import State
 from fifc.scoring import scan
 from fifc.table.source import Table

@@ -12,7 +12,8 @@ import numpy as np
 
 from fifc.active.space import NEAR_AMONG, Space, squared_distances
 from fifc.arrays import Bools, Floats, Ints
-from fifc.labels.store import Labels, fingerprints
+from fifc.labels.identity import fingerprints
+from fifc.labels.store import Labels
 from fifc.model.state import State
 from fifc.table.parse.values import meanings
 from fifc.table.rows import Rows, Texts, stack

@@ -10,7 +10,8 @@ import numpy as np
 from fifc.arrays import Bools, Floats, Ints
 from fifc.errors import require
 from fifc.events.rows import open_rows
-from fifc.labels.store import Labels, fingerprints
+from fifc.labels.identity import fingerprints
+from fifc.labels.store import Labels
 from fifc.model.format import digest
 from fifc.model.history import Change, Feedback
 from fifc.options import Reading

@@ -7,7 +7,8 @@ import numpy as np
 
 from fifc.arrays import Ints
 from fifc.detectors import DETECTORS
-from fifc.labels.store import Labels, fingerprints
+from fifc.labels.identity import fingerprints
+from fifc.labels.store import Labels
 from fifc.model.state import State
 from fifc.scoring.calibrate import choose_cutoff
 from fifc.scoring.cutoff import Rule

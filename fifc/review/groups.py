@@ -3,7 +3,7 @@
 import numpy as np
 
 from fifc.arrays import Bools, Floats, Ints
-from fifc.labels.store import fingerprints
+from fifc.labels.identity import fingerprints
 from fifc.table.rows import Rows, stack
 from fifc.table.schema import Column, Schema
 
@@ -14,6 +14,7 @@ NEAR_IN_VALUE = 0.25
 NEAR_IN_RANK = 0.1
 MOST_ROWS = 500
 _BLANK = -1e6
+_FAR = 10.0
 
 
 class Groups:
@@ -45,6 +46,13 @@ class Groups:
         near = self._near(self._rows.take(np.array([index])), among)
         near = np.append(index, near[near != index])
         return int(near[self._has_common_cells(self._rows.take(near)).sum(axis=1).argmax()])
+
+    def distances(self, row: Rows, others: Rows) -> Floats:
+        """(others,): how far each is from the one `row`. No single column outweighs all others."""
+        axes = zip(self._place(others), self._place(row), strict=True)
+        return sum(
+            (np.minimum(abs(theirs - own), _FAR) for theirs, own in axes), np.zeros(len(others))
+        )
 
     def _has_common_cells(self, rows: Rows) -> Bools:
         """(rows, context columns): whether the cell is one that most of these rows have."""

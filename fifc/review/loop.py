@@ -11,8 +11,9 @@ import numpy as np
 
 from fifc.arrays import Bools, Floats, Ints
 from fifc.errors import require
+from fifc.labels.identity import fingerprints
 from fifc.labels.provenance import Signature
-from fifc.labels.store import VERDICTS, Labels, fingerprints
+from fifc.labels.store import VERDICTS, Labels
 from fifc.model.candidates import Candidates
 from fifc.model.shared import SharedModel
 from fifc.model.state import State
@@ -67,7 +68,7 @@ class Review:
         require(not np.isnan(scores).all(), f"the data has {self.invalid_rows or 'no rows'}")
         self._read_for = state.training.schema, state.features
         self._candidates = candidates = Candidates(state, self.table, scores)
-        self._groups = Groups(candidates.schema, candidates.pool, candidates.rows)
+        self.groups = Groups(candidates.schema, candidates.pool, candidates.rows)
         self.positions, self.rows = candidates.positions, candidates.rows
 
     def _rescore(self) -> None:
@@ -112,7 +113,7 @@ class Review:
         waiting, questions = self._waiting(), list[Question]()
         for index in self._candidates.in_order(self._state, self.scores, waiting.copy()):
             while waiting[index] and len(questions) < count:
-                shown = self._groups.typical(index, waiting)
+                shown = self.groups.typical(index, waiting)
                 row = self.rows.take(np.array([shown]))
                 questions.append(self._with_group(int(self.positions[shown]), row, waiting))
                 waiting &= ~np.isin(self.positions, questions[-1].group)
@@ -209,7 +210,7 @@ class Review:
 
     def _with_group(self, position: int, row: Rows, waiting: Bools) -> Question:
         others = waiting & (self.positions != position)
-        alike = self._groups.alike(row, others)
+        alike = self.groups.alike(row, others)
         group, rows = (
             np.append(position, self.positions[alike]),
             stack([row, self.rows.take(alike)]),

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from fifc.arrays import Ints
-from fifc.labels.store import fingerprints
+from fifc.labels.identity import fingerprints
 from fifc.model.candidates import Candidates
 from fifc.scoring.conditions import describe, equality
 from fifc.scoring.program import Program

@@ -9,7 +9,8 @@ from fifc.arrays import Bools
 from fifc.scoring.overrides import deciding
 from fifc.scoring.phrases import describe
 from fifc.scoring.reasons import explain
-from fifc.scoring.scan import VERDICTS, Leaders, Scored
+from fifc.scoring.scan import Leaders, Scored
+from fifc.table.condition import VERDICTS
 from fifc.table.files.output import Writer
 from fifc.table.parse.cells import as_strings, objects
 from fifc.table.parse.values import NUMBER_BLANKS

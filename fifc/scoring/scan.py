@@ -8,11 +8,10 @@ import numpy as np
 from fifc.arrays import Bools, Floats, Ints
 from fifc.scoring.program import Program
 from fifc.table import condition
+from fifc.table.condition import VERDICTS
 from fifc.table.rows import Rows, Texts, stack
 from fifc.table.table import Batch, Table, join
 from fifc.wording import counted
-
-VERDICTS = ("normal", "anomaly", "invalid")
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fifc.arrays import Bools, Floats, Ints
+from fifc.errors import require
 from fifc.table.condition_parser import Condition, parse
 from fifc.table.expressions.evaluation import evaluate
 from fifc.table.infer.kinds import guess, settle_marks
@@ -15,6 +16,7 @@ from fifc.table.rows import Rows, Texts
 from fifc.table.schema import Column, Schema, normalise
 from fifc.table.table import Batch, Table
 
+VERDICTS = ("normal", "anomaly", "invalid")
 _NO_MODEL = Schema(())
 _RESULTS = (Column("score"), Column("verdict", "category"))
 
@@ -31,6 +33,11 @@ def matching(
     """
     columns = _TableColumns(table, schema, results)
     condition = parse(text, columns)
+    for pattern in condition.patterns:
+        # Otherwise `verdict != alert` would quietly hold for every row.
+        if columns.is_result(pattern.column) and pattern.verb == "equals":
+            unknown = ", ".join(repr(word) for word in pattern.texts if word not in VERDICTS)
+            require(not unknown, f"a verdict is normal, anomaly or invalid, and never {unknown}")
     found = [batch.positions[columns.meet(condition, batch)] for batch in table.batches()]
     return np.concatenate([np.empty(0, np.int64), *found])
 
@@ -51,15 +58,15 @@ class _TableColumns:
         tested = {pattern.column for pattern in condition.patterns}
         named = tested | {column.name for column in condition.columns.values()}
         results = Rows(len(batch))
-        if self.results and any(self._is_result(name) for name in named):
+        if self.results and any(self.is_result(name) for name in named):
             results = self.results(batch)
-        texts = batch.text(name for name in tested if not self._is_result(name)) | results.texts
+        texts = batch.text(name for name in tested if not self.is_result(name)) | results.texts
         values = {
             each.name: each.evaluate(_in_any_case(texts[each.column]))
             for each in condition.patterns
         }
         for name, column in condition.columns.items():
-            is_result = self._is_result(column.name)
+            is_result = self.is_result(column.name)
             values[name] = column.encode(results) if is_result else self._values(column, batch)
         return evaluate(condition.expression, values) > 0
 
@@ -69,7 +76,7 @@ class _TableColumns:
         operands = {name: self.find(name) for name in column.definition.columns()}
         return evaluate(column.definition, {n: self._values(c, batch) for n, c in operands.items()})
 
-    def _is_result(self, name: str) -> bool:
+    def is_result(self, name: str) -> bool:
         return self._added.get(name) in _RESULTS
 
     @cached_property

@@ -246,6 +246,12 @@ def test_conditions_test_the_models_score_and_verdict(data):
     assert verdicts() == {"h-1": "anomaly"}
 
 
+def test_a_verdict_that_no_row_can_have_is_refused(data):
+    command = ("label", "data.csv", "--as", "normal", "--where")
+    assert "never 'alert'" in run(*command, "verdict != alert", status=1).stderr
+    assert "Labelled 5 rows" in run(*command, "verdict in (Anomaly, invalid)").stdout
+
+
 def test_a_change_that_could_not_be_saved_is_not_kept(data, monkeypatch):
     label(1, "anomaly")
     shared = SharedModel("model.fifc")

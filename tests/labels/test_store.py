@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support import run, write_csv
 
 import fifc
-from fifc.labels.store import fingerprints
+from fifc.labels.identity import fingerprints
 from fifc.table.rows import Rows, Texts
 from fifc.table.schema import Column
 

@@ -93,6 +93,20 @@ def test_rows_that_are_added_to_the_file_during_a_review_are_passed_over(address
     assert status == 200 and "50 rows found" in page
 
 
+def test_a_search_labels_the_rows_that_meet_it_although_the_file_was_replaced(address):
+    write_csv("data.csv", {"a": [7.5, *range(-49, 0)]})
+    _, page = send(address, f"/view?{address.query}&find=a>7")
+    assert "1 row found" in page
+    send(address, f"/answer?{address.query}", "row=1&verdict=anomaly&find=a>7")
+    assert list(fifc.load("model.fifc").labels) == [({"a": 7.5}, "anomaly")]
+
+
+def test_an_answer_says_when_the_row_keeps_the_other_verdict(address):
+    run("override", "--always", "a > -99")
+    _, page = send(address, f"/answer?{address.query}", "row=1&verdict=normal")
+    assert "differs from the label for 1 labelled row" in page
+
+
 def test_a_port_that_is_taken_is_named(address):
     result = run("review", "data.csv", "--web", "--no-open", "--port", address.port, status=1)
     assert f"cannot listen on port {address.port}" in result.stderr

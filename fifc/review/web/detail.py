@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fifc.arrays import Floats
 from fifc.labels.store import VERDICTS, Labels
 from fifc.model.state import State
+from fifc.review.groups import Groups
 from fifc.review.web import charts
 from fifc.scoring.phrases import remarks_on
 from fifc.scoring.reasons import Reason
+from fifc.table.infer.roles import ALWAYS_BLANK
 from fifc.table.rows import Rows
 from fifc.table.schema import Column
 from fifc.wording import shortened, spell
@@ -51,13 +52,12 @@ class Detail:
     row: Rows
     reasons: list[Reason]
     group: Rows
+    groups: Groups
 
     @property
     def context(self) -> dict[str, str]:
         """The cells that the model does not learn from. They come from the open file."""
-        features = self._columns
-        names = [name for name in (*self.row.texts, *self.row.numbers) if name not in features]
-        return self._cells(names)
+        return self._cells(context_names(self.model, self.row))
 
     @property
     def features(self) -> dict[str, str]:
@@ -106,7 +106,7 @@ class Detail:
 
     def nearest_labels(self) -> list[Labelled]:
         labels = self.model.labels.take(slice(-_LATEST_LABELS, None))
-        distances = _distances(self.model, self.row, labels.rows)
+        distances = self.groups.distances(self.row, labels.rows)
         return self._labelled(labels.take(np.argsort(distances, kind="stable")[:_NEAREST]))
 
     def _labelled(self, labels: Labels) -> list[Labelled]:
@@ -129,6 +129,16 @@ class Detail:
         return spell(cell, next(kinds, "number"))
 
 
+def context_names(model: State, rows: Rows) -> list[str]:
+    """The columns that the model does not learn from. Those that were always blank come last."""
+    features, reasons = (
+        {each.name for each in model.training.schema.inputs},
+        model.training.left_out,
+    )
+    names = [name for name in (*rows.texts, *rows.numbers) if name not in features]
+    return sorted(names, key=lambda name: reasons.get(name) == ALWAYS_BLANK)
+
+
 def verdicts_on(model: State, rows: Rows) -> list[str | None]:
     """The label of each of the rows that has one."""
     inputs = model.training.schema.inputs
@@ -141,22 +151,3 @@ def verdicts_on(model: State, rows: Rows) -> list[str | None]:
         VERDICTS[a] if a or n else None
         for n, a in zip(normal.tolist(), anomalous.tolist(), strict=True)
     ]
-
-
-def _distances(model: State, row: Rows, others: Rows) -> Floats:
-    """Another category or a blank adds 1, and a number about 1 for each usual range, up to 3."""
-    schema = model.training.schema
-    own, theirs, total = schema.values(row), schema.values(others), np.zeros(len(others))
-    for column in schema.own_columns:
-        value, cells = own[column.name][0], theirs[column.name]
-        apart = (cells != value).astype(float)
-        if column.kind in ("number", "time") and column.usual:
-            low, high = column.usual
-            unit = high - low or (column.greatest - column.least) / 100 or 1.0
-            with np.errstate(all="ignore"):
-                places = np.arcsinh((np.append(cells, value) - (low / 2 + high / 2)) / unit)
-                apart = np.fmin(abs(places[:-1] - places[-1]), 3 * apart)
-        total += np.where(
-            np.isnan(cells) | np.isnan(value), np.isnan(cells) != np.isnan(value), apart
-        )
-    return total

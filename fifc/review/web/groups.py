@@ -68,16 +68,12 @@ def found(review: Review, condition: str) -> Group | None:
     # A log may have grown since the review read it.
     if not len(positions := np.intersect1d(positions, np.flatnonzero(review.valid))):
         return None
-    is_kept = np.isin(review.positions, positions)
-    kept = np.flatnonzero(is_kept)[np.argsort(-review.scores[is_kept], kind="stable")]
-    matches, others = len(positions), np.setdiff1d(positions, review.positions)
-    held = np.concatenate([review.positions[kept], others])
+    matches = len(positions)
     if matches > limits.COLUMN_LABELS:
-        held = held[:MATCHES_LISTED]
-    if len(held) <= len(kept):
-        rows = review.rows.take(kept[: len(held)])
-    else:
-        rows = scan.fetch(review.table, program, held)
-        order = np.argsort(-program.score_rows(rows), kind="stable")
-        held, rows = held[order], rows.take(order)
-    return Group(review.question_about(held, rows), condition, matches)
+        is_kept = np.isin(review.positions, positions)
+        oddest = review.positions[is_kept][np.argsort(-review.scores[is_kept], kind="stable")]
+        positions = np.concatenate([oddest, np.setdiff1d(positions, oddest)])[:MATCHES_LISTED]
+    # The rows come from the file as it now is, so that they are the ones that met the condition.
+    rows = scan.fetch(review.table, program, positions)
+    order = np.argsort(-program.score_rows(rows), kind="stable")
+    return Group(review.question_about(positions[order], rows.take(order)), condition, matches)

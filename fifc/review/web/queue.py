@@ -7,7 +7,7 @@ import numpy as np
 from fifc.errors import require
 from fifc.review.loop import Review
 from fifc.review.question import Question
-from fifc.review.web.detail import Detail, verdicts_on
+from fifc.review.web.detail import Detail, context_names, verdicts_on
 from fifc.review.web.groups import MATCHES_LISTED, Group, found, reasons_in_short
 from fifc.scoring.reasons import explain
 from fifc.table.rows import Rows
@@ -159,17 +159,22 @@ class Queue:
         ]
 
     def _names(self, rows: Rows) -> list[str]:
-        features = {each.name for each in self._review.shared.state.training.schema.inputs}
-        context = (texts.tolist() for name, texts in rows.texts.items() if name not in features)
-        return [shortened(cell or "") for cell in next(context, [None] * len(rows))]
+        names = context_names(self._review.shared.state, rows)
+        cells = (
+            rows.texts[names[0]].tolist()
+            if names and names[0] in rows.texts
+            else [None] * len(rows)
+        )
+        return [shortened(cell or "") for cell in cells]
 
     def _chosen(self, group: Group, position: int) -> Chosen:
         model = self._review.shared.state
         question = group.led_by(position, model.program)
-        detail = Detail(model, question.row, question.explanation["reasons"], group.question.rows)
+        reasons, rows = question.explanation["reasons"], group.question.rows
+        detail = Detail(model, question.row, reasons, rows, self._review.groups)
         numbers = [None, *(group.positions + 1).tolist(), None]
         index, shown = numbers.index(position + 1), _window(group, position, GROUP_ROWS_SHOWN)
-        cells = detail.table(group.question.rows.take(shown))
+        cells = detail.table(rows.take(shown))
         return Chosen(
             question,
             group,

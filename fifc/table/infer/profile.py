@@ -18,6 +18,7 @@ from fifc.options import Options
 from fifc.table.infer.faults import Faults
 from fifc.table.infer.left_out import left_out_times
 from fifc.table.infer.plan import Plan, make_plan, read_overrides
+from fifc.table.infer.roles import ALWAYS_BLANK
 from fifc.table.infer.statistics import ColumnStats, Reservoir
 from fifc.table.rows import Rows
 from fifc.table.schema import Column, Schema
@@ -151,7 +152,7 @@ class Scan:
 def _conclude(scan: Scan, plan: Plan, sample: Batch, kept: frozenset[str]) -> Profile:
     table, rows = sample.table, sample.rows(scan.plan.read)
     blank = set() if table.bare else {*map(table.find, scan.stats.always_blank())} - kept
-    left_out = plan.left_out | dict.fromkeys(sorted(blank, key=table.names.index), "always blank")
+    left_out = plan.left_out | dict.fromkeys(sorted(blank, key=table.names.index), ALWAYS_BLANK)
     # The numbers are copied, because they may be views of an array that the user will change.
     rows = replace(rows, numbers={name: np.array(each) for name, each in rows.numbers.items()})
     described = scan.stats.described(rows)

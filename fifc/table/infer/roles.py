@@ -17,6 +17,7 @@ _LABEL = "it looks like a label; learn from it with --label"
 COUNTER = "a row counter"
 TIMESTAMP = "a timestamp"
 ID = "an id"
+ALWAYS_BLANK = "always blank"
 
 _LABEL_WORDS = {*NAMED_VERDICTS, "abnormal", "benign", "malicious", "attack", "ham", "spam"}
 _AMOUNT = re.compile(r"\s*[-+]?[\d.,]+ ?[^\d\s]{0,8}\s*")
