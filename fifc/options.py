@@ -70,6 +70,7 @@ class Options:
     sample_size: int = 256
     depth: int | None = None
     plain: bool = False
+    guards: bool | None = None  # unless it is given, all but a plain model have guards
     learner: str = "combined"
     node_features: str = "both"
     tune: bool = True

@@ -51,6 +51,8 @@ class FeedbackIsolationForest(OutlierMixin, BaseEstimator):  # type: ignore[misc
         self.model_ = train(
             dict(zip(names, matrix.T, strict=True)) if names else matrix,
             keep=names,
+            plain=True,
+            guards=True,
             trees=self.n_estimators,
             sample_size=self.max_samples_,
             alerts=None if share == "auto" else share,

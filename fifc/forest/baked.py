@@ -1,6 +1,7 @@
 """A forest with its weights fixed as whole numbers: the scorer that every target prints."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Context, Decimal
 from functools import cached_property
@@ -12,9 +13,10 @@ import numpy as np
 from fifc.arrays import Floats, Ints
 from fifc.errors import require
 from fifc.forest import walk
+from fifc.forest.allowances import with_allowances
 from fifc.forest.trees import Trees, expected_depth
 from fifc.options import Options
-from fifc.scoring.program import LeafWeight, Scorer
+from fifc.scoring.program import Allowance, LeafWeight, Scorer
 
 # Weights are whole thousandths, so that sums are exact in any order and any language.
 UNIT = 1_000
@@ -207,6 +209,9 @@ class Forest(Scorer):
             f"{len(self.trees) - self.random_trees - self.surprise_trees:,} guided by labels. "
             f"Learner: {options.learner}. Node features: {options.node_features}."
         ]
+
+    def allowing(self, allowances: Sequence[Allowance], sample: Floats, normal: Floats) -> "Forest":
+        return with_allowances(self, allowances, sample, normal) if allowances else self
 
     def alert_below(self, threshold: float) -> int:
         """The whole-number cut-off: a score is above `threshold` when y is less than this."""

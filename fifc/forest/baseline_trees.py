@@ -11,7 +11,7 @@ from fifc.arrays import Floats
 from fifc.forest.trees import Trees, step_tree
 
 # The surprise rises by this much at each of these distances.
-_STEP = 4.0
+_STEP = 1.6
 _DISTANCES = ((2.6, 2.9, 3.2, 3.5), (3.8, 4.1, 4.5, 4.9), (5.3, 5.8, 6.4, 7.0), (8.0, 10.0, 14.0))
 
 

@@ -5,24 +5,28 @@ docs/method.md gives the formulas.
 
 import numpy as np
 
-from fifc.arrays import Floats, Ints
+from fifc.arrays import Bools, Floats, Ints
 from fifc.forest.baked import LEAF_SPAN, UNIT, Forest
 from fifc.forest.baseline_trees import baseline_trees
 from fifc.forest.surprise import surprise_tree
 from fifc.forest.trees import Trees, join
 from fifc.scoring.detector import Training
+from fifc.scoring.obvious.wandering import wanders
 
 # With fewer rows in a tree, there are no tails or empty places to speak of.
 FEWEST_ROWS = 16
-# The rows that the classic forest finds least odd stand for normal rows.
-USUAL_SHARE = 0.97
-# In standard deviations of the classic path weight.
-EMPTINESS_WEIGHT = 2.5
-RESIDUAL_WEIGHT = 0.5  # of a residual's surprise, against that of a column
-JITTER = 0.8  # standard deviations of each column
+# The rows that the classic forest finds least odd are the usual ones. The others count for less.
+USUAL_SHARE, ODD_ROW_WEIGHT = 0.97, 0.2
+JITTER = 0.6  # standard deviations of each column
 SMOOTHING = 3  # rows
+MOST_EMPTINESS = 1.25
+# Emptiness against the classic path weight, when both have the same spread. It finds odd
+# combinations, so it counts for more where there are more columns to combine.
+WEIGHT_A_COLUMN, MOST_WEIGHT = 0.7, 10.0
+# A residual among numbers repeats much of their own surprise. One by category or time does not.
+RESIDUAL_WEIGHT = 0.3
 # The standard deviation of the random trees' path weight, as a share of its median.
-_SPREAD = 0.05
+_SPREAD = 0.04
 _POOL_ROWS, _POOL_CELLS = 5_000, 1_000_000
 _MOST_SURPRISE_TREES = 100
 
@@ -34,30 +38,38 @@ def untaught_forest(classic: Forest, training: Training) -> Forest:
     leaves = _leaves(classic, pool)
     depths = classic.path[leaves].sum(axis=1)
     usual = depths >= np.quantile(depths, 1 - USUAL_SHARE)
-
-    jittered = pool[usual] + JITTER * _deviations(pool[usual]) * rng.normal(size=pool[usual].shape)
-    real, near = (
-        np.bincount(each.ravel(), minlength=len(classic.path))
-        for each in (leaves[usual], _leaves(classic, jittered))
-    )
-    emptiness = np.log((near + SMOOTHING) / (real + SMOOTHING))
-    emptiness *= _ratio(depths.std(), emptiness[leaves].sum(axis=1).std())
-    path = classic.path - EMPTINESS_WEIGHT * emptiness
+    emptiness = _emptiness(classic, pool, leaves, usual, rng)
+    weight = min(WEIGHT_A_COLUMN * len(np.unique(trees.column[~trees.is_leaf])), MOST_WEIGHT)
+    weight *= _ratio(depths.std(), emptiness[leaves].sum(axis=1).std())
+    path = classic.path - weight * emptiness
 
     # The usual row keeps its classic score, and the rest are drawn in to leave room for surprise.
     y, step = path[leaves].sum(axis=1), min(10 / len(trees), 1.0)
     middle = float(np.median(depths))
     shrink = min(_ratio(_SPREAD * middle, y.std()), 1.0) if y.std() else 1.0
     path = step * (shrink * path + (middle - shrink * np.median(y)) / len(trees))
-    unit = step * _SPREAD * middle / np.hypot(1, EMPTINESS_WEIGHT + 0.5)
+    unit = step * _SPREAD * middle
     added = _surprise_trees(training, pool, usual)
     trees = join([trees, *(tree for tree, _ in added)])
-    path = np.concatenate([path, *(-unit * surprise for _, surprise in added)])
-    path = np.rint(path).clip(-LEAF_SPAN + 30 * UNIT, 30 * UNIT).astype(np.int64)
+    drops = (-np.minimum(unit * surprise, 0.9 * LEAF_SPAN) for _, surprise in added)
+    path = np.rint(np.concatenate([path.clip(-20 * UNIT, 40 * UNIT), *drops])).astype(np.int64)
     nobody = np.zeros_like(path)
     return Forest(
         trees, path, len(classic.trees), classic.sample_size, nobody, nobody, len(added), step, path
     )
+
+
+def _emptiness(
+    forest: Forest, pool: Floats, leaves: Ints, usual: Bools, rng: np.random.Generator
+) -> Floats:
+    """(nodes,): the log of how many rows pass near each leaf, over how many are in it."""
+    jittered = pool + JITTER * _deviations(pool[usual]) * rng.normal(size=pool.shape)
+    common, odd, near = (
+        np.bincount(each.ravel(), minlength=len(forest.path))
+        for each in (leaves[usual], leaves[~usual], _leaves(forest, jittered))
+    )
+    ratios = (near + SMOOTHING) / (common + ODD_ROW_WEIGHT * odd + SMOOTHING)
+    return np.minimum(np.log(ratios), MOST_EMPTINESS)
 
 
 def _leaves(forest: Forest, matrix: Floats) -> Ints:
@@ -78,9 +90,7 @@ def _deviations(matrix: Floats) -> Floats:
     return deviations
 
 
-def _surprise_trees(
-    training: Training, pool: Floats, usual: np.ndarray
-) -> list[tuple[Trees, Floats]]:
+def _surprise_trees(training: Training, pool: Floats, usual: Bools) -> list[tuple[Trees, Floats]]:
     """Each tree with its surprises, which are weighed so that their sum is alike at any width."""
     columns = training.schema.columns
     # A baseline stands for its number, and a series is bound to leave its training range.
@@ -93,15 +103,17 @@ def _surprise_trees(
     ]
     # Of a very wide table, the residuals at the end and evenly spaced columns.
     chosen = chosen[:: -(1 + (len(chosen) - 1) // _MOST_SURPRISE_TREES) or 1][::-1]
+    numbers = {column.name for column in columns if column.kind == "number"}
     scale, found = (10 / max(len(chosen), 3)) ** 0.5, []
     for index in chosen:
         if columns[index].is_baseline:
             found += baseline_trees(index, pool[:, index])
             continue
+        if columns[index].kind == "number" and wanders(training.matrix[:, index]):
+            continue
         sides = 1 if columns[index].kind == "category" else 2
         tree, surprise = surprise_tree(index, pool[:, index], usual, sides)
         if surprise.any():
-            found.append(
-                (tree, surprise * scale * (RESIDUAL_WEIGHT if columns[index].checks else 1))
-            )
+            is_among_numbers = columns[index].checks and numbers.issuperset(columns[index].reads)
+            found.append((tree, surprise * scale * (RESIDUAL_WEIGHT if is_among_numbers else 1)))
     return found

@@ -42,7 +42,7 @@ LAYOUT: dict[type, str] = {
         recipe stand_ins left_out_fractions""",
     Options: """detector seed reading label anomaly ignore keep number category derive trees
         sample_size depth learner node_features tune neighbours components scale text user item
-        value | plain by window time series per""",
+        value | plain guards by window time series per""",
     Reading: "separator encoding decimal dates header skip sheet blank | footer",
     Recipe: "| requests by window windows history context limits",
     Step: "aggregates | columns time",

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from fifc.errors import require
 from fifc.forest.baked import Forest
 from fifc.forest.imported import imported_trees
@@ -55,11 +57,26 @@ def from_sklearn(
         training = _with_data(training, table)
     baked = Forest.classic(imported_trees(forest), options.sample_size)
     trainer = Trainer(training, baked)
-    state = trainer.teach(Labels.none(training.schema.inputs), fixed_rule(baked, -forest.offset_))
+    rule = fixed_rule(baked, _past_ties(forest, baked, training))
+    state = trainer.teach(Labels.none(training.schema.inputs), rule)
     model = Model(Editor(state, trainer))
     if data is not None:
         let_labels_move_cutoff(model)
     return model
+
+
+def _past_ties(forest: Any, baked: Forest, training: Training) -> float:
+    """The forest's cut-off. Rows that tie on it are normal, so rounding must not lift them."""
+    cutoff = float(-forest.offset_)
+    if forest.contamination == "auto":
+        return cutoff
+    # Each tree's weight is rounded, and this is five deviations of the error in their sum.
+    highest = cutoff * 2 ** (1.5 * len(baked.trees) ** 0.5 / baked.scale)
+    if not len(training.sample):
+        return float(highest)
+    scores = baked.scores(training.matrix)
+    near, counts = np.unique(scores[(cutoff < scores) & (scores <= highest)], return_counts=True)
+    return float(near[counts > 1].max(initial=cutoff))
 
 
 def fixed_rule(scorer: Scorer, cutoff: float) -> Rule:

@@ -81,6 +81,13 @@ def carry_options(
     return options.updated(lists)
 
 
+def earlier_columns(earlier: State, options: Options) -> Schema:
+    """The columns that keep their kinds. Without --text, a column of text is guessed anew."""
+    schema = earlier.training.schema
+    kept = (each for each in schema.columns if each.kind != "text" or options.text)
+    return replace(schema, columns=tuple(kept))
+
+
 def in_earlier_order(
     schema: Schema, options: Options, earlier: State
 ) -> tuple[Schema, EvaluatorWeights]:

@@ -13,6 +13,7 @@ from fifc.model.state import State
 from fifc.scoring.calibrate import choose_cutoff
 from fifc.scoring.cutoff import Rule
 from fifc.scoring.detector import Fit, LabelledData, Training
+from fifc.scoring.lessons import lessons
 from fifc.scoring.obvious.exemptions import exempting, with_labelled_categories
 from fifc.scoring.obvious.fit import with_guards
 from fifc.scoring.program import Program, Scorer
@@ -38,19 +39,24 @@ class Trainer:
         normal = training.completed(labels).rows.take(~labels.anomalous)
         schema = with_labelled_categories(training.schema, training.guards, normal)
         labelled = self._labelled_data(labels, schema, rule)
-        guards = exempting(
-            training.guards, schema, labelled.matrix[~labels.anomalous], training.matrix
-        )
+        normals, anomalies = labelled.matrix[~labels.anomalous], labelled.matrix[labels.anomalous]
+        guards, allowances = exempting(training.guards, schema, normals, training.matrix)
         if self._detector.learns_from_labels:
-            guards = guards.beside(schema, labelled.matrix[labelled.anomalous])
+            guards = guards.beside(schema, anomalies)
         width = len(self._seen.schema.columns)
         labelled = replace(labelled, matrix=labelled.matrix[:, :width])
         fit = self._learn(labelled)
-        program = Program(_with_word_weights(schema, fit.word_weights), guards, fit.scorer, 0.0)
+        # Where labels disagree about the same far-out values, the learner tells the rows apart.
+        agreed = [each for each in allowances if not each.holds(anomalies).any()]
+        scorer = fit.scorer.allowing(agreed, training.matrix, normals)
+        program = Program(_with_word_weights(schema, fit.word_weights), guards, scorer, 0.0)
         program = replace(program, recipe=training.recipe)
         threshold = choose_cutoff(
             rule, program, self._detector, training, labelled, fit, self._jobs
         )
+        if self._detector.learns_from_labels and not fit.word_weights:
+            learned = lessons(schema, labelled, training.matrix, fit.like_anomalies)
+            program = replace(program, lessons=learned)
         program = replace(program, threshold=threshold)
         return State(training, labels, rule, program, fit.evaluator_weights)
 

@@ -20,6 +20,7 @@ from fifc.model.retraining import (
     carry_labels,
     carry_options,
     carry_recipe_options,
+    earlier_columns,
     in_earlier_order,
     require_same_meanings,
 )
@@ -77,7 +78,8 @@ def train_with(
     if options.detector not in DETECTORS:
         raise FifcError(f"no detector is called {options.detector!r}; try {', '.join(DETECTORS)}")
     detector = DETECTORS[options.detector]
-    earlier_schema = earlier.training.schema if earlier else None
+    options = _for_detector(options, given)
+    earlier_schema = earlier_columns(earlier, options) if earlier else None
     overrule = labels is not None or bool(given.get("label"))
     # The options keep the label column even if this table lacks it, since a later table may not.
     has_labels = overrule or table.matches(options.label or "")
@@ -119,6 +121,16 @@ def train_with(
     return state, trainer, [*found.notes, *notes]
 
 
+def _for_detector(options: Options, given: dict[str, Any]) -> Options:
+    """Another detector's options are refused if they are `given`, and are not carried over."""
+    foreign = {role for each in DETECTORS.values() for role in each.roles}
+    foreign -= set(DETECTORS[options.detector].roles)
+    for role in sorted(foreign):
+        owners = " or ".join(name for name, each in DETECTORS.items() if role in each.roles)
+        require(not given.get(role), f"--{role} is for --detector {owners}, not {options.detector}")
+    return options.updated(dict.fromkeys(foreign))
+
+
 def _training_set(
     found: Profile, recipe: Recipe, options: Options, earlier: State | None, item_features: Any
 ) -> Training:
@@ -128,8 +140,9 @@ def _training_set(
         # Retraining never asks a scorer's callers for a new input.
         known = {normalise(each.name) for each in earlier.training.schema.inputs}
         times = [(each, cells) for each, cells in times if normalise(each.name) in known]
+    is_guarded = not options.plain if options.guards is None else options.guards
     training = Training(
-        options, schema, found.sample, inherited, found.data_hash, found.left_out, not options.plain
+        options, schema, found.sample, inherited, found.data_hash, found.left_out, is_guarded
     )
     fractions = left_out_fractions(found.written, found.left_out)
     training = replace(training, left_out_fractions=fractions)

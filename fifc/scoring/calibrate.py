@@ -12,6 +12,8 @@ from fifc.scoring.program import Program
 
 # Labels that a detector cannot learn from may change the number of alerts by this factor.
 _MOST_CHANGE = 2
+# A few anomalies that a learner cannot tell from the crowd may multiply the other alerts by this.
+_MOST_TAUGHT_CHANGE = 10
 # Where the cut-off of a series stands: against a top score, or against the training scores.
 _NEAR_TOP, _FAR_ABOVE = 0.95, 1_000
 
@@ -71,14 +73,19 @@ def _by_default(
     scores = program.score_rows(labelled.rows)
     # No cut-off changes the verdict on a guarded row.
     scores, anomalous = scores[scores < top], labelled.anomalous[scores < top]
+    ordered = np.sort(fresh[others])
+    alerts, quota = np.count_nonzero(ordered > chosen), max(rule.level * len(ordered), 1)
+    above = len(ordered) - ordered.searchsorted(scores, "right")
+    within_reach = np.ones(len(scores), bool)
     if not detector.learns_from_labels:
-        least, most = (
-            cutoff.by_share(fresh[others], share, top)
-            for share in (rule.level * _MOST_CHANGE, rule.level / _MOST_CHANGE)
+        within_reach = np.where(
+            anomalous, above <= _MOST_CHANGE * max(alerts, quota), above >= alerts / _MOST_CHANGE
         )
-        within_reach = np.where(anomalous, scores > min(least, chosen), scores <= max(most, chosen))
-        scores, anomalous = scores[within_reach], anomalous[within_reach]
-    return cutoff.honouring(chosen, scores, anomalous)
+    elif fit.like_anomalies is not None and unlabelled.mean() > 0.5:
+        strays = anomalous & (above > _MOST_TAUGHT_CHANGE * max(alerts, quota))
+        if strays.sum() <= 1 + anomalous.sum() // 5:
+            within_reach = ~strays
+    return cutoff.honouring(chosen, scores[within_reach], anomalous[within_reach])
 
 
 def _measured(rule: Rule, program: Program, training: Training, labelled: LabelledData) -> float:

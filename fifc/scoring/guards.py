@@ -24,7 +24,26 @@ from fifc.table.schema import Schema
 _FIXED_EXCESS = 3.0
 _MOST_EXCESS = 1e300
 # Steps that stand in for a logarithm, which not every target has, and which not all round alike.
-_DECADES = (1, 2, 3, 4, 6, 8, 10, 15, 20, 30, 40, 60, 90, 140, 190, 240, 290)
+_EXCESS_STEPS = (
+    1.5,
+    2,
+    3,
+    5,
+    10,
+    30,
+    100,
+    1e3,
+    1e4,
+    1e6,
+    1e8,
+    1e11,
+    1e15,
+    1e25,
+    1e40,
+    1e70,
+    1e140,
+    1e250,
+)
 
 
 @dataclass(frozen=True)
@@ -145,11 +164,12 @@ class Guards:
         has_ceiling, room = top_score <= 1, top_score - threshold
         if not has_ceiling:
             room = min(room, abs(threshold) or 1.0)
-        oddness = apply("min", apply("max", (own - threshold) / room, 0), 0.9)
-        left = [round(0.1 / (1 + decade), 5) for decade in (0, *_DECADES)]
-        left_by_decade = step_table(excess, (float(f"1e{each}") for each in _DECADES), left)
         counted = excess if self.emphasis == 1 else (excess - 1) * self.emphasis + 1
-        share = number(1) - left_by_decade - (number(1) - oddness) * 0.89 / counted
+        # The share of the room that stays above the row shrinks with the logarithm of its excess.
+        steps = [round(0.95 / (1 + math.log10(edge) / 4), 4) for edge in (1, *_EXCESS_STEPS)]
+        left = step_table(counted, _EXCESS_STEPS, steps) + number(0.04) / counted
+        oddness = apply("min", apply("max", (own - threshold) / room, 0), 0.5)
+        share = number(1) - (number(1) - oddness) * left
         graded = share * room + threshold
         # A score with no real ceiling grows with the distance by itself, and keeps its meaning.
         return graded if has_ceiling else apply("max", own, graded)

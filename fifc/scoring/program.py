@@ -1,13 +1,14 @@
 """The one definition of a score. The library evaluates it, and the templates print it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, Protocol, TypedDict
 
 import numpy as np
 
-from fifc.arrays import Floats, Ints
+from fifc.arrays import Bools, Floats, Ints
 from fifc.errors import FifcError, require
 from fifc.events.recipe import Recipe
 from fifc.options import Options
@@ -38,6 +39,23 @@ class Recommender(Protocol):
 
     def best_items(self, user: float, top: int) -> list[tuple[float, float]] | None:
         """The best items that are new to the user, with their values. An unknown user gets None."""
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """A far-out `row` of the matrix that was labelled normal, and the `box` of rows like it.
+
+    The box gives the least and the greatest value for each of some columns.
+    """
+
+    row: Floats
+    box: dict[int, tuple[float, float]]
+
+    def holds(self, matrix: Floats) -> Bools:
+        low, high = np.array(list(self.box.values())).reshape(-1, 2).T
+        cells = matrix[:, list(self.box)]
+        inside: Bools = ((low <= cells) & (cells <= high)).all(axis=1)
+        return inside
 
 
 class Scorer(Protocol):
@@ -90,6 +108,10 @@ class Scorer(Protocol):
     def chi_square_cutoff(self, level: float) -> float:
         """The score that this share of Gaussian rows stays under."""
         raise FifcError("this detector's scores do not follow a chi-square law")
+
+    def allowing(self, allowances: Sequence[Allowance], sample: Floats, normal: Floats) -> "Scorer":
+        """A scorer that does not hold the allowed values against a row, if it can be changed so."""
+        return self
 
     def clear_of_scores(self, threshold: float) -> float:
         """A cut-off that gives the same verdicts, placed where no rounding can cross it."""

@@ -53,3 +53,10 @@ def test_a_rare_category_and_a_rare_blank_are_named():
     rare, blank = model.explain([[0.0, 0.0, "PUT"], [None, 0.0, "GET"]])
     assert [(each["column"], each["value"]) for each in rare["reasons"]] == [("method", "PUT")]
     assert [(each["column"], each["value"]) for each in blank["reasons"]] == [("size", None)]
+
+
+def test_many_far_values_outrank_the_short_tail_on_the_other_side():
+    rng = np.random.default_rng(0)
+    amounts = np.r_[rng.lognormal(0, 0.3, 10_000), rng.uniform(3, 8, 50)]
+    low, far = fifc.train({"x": amounts}).score({"x": [0.45, 5]})
+    assert far > low

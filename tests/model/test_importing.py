@@ -111,7 +111,8 @@ def test_without_data_it_saves_loads_explains_and_exports_but_cannot_be_taught(h
 def test_guards_come_only_when_asked_for():
     forest, far = IsolationForest(n_estimators=10, random_state=0).fit(table()), [[1e10, 0, 1e9, 0]]
     assert fifc.from_sklearn(forest, table()).score(far) < 0.9
-    assert fifc.from_sklearn(forest, table(), guards=True).score(far) > 0.99
+    (guarded,) = fifc.from_sklearn(forest, table(), guards=True).explain(far)
+    assert guarded["reasons"][0]["guard"]
 
 
 def test_with_data_it_keeps_the_cutoff_and_can_be_taught(here):
@@ -148,3 +149,12 @@ def test_the_example_runs(here, capsys):
     gap, before, after = map(float, re.findall(r": ([\d.]+)", capsys.readouterr().out))
     assert gap < 1e-4 and before > 20 and after <= 3
     assert (here / "generated" / "imported" / "scorer.py").is_file()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_that_tie_on_the_offset_keep_their_verdict(seed):
+    counts = np.random.default_rng(seed).poisson(0.3, (2000, 4)).astype(float)
+    forest = IsolationForest(contamination=0.1, random_state=seed).fit(counts)
+    assert (forest.decision_function(counts) == 0).sum() > 1
+    for model in (fifc.from_sklearn(forest), fifc.from_sklearn(forest, counts)):
+        assert (model.is_anomaly(counts) == (forest.predict(counts) < 0)).all()

@@ -101,3 +101,14 @@ def test_a_fixed_cut_off_does_not_pass_to_another_detector(taught):
     with pytest.raises(fifc.FifcError, match=r"forest detector.*--alerts"):
         taught.retrain(draw(1), detector="gaussian")
     assert taught.retrain(draw(1), detector="gaussian", alerts="1%").threshold > 1
+
+
+def test_another_detector_s_option_is_refused_and_is_not_carried_over():
+    rng = np.random.default_rng(0)
+    table = {"body": rng.choice(["free prize", "see you"], 200), "size": rng.normal(size=200)}
+    with pytest.raises(fifc.FifcError, match="--text is for --detector bayes"):
+        fifc.train(table, text="body")
+    model = fifc.train(table, table["body"] == "free prize", detector="bayes", text="body")
+    forest = model.retrain(table, detector="forest")
+    assert sorted(forest.features) == ["body", "size"]
+    assert len(np.unique(forest.score(table))) > 10

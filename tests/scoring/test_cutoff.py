@@ -91,3 +91,55 @@ def test_a_rule_that_cannot_apply_leaves_the_model_alone(rule):
 def test_a_rule_that_makes_no_sense_is_refused(rule):
     with pytest.raises(fifc.FifcError):
         fifc.Rule(*rule)
+
+
+def test_a_few_tied_rows_that_stand_apart_are_alerts_by_default_but_not_by_a_chosen_share():
+    table = {"state": ["up"] * 485 + ["down"] * 15}
+    model = fifc.train(table)
+    assert model.is_anomaly(table).sum() == 15
+    model.set_rule(Rule("share", 0.01))
+    assert not model.is_anomaly(table).any()
+
+
+def test_guarded_rows_past_the_share_leave_the_cutoff_among_the_others():
+    data = np.random.default_rng(0).normal(size=(2000, 3))
+    data[:60, 0] = -9999
+    model = fifc.train(data)
+    assert np.flatnonzero(model.is_anomaly(data)).tolist() == list(range(60))
+    assert model.is_anomaly([[4, 4, 4]])
+
+
+def test_rows_like_labelled_anomalies_are_alerts_past_the_share():
+    data = np.random.default_rng(0).normal(size=(4000, 4))
+    data[:200] = data[:200] * 0.3 + [2.5, -2.5, 0, 0]
+    model = fifc.train(data)
+    model.teach(data[:5], [1] * 5)
+    alerts = model.is_anomaly(data)
+    assert alerts[:200].mean() > 0.95
+    assert alerts[200:].mean() < 0.025
+
+
+@pytest.mark.parametrize("detector", ["zscore", "mad"])
+def test_a_label_that_a_detector_cannot_learn_barely_moves_the_share_and_is_named(detector):
+    data = np.random.default_rng(0).standard_t(4, size=(1500, 3))
+    for which, verdict in ((np.argmin, 1), (np.argmax, 0)):
+        model = fifc.train(data, detector=detector)
+        model.teach(data[[which(model.score(data))]], [verdict])
+        assert 7 <= model.is_anomaly(data).sum() <= 30
+        assert len(model.unheeded()) == 1
+
+
+def test_a_detector_that_flatters_its_few_rows_still_flags_about_the_share_of_fresh_ones():
+    rates = []
+    for seed in range(10):
+        data = np.random.default_rng(seed).normal(size=(3150, 15))
+        rates.append(fifc.train(data[:150], detector="mahalanobis").is_anomaly(data[150:]).mean())
+    assert 0.003 < np.mean(rates) < 0.017
+
+
+def test_the_rule_speaks_of_labels_only_when_there_are_some():
+    data = np.random.default_rng(0).normal(size=(200, 2))
+    model = fifc.train(data, trees=5)
+    assert "label" not in model._state.cutoff_rule
+    model.teach(data[:1], [0])
+    assert "honour the labels" in model._state.cutoff_rule

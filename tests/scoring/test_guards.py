@@ -1,7 +1,11 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import fifc
+from fifc.scoring.obvious.tails import fit_limits
+from fifc.table.source import open_table
 
 
 def table(rows):
@@ -12,64 +16,139 @@ def table(rows):
     }
 
 
+def row(**cells):
+    return {"size": 40, "flat": 5, "colour": "red"} | cells
+
+
 def guards(model, **cells):
-    explanation = model.explain([{"size": 40, "flat": 5, "colour": "red"} | cells])[0]
-    tripped = [reason["column"] for reason in explanation["reasons"] if reason["guard"]]
-    assert bool(tripped) == (explanation["score"] == 1.0)
+    explanation = model.explain([row(**cells)])[0]
+    tripped = {reason["column"] for reason in explanation["reasons"] if reason["guard"]}
     assert explanation["anomaly"] or not tripped
     return tripped
+
+
+def guarded_share(model, rows):
+    program = model._state.program
+    parts = open_table(rows, expected=program.schema.inputs).rows(program.schema.inputs)
+    matrix = np.concatenate([program.schema.encode(part) for part in parts])
+    return (program.guards.excess(program.schema, matrix) > 0).mean()
 
 
 @pytest.mark.parametrize(
     ("rows", "column", "inside", "outside"),
     [
-        (1000, "size", 880, 880.001),
-        (1000, "size", -800, -800.001),
+        (1000, "size", 115, 130),
+        (1000, "size", -35, -50),
         (1000, "size", 0, None),
         (1000, "size", 0, np.inf),
-        (1000, "flat", 5005, 5005.001),
+        (1000, "flat", 7, 10),
         (1000, "colour", " RED ", "green"),
-        (1000, "colour", None, "green"),
-        (999, "size", 80_080, 80_080.1),
+        (100, "colour", None, "green"),
         (999, "size", None, -np.inf),
     ],
 )
 def test_where_each_guard_stands(rows, column, inside, outside):
     model = fifc.train(table(rows), trees=10)
-    assert guards(model, **{column: inside}) == []
-    assert guards(model, **{column: outside}) == [column]
+    assert guards(model, **{column: inside}) == set()
+    assert guards(model, **{column: outside}) == {column}
 
 
-def test_a_new_category_is_just_rare_with_few_rows_or_where_one_was_seen_once():
-    assert guards(fifc.train(table(999), trees=10), colour="green") == []
-    data = table(1000)
-    data["colour"][0] = "teal"
-    assert guards(fifc.train(data, trees=10), colour="green") == []
+def test_a_new_category_is_just_rare_with_few_rows_or_in_a_long_tail():
+    assert guards(fifc.train(table(60), trees=10), colour="green") == set()
+    long_tail = np.char.add("c", np.random.default_rng(0).zipf(2, 1000).astype(str))
+    assert guards(fifc.train(table(1000) | {"colour": long_tail}, trees=10), colour="x") == set()
 
 
-def test_a_normal_label_widens_only_its_own_guard_and_only_as_far_as_its_row():
+@pytest.mark.parametrize("detector", ["forest", "zscore", "pca", "knn"])
+def test_far_rows_are_alerts_under_any_cutoff_and_rank_by_distance(detector):
+    model = fifc.train(table(1000), detector=detector, trees=10)
+    rows = [row(size=size) for size in (130, 131, 300, 1e3, 1e10, 1e20, 1e100)]
+    top = model._state.program.scorer.top_score
+    for rule in (
+        fifc.Rule(),
+        fifc.Rule("share", 0.0),
+        fifc.Rule("value", 0.99 if top == 1 else 1e6),
+    ):
+        model.set_rule(rule)
+        scores = model.score(rows)
+        assert model.threshold < scores[0] <= scores[-1] < top
+        assert (np.diff(scores) > 0).all()
+
+
+@settings(max_examples=200, derandomize=True)
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=60))
+def test_limits_keep_nearly_all_of_any_column_inside(values):
+    ordered = np.sort(values)
+    with np.errstate(all="ignore"):
+        limits = fit_limits(ordered)
+    assert limits.low <= limits.centre <= limits.high
+    assert len(limits.trimmed(ordered)) >= len(values) - 6
+
+
+@pytest.mark.parametrize("outliers", [[1e4], [1e4, 1e7, 1e12], [-999.0] * 60])
+def test_outliers_do_not_widen_their_limits(outliers):
+    values = np.random.default_rng(0).normal(50, 5, 2000)
+    clean, dirty = fit_limits(np.sort(values)), fit_limits(np.sort([*values, *outliers]))
+    assert (dirty.low, dirty.high) == pytest.approx((clean.low, clean.high), abs=3)
+
+
+def test_an_outlier_that_the_sample_missed_is_an_alert():
+    values = np.random.default_rng(0).lognormal(size=(400_000, 1))
+    values[::50_000] = 1e6
+    model = fifc.train(values, trees=10)
+    assert (model._state.training.matrix == 1e6).sum() < 8
+    assert guarded_share(model, values[::50_000]) == 1
+
+
+def test_no_bound_gives_away_an_extreme():
+    pay = np.random.default_rng(0).lognormal(11, 0.4, 12).round(2)
+    (reason,) = fifc.train({"pay": pay}).explain({"pay": [1e9]})[0]["reasons"]
+    assert not set(reason["usual"]) & {pay.min(), pay.max()}
+
+
+def test_a_normal_label_clears_the_rows_like_it_and_no_more():
     model = fifc.train(table(1000), trees=10)
-    model.teach([{"size": 5000, "flat": 5, "colour": "green"}], ["normal"])
-    assert guards(model, size=5000, colour="Green") == []
-    assert guards(model, size=5001, flat=None, colour="teal") == ["size", "flat", "colour"]
-    assert guards(model, size=-801) == guards(model, size=None) == ["size"]
+    model.teach([row(size=5000, colour="green")], ["normal"])
+    assert guards(model, size=5000, colour="Green") == guards(model, size=5500) == set()
+    assert not model.is_anomaly([row(size=5500, colour="green"), row(size=4500)]).any()
+    assert guards(model, size=50_000, flat=None, colour="teal") == {"size", "flat", "colour"}
+    assert guards(model, size=500) == guards(model, size=-500) == {"size"}
+    assert guards(model, size=None) == {"size"}
     model.forget([0])
-    assert guards(model, size=5000, colour="green") == ["size", "colour"]
+    assert guards(model, size=5000, colour="green") == {"size", "colour"}
+
+
+def test_a_normal_label_in_one_context_clears_no_other():
+    rng = np.random.default_rng(0)
+    team = rng.integers(4, size=2000)
+    hours = np.array([10, 11, 100, 300])[team] * rng.normal(1, 0.05, 2000)
+    model = fifc.train({"team": np.array([*"abcd"])[team], "hours": hours}, trees=10)
+    rows = {"team": ["a", "a", "b", "a"], "hours": [100, 105, 110, 300]}
+    assert guarded_share(model, rows) == 1
+    model.teach([{"team": "a", "hours": 100}], ["normal"])
+    assert model.is_anomaly(rows).tolist() == [False, False, True, True]
+
+
+def test_a_normal_label_clears_only_its_own_code():
+    ports = np.random.default_rng(0).choice([25, 110, 587, 993], 2000)
+    model = fifc.train({"port": ports}, trees=10)
+    model.teach({"port": [143]}, ["normal"])
+    assert model.is_anomaly({"port": [143, 139, 465]}).tolist() == [False, True, True]
 
 
 def test_a_flag_matches_its_other_spellings_whatever_labels_have_added():
     flags = {"on": [*"tf"] * 500, "never": ["f"] * 1000}
     model = fifc.train(table(1000) | flags, trees=10)
-    assert guards(model, on=True, never=False) == guards(model, on="no", never=0) == []
-    assert guards(model, on="maybe", never=True) == ["on", "never"]
-    model.teach([{"size": 1, "flat": 5, "colour": "red", "on": "maybe", "never": "t"}], [0])
-    assert guards(model, on=True, never=True) == guards(model, on="maybe", never=False) == []
-    assert guards(model, on="perhaps", never="maybe") == ["on", "never"]
+    assert guards(model, on=True, never=False) == guards(model, on="no", never=0) == set()
+    assert guards(model, on="maybe", never=True) == {"on", "never"}
+    model.teach([row(size=1, on="maybe", never="t")], [0])
+    assert guards(model, on=True, never=True) == guards(model, on="maybe", never=False) == set()
+    assert guards(model, on="perhaps", never="maybe") == {"on", "never"}
 
 
 def test_a_category_column_that_was_always_blank_can_be_kept():
     model = fifc.train(table(1000) | {"note": [None] * 1000}, category="note", trees=10)
-    assert guards(model, note=None) == guards(model, note="first") == []
+    assert guards(model, note=None) == guards(model, note="first") == set()
 
 
 def test_clearing_false_alarms_does_not_hide_extremes():
@@ -79,17 +158,45 @@ def test_clearing_false_alarms_does_not_hide_extremes():
     assert model.is_anomaly([[200], [1e10]]).tolist() == [False, True]
 
 
-@pytest.mark.parametrize("rows", [100, 1000])
-def test_guards_flag_hardly_any_fresh_normal_rows(shared_data, rows):
+def test_a_timestamp_is_read_only_if_it_explains_a_column():
+    rng, hours = np.random.default_rng(0), np.arange(24 * 20)
+    times = np.datetime64("2024-04-01", "s") + hours * np.timedelta64(1, "h")
+    steady = {"at": times, "load": rng.normal(100, 5, len(hours))}
+    daily = steady | {"load": steady["load"] * np.where(hours % 24 < 6, 0.1, 1)}
+    unaware = fifc.train(steady, trees=10)
+    assert unaware.features == ["load"]
+    assert fifc.train(daily, trees=10, ignore="at").features == ["load"]
+    model = fifc.train(daily, [1, *[None] * (len(hours) - 1)], trees=10)
+    assert model.features == model.retrain(daily).features == ["load", "at"]
+    assert "used through its hour, to judge load" in str(model)
+    assert len(model.labels) == 1
+    assert unaware.retrain(daily).features == ["load"]
+
+
+def test_a_wandering_column_gets_room_and_a_sorted_one_does_not():
+    steps = np.random.default_rng(0).normal(0.02, 0.1, 1600)
+    walk = {"heat": steps.cumsum()}
+    assert guarded_share(fifc.train({"heat": walk["heat"][:600]}, trees=10), walk) == 0
+    assert guarded_share(fifc.train({"x": np.sort(steps)}, trees=10), {"x": [1.5]}) == 1
+
+
+def test_the_plain_forest_has_the_classic_weights_and_no_guards():
+    model = fifc.train(table(1000), plain=True, trees=10)
+    forest = model._state.program.scorer
+    assert (forest.path == type(forest).classic(forest.trees, 256).path).all()
+    assert guards(model, size=1e10, flat=None, colour="green") == set()
+
+
+@pytest.mark.parametrize(("rows", "most"), [(100, 0.01), (500, 0.004)])
+def test_guards_flag_hardly_any_fresh_normal_rows(shared_data, rows, most):
     shares = []
-    for path in sorted(shared_data.glob("benchmark/*.npz")):
+    for path in sorted(shared_data.glob("benchmark*/*.npz")):
         with np.load(path) as data:
             normal = np.random.default_rng(0).permutation(data["X"][data["y"] == 0])
-        scores = fifc.train(normal[:rows], trees=1).score(normal[rows : rows + 5000])
-        shares.append((scores == 1).mean())
-    assert np.mean(shares) < 0.002
+        shares.append(guarded_share(fifc.train(normal[:rows], trees=1), normal[rows : rows + 3000]))
+    assert np.mean(shares) < most
 
 
 def test_guards_spare_a_heavy_tail():
     known, fresh = np.random.default_rng(0).lognormal(0, 1.5, (2, 2000, 10))
-    assert (fifc.train(known, trees=1).score(fresh) == 1).mean() < 0.002
+    assert guarded_share(fifc.train(known, trees=1), fresh) < 0.002

@@ -116,3 +116,11 @@ def test_a_derived_hour_finds_the_one_login_at_night():
     model = fifc.train(data, derive=["hour = hour(when)"])
     assert model.score(data).argmax() == 7
     assert model.explain(data)[7]["reasons"][0]["value"] == 3
+
+
+def test_the_hour_of_a_plain_number_is_refused_unless_it_is_said_to_be_a_number():
+    table = {"rpm": np.random.default_rng(0).normal(1_500, 90, 50)}
+    with pytest.raises(fifc.FifcError, match="'rpm' holds plain numbers"):
+        fifc.train(table, derive="h = hour(rpm)")
+    model = fifc.train(table, derive="h = hour(rpm)", number="rpm", trees=2)
+    assert [each.name for each in model._state.program.schema.own_columns] == ["rpm", "h"]

@@ -24,6 +24,8 @@ def _gaussian(rows: Floats, training: Training) -> Layers:
     return replace(Layers.plain(inputs, "squares"), freedom=varying(inputs.scaled(rows)))
 
 
-ZSCORE = Detector(without_anomalies(_zscore))
-MAD = Detector(without_anomalies(_mad))
-GAUSSIAN = Detector(without_anomalies(_gaussian), chi_square=chi_square.threshold)
+ZSCORE = Detector(without_anomalies(_zscore, flatters_its_rows=True))
+MAD = Detector(without_anomalies(_mad, flatters_its_rows=True))
+GAUSSIAN = Detector(
+    without_anomalies(_gaussian, flatters_its_rows=True), chi_square=chi_square.threshold
+)

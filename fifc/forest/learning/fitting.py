@@ -30,10 +30,11 @@ class PairObjective:
     leaves: Ints
     pairs: Pairs
     unit: float
+    offsets: Floats | float = 0.0  # what other trees add to each row's path weight
 
     def loss(self, weights: Floats) -> tuple[float, Floats]:
         """The pair loss under these node `weights`, and its gradient."""
-        y = self.trees.sum_down(weights)[self.leaves].sum(axis=1)
+        y = self.trees.sum_down(weights)[self.leaves].sum(axis=1) + self.offsets
         value, by_row = self.pairs.loss(y / self.unit)
         return value, self.trees.sum_up(into_leaves(self.leaves, by_row / self.unit, len(weights)))
 

@@ -14,6 +14,7 @@ from fifc.forest.learning.guided import grow_guided
 from fifc.forest.learning.likeness import like_anomalies
 from fifc.forest.learning.network import Evaluator
 from fifc.forest.learning.pairs import Pairs
+from fifc.forest.learning.vouching import vouching_trees
 from fifc.forest.trees import Trees, join
 from fifc.scoring.detector import Fit, LabelledData
 
@@ -47,7 +48,11 @@ def teach(cache: LearnerCache, labelled: LabelledData) -> Fit:
     weights = cache.plain.weights + change
     # Surprise is a guess at what anomalies look like, so it gives way to examples of them.
     weights[~cache.is_random] /= 1 + anomalies
-    weights = fitting.correct(cache, objective, weights)
+    vouching = vouching_trees(cache, labelled, 1 / (1 + anomalies))
+    offsets = sum((each[walk.leaves(tree, paired)[:, 0]] for tree, each in vouching), np.zeros(1))
+    weights = fitting.correct(cache, replace(objective, offsets=offsets), weights)
+    trees = join([trees, *(tree for tree, _ in vouching)])
+    weights = np.concatenate([weights, *(each for _, each in vouching)])
 
     alike = np.zeros(len(cache.training.matrix), bool)
     if anomalies:

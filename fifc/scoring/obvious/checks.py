@@ -7,6 +7,7 @@ from fifc.arrays import Floats
 from fifc.scoring.obvious.groups import spread_of
 from fifc.scoring.obvious.residuals import tightest
 from fifc.scoring.obvious.tails import Limits, fit_limits, rounded_limits, sorted_finite
+from fifc.scoring.obvious.wandering import wanders, with_room_to_wander
 from fifc.scoring.rarity import with_tails
 from fifc.scoring.rounding import round_down, round_up
 from fifc.table.expressions.evaluation import evaluate
@@ -31,7 +32,7 @@ class Check:
 def residual_check(
     checked: str, residual: Expression, values: Mapping[str, Floats]
 ) -> Check | None:
-    ordered = sorted_finite(evaluate(residual, values))
+    ordered = sorted_finite(cells := evaluate(residual, values))
     if not len(ordered):
         return None
     column = Column("", expression=residual, checks=checked)
@@ -42,7 +43,11 @@ def residual_check(
     offsets = limits.trimmed(ordered) - ordered[len(ordered) // 2]
     is_tidy = spread_of(offsets, 0.998) <= _LOOSEST * max(spread_of(offsets), least)
     is_tidy &= len(ordered) - len(offsets) <= max(2, len(ordered) // 40)
-    return Check(with_tails(column, ordered), limits, is_tidy)
+    return Check(
+        with_tails(column, ordered),
+        with_room_to_wander(limits, cells),
+        is_tidy and not wanders(cells),
+    )
 
 
 def residual_limits(residual: Column, ordered: Floats) -> Limits:

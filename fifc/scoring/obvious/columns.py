@@ -8,6 +8,7 @@ import numpy as np
 from fifc.arrays import Floats
 from fifc.scoring.obvious.checks import residual_limits
 from fifc.scoring.obvious.tails import Limits, fit_limits, is_steady
+from fifc.scoring.obvious.wandering import with_room_to_wander
 from fifc.scoring.rounding import round_down, round_up
 from fifc.table.schema import Column, Schema
 
@@ -19,8 +20,10 @@ _YEAR = 4e7  # seconds, and a little more
 _LARGEST = sys.float_info.max
 
 
-def column_limits(schema: Schema, ordered: Mapping[str, Floats]) -> dict[str, Limits]:
-    """The limits by name, in the schema's order, from each column's sorted, finite values."""
+def column_limits(
+    schema: Schema, values: Mapping[str, Floats], ordered: Mapping[str, Floats]
+) -> dict[str, Limits]:
+    """The limits by name, in the schema's order, from each column's values, also sorted."""
     numbers = [each.name for each in schema.columns if each.kind == "number"]
     steady = max(sum(is_steady(ordered[name]) for name in numbers), 1)
     categories, rows = [c for c in schema.columns if c.kind == "category"], schema.training_rows
@@ -32,7 +35,8 @@ def column_limits(schema: Schema, ordered: Mapping[str, Floats]) -> dict[str, Li
         if column.checks:
             return residual_limits(column, ordered[column.name])
         if column.kind == "number":
-            return fit_limits(ordered[column.name], len(numbers), steady)
+            found = fit_limits(ordered[column.name], len(numbers), steady)
+            return with_room_to_wander(found, values[column.name])
         if column.kind == "category" and rows >= min(ENOUGH_ROWS, 100 * len(categories)):
             return _category_limits(column, most_rare, rows)
         return _time_limits(column) if column.kind == "time" else Limits()

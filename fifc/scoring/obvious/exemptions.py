@@ -7,6 +7,7 @@ import numpy as np
 from fifc.arrays import Floats
 from fifc.scoring.guards import Exemption, Guards
 from fifc.scoring.obvious.empty import MOST_CODES
+from fifc.scoring.program import Allowance
 from fifc.scoring.rounding import round_down, round_up
 from fifc.table.expressions.tree import Expression, all_of, column
 from fifc.table.rows import Rows
@@ -43,23 +44,27 @@ def _with_categories(categories: Column, normal: Rows) -> Column:
     )
 
 
-def exempting(guards: Guards, schema: Schema, normal: Floats, sample: Floats) -> Guards:
-    """The guards, such that none of the `normal` rows trips one. Both matrices are encoded."""
+def exempting(
+    guards: Guards, schema: Schema, normal: Floats, sample: Floats
+) -> tuple[Guards, list[Allowance]]:
+    """The guards, such that none of the `normal` rows trips one, and what they now allow."""
     guards = replace(guards, no_blank=guards.no_blank & ~np.isnan(normal).any(axis=0))
-    outside, exemptions = guards.outside(normal), []
+    outside, allowed = guards.outside(normal), list[tuple[int, Allowance]]()
     low, high = guards.low.copy(), guards.high.copy()
     for index in np.flatnonzero(outside.any(axis=0)).tolist():
-        boxes: list[Box] = []
-        rows = normal[outside[:, index]]
+        rows, found = normal[outside[:, index]], list[Allowance]()
         # In the order of their values, so that the order of labelling makes no difference.
-        for row in rows[np.lexsort(rows.T)]:
-            if len(boxes) <= _MOST_EXEMPTIONS and not any(_holds(box, row) for box in boxes):
-                boxes.append(_box_around(row, index, guards, schema, sample))
-        if len(boxes) > _MOST_EXEMPTIONS:
+        rows = rows[np.lexsort(rows.T)]
+        while len(rows) and len(found) <= _MOST_EXEMPTIONS:
+            found.append(Allowance(rows[0], _box_around(rows[0], index, guards, schema, sample)))
+            rows = rows[1:][~found[-1].holds(rows[1:])]
+        if len(found) > _MOST_EXEMPTIONS:
             low[index], high[index] = -np.inf, np.inf
         else:
-            exemptions += [Exemption(index, _condition(box, schema)) for box in boxes]
-    return replace(guards, low=low, high=high, exemptions=tuple(exemptions))
+            allowed += [(index, each) for each in found]
+    exemptions = tuple(Exemption(index, _condition(each.box, schema)) for index, each in allowed)
+    guards = replace(guards, low=low, high=high, exemptions=exemptions)
+    return guards, [each for _, each in allowed]
 
 
 def _box_around(row: Floats, index: int, guards: Guards, schema: Schema, sample: Floats) -> Box:
@@ -83,10 +88,6 @@ def _box_around(row: Floats, index: int, guards: Guards, schema: Schema, sample:
             width = max(width, min(abs(value) / 3, 4 * width))
         box[k] = round_down(value - width, width / 4), round_up(value + width, width / 4)
     return {k: ends for k, ends in box.items() if not schema.columns[k].marks_empty_cells}
-
-
-def _holds(box: Box, row: Floats) -> bool:
-    return all(low <= row[k] <= high for k, (low, high) in box.items())
 
 
 def _condition(box: Box, schema: Schema) -> Expression:

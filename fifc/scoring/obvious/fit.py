@@ -29,7 +29,7 @@ def with_guards(training: Training, times: Sequence[tuple[Column, Floats]] = ())
     values = schema.values(training.sample) | {each.name: cells for each, cells in times}
     ordered = {each.name: sorted_finite(values[each.name]) for each in schema.columns}
     with np.errstate(all="ignore"):
-        limits = column_limits(schema, ordered) | _given_limits(training)
+        limits = column_limits(schema, values, ordered) | _given_limits(training)
         columns = [with_tails(each, ordered[each.name]) for each in schema.columns]
         for name, each in limits.items():
             values[name] = each.inside(values[name])

@@ -13,6 +13,7 @@ from fifc.scoring.obvious.groups import Groups
 from fifc.scoring.obvious.residuals import Context, Regression, Shape
 from fifc.scoring.obvious.tails import Limits, is_steady
 from fifc.scoring.obvious.variables import SCREEN_ROWS, Variable, find_partners
+from fifc.scoring.obvious.wandering import wanders
 from fifc.table.schema import Column
 
 # Each computed column costs time in every scorer, so only the best few are kept.
@@ -103,7 +104,9 @@ class Search:
         # Among many columns and few rows, some seem to fit by chance.
         rows = min(len(self._order), SCREEN_ROWS)
         chance = len(shape.contexts) * 2 * math.log(len(self._variables)) / rows
-        return _Relation(target, candidates, shape, gain - chance)
+        relation = _Relation(target, candidates, shape, gain - chance)
+        # A few rows show little of where a relation among numbers breaks, unless it is very tight.
+        return relation if relation.is_named else replace(relation, gain=relation.gain - 60 / rows)
 
     def _regression(self, target: Variable, candidates: list[Variable], least: int) -> Regression:
         rows = self._order[: max(least, *(20 * len(each.groups) for each in candidates))]
@@ -156,7 +159,12 @@ class Search:
             and not any({one, other} <= each.members for each in self._kept)
         }
         strongest = sorted(shares, key=shares.__getitem__, reverse=True)[:_MOST_PAIRS]
-        return [pair for pair in strongest if pair[1].column.kind != "time"]
+        return [
+            pair
+            for pair in strongest
+            if pair[1].column.kind != "time"
+            and not any(each.is_number and wanders(each.values) for each in pair)
+        ]
 
 
 def _unseen_pairs(one: Variable, other: Variable) -> empty.EmptyCells | None:

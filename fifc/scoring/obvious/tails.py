@@ -12,7 +12,7 @@ from fifc.scoring.rounding import round_down, round_up
 # A limit is this many times as far out as the farthest ordinary value. Heavy tails get the most.
 LEAST_FACTOR, MOST_FACTOR = 2.0, 30.0
 TAIL_WEIGHT = 3.0
-CAUTION = 10
+CAUTION = 20
 _TAIL_VALUES = 10
 # At most this share of a column can be outliers. More than that are a part of the column.
 _MOST_OUTLIERS = 0.05
@@ -72,9 +72,9 @@ def fit_limits(
     caution = 1 + math.log1p(CAUTION * min(columns, 30) / count)
     if is_steady(ordered):
         body = least_reach or max(abs(centre) / 4, 1.5 if step == 1 else step) or 1.0
-        departures = min(max(5, count // 200), count // 25) // steady_columns
+        departures = min(max(5, count // 200), 1 + count // 60) // steady_columns
         if count < 25 * steady_columns**1.5:
-            body = 500 * max(abs(centre), 1)
+            body = min(500 * max(abs(centre), 1), _LARGEST)
         reach = max(
             _reach(side, body, _most_outliers(count, len(side), departures), count, caution)
             for side in (below, above)

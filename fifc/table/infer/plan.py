@@ -96,6 +96,9 @@ def make_plan(sample: Batch, overrides: ColumnOverrides) -> Plan:
         for name, cells in sample.cells.items()
         if name not in overrides.left_out or name in overrides.operands
     }
+    for name in overrides.operands - overrides.earlier.keys() - table.kinds.keys():
+        if guesses[name].column.kind == "time":
+            _refuse_plain_number(name, sample)
     reasons = {
         name: roles.why_not(guesses[name], head, sample.positions)
         for name, head in zip(table.names, table.header, strict=True)
@@ -124,6 +127,16 @@ def make_plan(sample: Batch, overrides: ColumnOverrides) -> Plan:
         overrides.derived,
         {name: left_out[name] for name in table.names if name in left_out and name not in operands},
         unclear_marks(chosen, table.reading),
+    )
+
+
+def _refuse_plain_number(name: str, sample: Batch) -> None:
+    """A formula's hour() or weekday() makes its column a time, which takes it from the features."""
+    found = guess(name, sample.cells[name], sample.table.reading, None)
+    require(
+        found.column.kind != "number" or roles.may_be_seconds(found, name),
+        f"hour() and weekday() need a time, and column {name!r} holds plain numbers. "
+        f"If those do count seconds, give --number {name!r}",
     )
 
 

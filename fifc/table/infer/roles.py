@@ -46,6 +46,13 @@ def why_not(found: Guess, heading: str, positions: Ints) -> str | None:
     return _why_not_words(found.values, name)
 
 
+def may_be_seconds(found: Guess, heading: str) -> bool:
+    """Whether numbers are named like a time, or are as large as the seconds since 1970 are."""
+    words = names.words_of(heading)
+    is_named = names.TIME.search(words) or re.search(r"\bsec(?:ond)?s?\b", words)
+    return bool(is_named or not (np.asarray(found.values) < _YEAR_2000 / 4).any())
+
+
 def _why_not_words(texts: Texts, name: str) -> str | None:
     values, filled = set(map(normalise, texts.values)), int((texts.codes >= 0).sum())
     has_normal = bool(values & {"normal", "normal.", "benign"})
