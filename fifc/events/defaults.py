@@ -39,8 +39,7 @@ def of_requests(has: Sequence[str], by: Sequence[str]) -> list[Aggregate]:
 
 
 def of_columns(columns: Sequence[Column]) -> Iterator[Aggregate]:
-    """The columns for any other table of events."""
-    yield Aggregate("events", "count")
+    """What a row says about any other columns of its events."""
     for name in (column.name for column in columns if column.kind == "number"):
         yield from (Aggregate(f"{name}_{each}", each, name) for each in ("mean", "max", "min"))
     texts = [column.name for column in columns if column.kind != "number"]

@@ -1,6 +1,6 @@
 """Make a recipe from the user's options and the first events."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,110 +10,40 @@ from fifc.errors import FifcError, require
 from fifc.events import defaults
 from fifc.events.aggregates import FUNCTIONS
 from fifc.events.calls import split_history
-from fifc.events.logs.formats import match_names
 from fifc.events.logs.requests import columns_of
 from fifc.events.reading import read_events
 from fifc.events.recipe import WINDOW, Aggregate, Recipe, Step, read_duration
+from fifc.events.sample import find_keys, find_time, plan_columns, read_as, thinned
 from fifc.events.series import Smoothing
 from fifc.events.windows import summed_at_once
 from fifc.options import Options
 from fifc.table.infer import roles
-from fifc.table.infer.kinds import guess, settle_marks
-from fifc.table.infer.plan import Plan, make_plan, read_overrides
 from fifc.table.parse.cells import as_strings
-from fifc.table.parse.values import read_floats
-from fifc.table.schema import Column, Kind, Schema
-from fifc.table.table import Batch, Table, join
+from fifc.table.schema import Column
+from fifc.table.table import Batch, Table
+from fifc.wording import shortened
 
-SAMPLE_EVENTS = 100_000
-# This many of them settle what each column holds.
-_GUESSED_FROM = 5_000
 # A key with more values than this is an id, which must not become a feature unasked.
 _FEW_KEYS = 50
-_DAY = 86_400
 KEY, TIME = "the key of the events", "the time of the events"
 
 
-def first_events(table: Table) -> Batch:
-    """Without the lines that could not be split into cells."""
-    batches: list[Batch] = []
-    for batch in table.batches():
-        batches.append(batch)
-        if sum(map(len, batches)) >= SAMPLE_EVENTS:
-            break
-    require(batches, f"{table.title} has no rows")
-    batch = join(batches)
-    flawed = batch.flawed()
-    whole = np.setdiff1d(np.arange(min(len(batch), SAMPLE_EVENTS)), list(flawed))
-    require(len(whole), f"{batch.where(0)}: {flawed.get(0)}")
-    return batch.take(whole)
-
-
-def find_keys(table: Table, names: Iterable[str]) -> tuple[str, ...]:
-    """A key may be given by what it is, so that `client` finds Zeek's id.orig_h."""
-    fields = match_names(table.names, {}, table.title)
-    return tuple(table.find(n if table.matches(n) else fields.get(n, n)) for n in names)
-
-
-def find_time(sample: Batch, given: str | None) -> tuple[Column, ...]:
-    """The column of times, or a date and a time of day. A table may have neither."""
-    table, fields = sample.table, match_names(sample.table.names, {}, sample.table.title)
-    usual = [fields[field] for field in ("time", "date") if field in fields]
-    left_out = _plan(sample, Options()).left_out
-    stamps = [name for name, why in left_out.items() if why == roles.TIMESTAMP]
-    # A column called time that is not left out may well hold durations.
-    named = [name for name in usual if name in left_out or _rises(sample, name)]
-    names = list(dict.fromkeys([*([table.find(given)] if given else []), *named, *stamps]))
-    times = _read_as(sample, dict.fromkeys(names[:1], "time"))
-    for other in _read_as(sample, dict.fromkeys(set(names[1:]) & set(stamps), "time")):
-        if len(times) == 1 and {_part_of_time(sample, each) for each in (*times, other)} == {1, 2}:
-            times += (other,)
-    return times
-
-
-def _rises(sample: Batch, name: str) -> bool:
-    numbers = read_floats(_few(sample).cells[name], Column(name, "time"))[0]
-    return bool(np.mean(numbers[1:] >= numbers[:-1]) > 0.8) if len(numbers) > 1 else True
-
-
-def _part_of_time(sample: Batch, column: Column) -> int:
-    """1 for dates, 2 for times of day, and 0 for whole times."""
-    seconds = read_floats(_few(sample).cells[column.name], column)[0]
-    seconds = seconds[~np.isnan(seconds)]
-    return 2 if (abs(seconds) < _DAY).all() else int((seconds % _DAY == 0).all())
-
-
-def _few(sample: Batch) -> Batch:
-    return sample.take(np.arange(0, len(sample), -(-len(sample) // _GUESSED_FROM)))
-
-
-def _plan(sample: Batch, options: Options, earlier: Sequence[Column] = ()) -> Plan:
-    """What training would make of the events' own columns."""
-    table = sample.table
-    lists = ("ignore", "keep", "number", "category")
-    own = {each: [*filter(table.matches, getattr(options, each))] for each in lists}
-    label = options.label if table.matches(options.label or "") else None
-    plain = Options(label=label).updated(own)
-    overrides = read_overrides(table, plain, Schema(tuple(earlier)) if earlier else None)
-    return make_plan(_few(sample), overrides)
-
-
-def _read_as(sample: Batch, kinds: dict[str, Kind]) -> tuple[Column, ...]:
-    """The columns in the table's order, with the spellings that the sample shows."""
-    few, reading = _few(sample), sample.table.reading
-    names = [name for name in sample.table.names if name in kinds]
-    guesses = [guess(name, few.cells[name], reading, kinds[name]) for name in names]
-    return tuple(settle_marks(guesses, reading, final=True))
-
-
 def _step(
-    sample: Batch, aggregates: Sequence[Aggregate], time: Sequence[Column], by: Sequence[str] = ()
+    sample: Batch, aggregates: Sequence[Aggregate], time: Sequence[Column], recipe: Recipe
 ) -> Step:
-    keys = [*by, *(name for each in aggregates for name in each.by)]
+    """Keys and the fields of a request are text, in which letter case counts."""
+    keys = [*recipe.by, *(name for each in aggregates for name in each.by)]
     reads = [(each.column, FUNCTIONS[each.function].reads) for each in aggregates]
-    texts = _read_as(sample, dict.fromkeys([*keys, *(n for n, r in reads if r == "text")], "text"))
-    numbers = _read_as(sample, {name: "number" for name, read in reads if read == "number"})
-    texts = tuple(replace(each, blank_words=(*each.blank_words, "-", "?")) for each in texts)
+    texts = read_as(sample, dict.fromkeys([*keys, *(n for n, r in reads if r == "text")], "text"))
+    numbers = read_as(sample, {name: "number" for name, read in reads if read == "number"})
+    texts = tuple(
+        Column(
+            each.name,
+            "text" if each.name in keys or recipe.requests else "category",
+            blank_words=(*each.blank_words, "-", "?"),
+        )
+        for each in texts
+    )
     return Step(tuple(aggregates), (*texts, *numbers), tuple(time))
 
 
@@ -133,11 +63,15 @@ def plan_summary(sample: Batch, fields: dict[str, str], options: Options) -> tup
         )
         # An access log names a domain only now and then, so that makes no column of its own.
         has = [name for name in columns_of(fields) if name != "domain" or name in fields]
-        aggregates = defaults.of_requests(has, by)
+        kept = {table.find(name) for name in options.keep if table.matches(name)}
+        others = (
+            _summed_columns(sample, options, {*table.names} - kept | {*has, *by}) if kept else []
+        )
+        aggregates = [*defaults.of_requests(has, by), *defaults.of_columns(others)]
     else:
         times = time or find_time(sample, options.time)
         columns = _summed_columns(sample, options, {*by, *(each.name for each in times)})
-        aggregates = list(defaults.of_columns(columns))
+        aggregates = [Aggregate("events", "count"), *defaults.of_columns(columns)]
     return _with_windows(Recipe(fields, by, window), sample, aggregates, time, options)
 
 
@@ -167,6 +101,16 @@ def plan_windows(
     return replace(recipe, windows=step, context=recipe.context | repeated), step
 
 
+def passed_over(table: Table, recipe: Recipe, step: Step, options: Options) -> list[str]:
+    """A note on the columns of the events that the rows say nothing about, if there are any."""
+    used = [each.name for each in step.inputs] + columns_of(recipe.requests)
+    used += [
+        name for each in (*options.ignore, options.label or "") for name in table.matches(each)
+    ]
+    names = ", ".join(repr(name) for name in table.names if name not in used)
+    return [f"Did not sum up {shortened(names, 300)}; --keep uses one anyway."] if names else []
+
+
 def _with_windows(
     recipe: Recipe,
     sample: Batch,
@@ -177,7 +121,7 @@ def _with_windows(
     ignored = {name for each in options.ignore for name in sample.table.matches(each)}
     aggregates = [each for each in aggregates if each.column not in ignored]
     typical = [each for each in aggregates if each.function == "typical"]
-    step = _step(sample, [*(a for a in aggregates if a not in typical), *typical], time, recipe.by)
+    step = _step(sample, [*(a for a in aggregates if a not in typical), *typical], time, recipe)
     context = dict.fromkeys(recipe.by, KEY) | ({WINDOW: TIME} if recipe.window else {})
     context |= {each.name: "shown as context" for each in typical}
     return replace(recipe, windows=step, context=context), step
@@ -185,12 +129,14 @@ def _with_windows(
 
 def _summed_columns(sample: Batch, options: Options, taken: set[str]) -> list[Column]:
     """The features, and the ids and texts that repeat, such as the hosts that a client calls."""
-    plan = _plan(sample, options)
+    plan = plan_columns(sample, options)
     ids = [name for name, why in plan.left_out.items() if why in (roles.ID, "free text")]
     repeating = [
         name for name in ids if 2 * as_strings(sample.cells[name]).n_unique() < len(sample)
     ]
     columns = [*plan.read, *(Column(name, "text") for name in repeating)]
+    written = thinned(sample).text(each.name for each in columns)
+    taken = taken | {name for name, texts in written.items() if not texts.values}
     return [each for each in columns if each.name not in taken and each.kind != "time"]
 
 
@@ -223,7 +169,7 @@ def plan_history(
         if as_strings(sample.cells[key]).n_unique() > _FEW_KEYS:
             context[key] = KEY
     context |= {each.name: "a part of a formula" for each in aggregates if each.name == each.call}
-    step = _step(sample, aggregates, time)
+    step = _step(sample, aggregates, time, recipe)
     recipe = replace(
         recipe, history=step, context=context | recipe.context, limits=smoothing.limits
     )
@@ -235,7 +181,7 @@ def _readings(
 ) -> dict[str, Floats]:
     """The values of each number that would be a feature, one key's after another's."""
     before = earlier.history.columns if earlier.history and earlier.limits else ()
-    plan = _plan(sample, options, [each for each in before if each.kind == "number"])
+    plan = plan_columns(sample, options, [each for each in before if each.kind == "number"])
     columns = [each for each in plan.read if each.kind == "number" and each.name not in by]
     keys = [as_strings(sample.cells[name]).hash().to_numpy() for name in by]
     order = np.lexsort([np.arange(len(sample)), *keys])

@@ -55,8 +55,10 @@ def read_events(
 
 
 def _read_text(batch: Batch, column: Column) -> pl.Series:
-    """Keys keep their letter case, in which ids may differ."""
+    """A category is one value in any letter case and Unicode form. Other text is only trimmed."""
     texts = as_strings(batch.cells[batch.table.find(column.name)]).str.strip_chars(PADDING)
+    if column.kind == "category":
+        texts = texts.str.normalize("NFKC").str.to_lowercase()
     blanks = overridden(column, batch.table.reading).blank_words
     is_blank = texts.str.to_lowercase().is_in(["", *blanks]) if blanks else texts == ""
     return texts.set(is_blank.fill_null(False), None) if is_blank.any() else texts

@@ -114,16 +114,14 @@ def training_rows(
     from fifc.events import planning
     from fifc.events.history import with_history
     from fifc.events.logs.requests import as_requests, open_events
+    from fifc.events.sample import first_events
     from fifc.events.windows import LabelColumn, summed_up
 
     events = open_events(data, options.reading, earlier.inputs(expected))
     is_log = bool(events.format or (sums_up and events.are_requests))
     table = as_requests(events) if is_log else events.table
-    recipe, formulas, names = (
-        Recipe(events.fields if is_log else {}),
-        [*options.derive],
-        table.names,
-    )
+    recipe, formulas = Recipe(events.fields if is_log else {}), list(options.derive)
+    names = table.names
     if is_log:
         table.notes.append(events.describe())
     if sums_up:
@@ -131,13 +129,13 @@ def training_rows(
             not (earlier.windows and _has(table, earlier.windows.names)),
             f"{table.title} is summed up already; train on the raw events, or use --fresh",
         )
-        sample = planning.first_events(table)
+        sample = first_events(table)
         recipe, step = planning.plan_windows(sample, recipe.requests, options, earlier)
-        table = summed_up(
-            [table], recipe, step, LabelColumn.of(table, options.label, options.anomaly)
-        )
+        table.notes.extend(planning.passed_over(table, recipe, step, options))
+        label = LabelColumn.of(table, options.label, options.anomaly)
+        table = summed_up([table], recipe, step, label)
     if looks_back:
-        sample = planning.first_events(replace(table, context=tuple(recipe.context)))
+        sample = first_events(replace(table, context=tuple(recipe.context)))
         recipe, step, formulas = planning.plan_history(recipe, sample, options, earlier)
         table = with_history(table, step)
     return TrainingRows(table, recipe, tuple(formulas), names)

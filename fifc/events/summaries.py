@@ -10,6 +10,7 @@ from fifc.events import planning
 from fifc.events.logs.requests import Events, as_requests, columns_of, open_events
 from fifc.events.reading import key_slots, read_events
 from fifc.events.recipe import WINDOW, Recipe
+from fifc.events.sample import first_events
 from fifc.events.windows import summed_up, window_of
 from fifc.options import Options, Reading
 from fifc.table.schema import Column
@@ -35,7 +36,7 @@ def features(logs: Sequence[Events], options: Options) -> Table:
             f"{table.title} and {first.table.title} do not have the same fields",
         )
         table.notes.extend([log.describe()] if is_log else [])
-    sample = planning.first_events(tables[0])
+    sample = first_events(tables[0])
     recipe, step = planning.plan_summary(sample, first.fields if is_log else {}, options)
     return summed_up(tables, recipe, step, wait=True)
 

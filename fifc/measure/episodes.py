@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fifc.arrays import Floats
-from fifc.events.planning import find_time
 from fifc.events.reading import read_events
 from fifc.events.recipe import Step
+from fifc.events.sample import find_time
 from fifc.events.series import SMOOTHING_ROWS
 from fifc.model.state import State
 from fifc.scoring.phrases import describe

@@ -85,13 +85,14 @@ def _with_events(frame: DataFrame, step: Step, needed: tuple[str, ...] = ()) -> 
         blanks = (f"{blank!r}D" for blank in each.blank_numbers)
         columns[slot(each.name, text=False)] = reduce("NULLIF({}, {})".format, blanks, value)
     for each in texts:
-        cell, blanks = written[each.name], map(SPARK.string, ["", *each.blank_words])
+        cell, words = written[each.name], map(SPARK.string, ["", *each.blank_words])
         # The library spells a float that is whole without its point.
         whole = f"TYPEOF({cell}) IN ('double', 'float') AND {cell} = TRY_CAST({cell} AS BIGINT)"
         text = f"IF({whole}, STRING(TRY_CAST({cell} AS BIGINT)), STRING({cell}))"
         text = f"BTRIM({text}, {SPARK.string(PADDING)})"
+        text = f"LOWER({text})" if each.kind == "category" else text
         columns[slot(each.name, text=True)] = (
-            f"IF(LOWER({text}) IN ({', '.join(blanks)}), NULL, {text})"
+            f"IF(LOWER({text}) IN ({', '.join(words)}), NULL, {text})"
         )
     first, last = constants.FIRST_SECOND, constants.LAST_SECOND
     faults = [

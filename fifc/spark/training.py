@@ -11,8 +11,8 @@ from pyspark.sql import functions as sql
 
 from fifc import limits
 from fifc.errors import FifcWarning, require
-from fifc.events.planning import SAMPLE_EVENTS
 from fifc.events.recipe import Recipe
+from fifc.events.sample import SAMPLE_EVENTS
 from fifc.events.windows import LabelColumn
 from fifc.model.api import Model
 from fifc.model.editor import Editor

@@ -119,6 +119,19 @@ def test_values_and_ignored_columns_stay_out_of_the_scorer(here):
     assert "rare_shop_share" in source and "secret" not in source and '"note"' not in source
 
 
+def test_another_letter_case_is_no_rare_value():
+    events = payments()
+    model = fifc.train(events, by="card", window="1h", trees=5)
+    shouted = [each | {"shop": each["shop"] and each["shop"].upper()} for each in events]
+    assert list(model.score(shouted)) == list(model.score(events))
+
+
+def test_a_further_column_of_a_log_is_named_and_can_be_kept():
+    events = [each | {"delay": n % 7 / 10} for n, each in enumerate(logs.requests())]
+    assert "Did not sum up 'delay'" in " ".join(fifc.train(events, by="client").notes)
+    assert "delay_mean" in fifc.train(events, by="client", keep="delay").features
+
+
 def test_the_events_behind_a_row():
     events = payments()
     state = fifc.train(events, by="card", window="1h", trees=2)._state
