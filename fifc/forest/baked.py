@@ -107,7 +107,8 @@ class Forest(Scorer):
         rows = np.maximum(trees.rows[leaves], 1)
         totals = np.add.reduceat(rows, np.searchsorted(trees.tree[leaves], range(len(trees))))
         middles = np.searchsorted(np.cumsum(rows), np.cumsum(totals) - totals // 2)
-        return per_node[leaves[middles]]
+        medians: Ints = per_node[leaves[middles]]
+        return medians
 
     def without_labels(self) -> "Forest":
         trees = self.trees.first(self.random_trees + self.surprise_trees)

@@ -5,17 +5,16 @@ A condition grows one clause at a time, each time by the clause with the greates
 """
 
 import math
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fifc.arrays import Bools, Floats
+from fifc.scoring.clauses import Clause, quoted
 from fifc.table.expressions.evaluation import evaluate
-from fifc.table.expressions.tree import Expression, all_of, any_of, apply, column
+from fifc.table.expressions.tree import Expression, all_of
 from fifc.table.schema import Column, Schema
-from fifc.wording import spell
 
 MOST_CLAUSES = 3
 _MOST_LISTED = 4  # categories in one clause
@@ -25,46 +24,6 @@ _SEARCHED_ROWS = 2_000  # of each side, at each step
 _PROMISING_COLUMNS = 64
 _SEARCHED_COLUMNS = 24  # after the first clause
 _PRECISE_ENOUGH = 0.95
-_KEYWORDS = "and or not is in between contains startswith endswith like blank null empty missing"
-
-
-@dataclass(frozen=True)
-class Clause:
-    """A test of one column of the matrix. `values` are one bound, or numbers or category codes."""
-
-    index: int
-    verb: str  # one of >=, <=, in, not in, is blank and is not blank
-    values: tuple[float, ...] = ()
-
-    def expression(self, schema: Schema) -> Expression:
-        cell = column(schema.columns[self.index].name)
-        if self.verb in (">=", "<="):
-            return apply(self.verb, cell, self.values[0])
-        test = any_of(map(cell.equals, self.values)) if self.values else cell.is_blank()
-        return ~test if "not" in self.verb else test
-
-    def holds(self, cells: Floats) -> Bools:
-        if self.verb in (">=", "<="):
-            return cells >= self.values[0] if self.verb == ">=" else cells <= self.values[0]
-        found = np.isin(cells, self.values) if self.values else np.isnan(cells)
-        return ~found if "not" in self.verb else found
-
-    def implies(self, other: "Clause") -> bool:
-        """Whether it makes another clause needless. No blank passes a bound, or is in a list."""
-        if self.index != other.index or self == other:
-            return False
-        if self.verb == "in":
-            return bool(other.holds(np.array(self.values)).all())
-        return self.verb in (">=", "<=") and other.verb == "is not blank"
-
-    def text(self, schema: Schema) -> str:
-        about = schema.columns[self.index]
-        words = [word for value in self.values for word in _spellings(about, value)]
-        if self.verb in ("in", "not in"):
-            if len(words) > 1:
-                return f"{_quoted(about.name)} {self.verb} ({', '.join(words)})"
-            return f"{_quoted(about.name)} {'=' if self.verb == 'in' else '!='} {words[0]}"
-        return " ".join([_quoted(about.name), self.verb, *words])
 
 
 @dataclass(frozen=True)
@@ -152,7 +111,7 @@ def _promising(columns: list[int], inside: Floats, outside: Floats) -> list[int]
 
 def equality(name: str, cell: str | None) -> str:
     """The text of a clause on any column of text, which the model need not know."""
-    return f"{_quoted(name)} = {_quoted(cell)}" if cell else f"{_quoted(name)} is blank"
+    return f"{quoted(name)} = {quoted(cell)}" if cell else f"{quoted(name)} is blank"
 
 
 def _grow(
@@ -281,17 +240,3 @@ def _loosened(clause: Clause, about: Column, cells: Floats) -> Clause:
             is_whole = low.is_integer() and high.is_integer()
             return clause if is_whole and bound % 1 else replace(clause, values=(bound,))
     return clause
-
-
-def _spellings(about: Column, value: float) -> list[str]:
-    if about.kind == "category":
-        pairs = zip(about.categories, about.codes, strict=False)
-        return [_quoted(category) for category, code in pairs if code == value]
-    if about.kind == "time" and value.is_integer():
-        return [_quoted(spell(value, "time"))]
-    return [repr(value).removesuffix(".0")]
-
-
-def _quoted(word: str) -> str:
-    is_plain = re.fullmatch(r"\w[\w.-]*", word) and word.lower() not in _KEYWORDS.split()
-    return word if is_plain else '"' + word.replace('"', '""') + '"'
