@@ -249,6 +249,14 @@ FUNCTIONS = {
         is_rounded=True,
     ),
     # The rest are only for windows.
+    "log10": Function(
+        "number",
+        lambda spans, _: np.log10(1 + np.maximum(spans.total / spans.known, 0)),
+        "Summary",
+        "math.log10(1 + max({state}.total / {state}.known, 0)) if {state}.known else NAN",
+        "LOG10(1 + IF(AVG({x}) < 0, 0, AVG({x})))",
+        is_rounded=True,
+    ),
     "blank_share": Function(
         "text",
         lambda spans, _: (spans.sizes - spans.known) / spans.sizes,

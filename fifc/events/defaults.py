@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from fifc.arrays import Floats
 from fifc.events.aggregates import checksum
 from fifc.events.reading import key_slots, source_of
 from fifc.events.recipe import Aggregate, Step
@@ -16,6 +17,8 @@ _COMMON_KEYS, _COMMON_SHARE = 3, 0.01
 _MOST_COMMON = 2_000
 # Two columns whose ranks correlate more than this say the same thing.
 _ALIKE = 0.8
+# Where the 99th percentile is this many times the median, large values are routine.
+_LONG_TAIL = 30
 _SIZES = ("min", "max", "mean")
 
 
@@ -56,10 +59,20 @@ def for_a_model(step: Step, events: pl.DataFrame) -> Iterator[Aggregate]:
     for each in step.aggregates:
         if each.name == "error_share":
             yield Aggregate("errors", "sum", each.column)
+        if each.function == "max" and _has_long_tail(events[source_of(each)].to_numpy()):
+            yield Aggregate(f"{each.column}_log10", "log10", each.column)
         if each.function == "typical":
             yield Aggregate(f"rare_{each.column}_share", "rare_share", each.column)
             if 0 < events[source_of(each)].null_count() < len(events):
                 yield Aggregate(f"no_{each.column}_share", "blank_share", each.column)
+
+
+def _has_long_tail(values: Floats) -> bool:
+    values = values[np.isfinite(values)]
+    if (values < 0).any() or not values.any():
+        return False
+    usual, high = np.quantile(values[values > 0], [0.5, 0.99])
+    return bool(high > _LONG_TAIL * usual)
 
 
 def with_common_values(aggregate: Aggregate, events: pl.DataFrame, by: Sequence[str]) -> Aggregate:
@@ -75,24 +88,20 @@ def with_common_values(aggregate: Aggregate, events: pl.DataFrame, by: Sequence[
 
 
 def _is_size(aggregate: Aggregate) -> bool:
-    return aggregate.function in _SIZES and aggregate.name.endswith(aggregate.function)
+    return aggregate.function in (*_SIZES, "log10") and aggregate.name.endswith(aggregate.function)
 
 
-def repeats(
-    aggregates: Sequence[Aggregate], rows: dict[str, pl.Series], *, is_log: bool
-) -> dict[str, str]:
-    """The sizes that rise and fall with an earlier one. Together they would crowd out the rest.
-
-    In a web log, one large download sets the least, the greatest and the mean size at once.
-    """
+def repeats(aggregates: Sequence[Aggregate], rows: dict[str, pl.Series]) -> dict[str, str]:
+    """The sizes for which another stands. Together they would crowd out the rest."""
+    logs = {each.column: each.name for each in aggregates if each.function == "log10"}
     sizes = [each for each in aggregates if each.name in rows and _is_size(each)]
     kept: dict[str, pl.Series] = {}
     found = {}
-    for size in sorted(sizes, key=lambda each: each.function != "mean"):
+    for size in sorted(sizes, key=lambda each: each.function in ("min", "max")):
         ranks = rows[size.name].fill_null(-np.inf).rank()
         alike = [n for n, other in kept.items() if pl.select(pl.corr(ranks, other)).item() > _ALIKE]
-        if is_log and size.function != "mean":
-            found[size.name] = f"{size.column}_mean stands for it"
+        if (log := logs.get(size.column, size.name)) != size.name:
+            found[size.name] = f"{log} stands for it"
         elif alike:
             found[size.name] = f"{alike[0]} stands for it"
         else:

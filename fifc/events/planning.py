@@ -97,7 +97,7 @@ def plan_windows(
         repeated = {name: why for name, why in earlier.context.items() if name in step.names}
     else:
         rows = summed_at_once(events, problems, recipe, step)
-        repeated = defaults.repeats(step.aggregates, rows, is_log=bool(fields))
+        repeated = defaults.repeats(step.aggregates, rows)
     return replace(recipe, windows=step, context=recipe.context | repeated), step
 
 

@@ -95,6 +95,17 @@ def test_a_beacon_stands_out_in_a_connection_log(here):
     assert "distinct_id.resp_h" in model.features and "distinct_uid" not in model.features
 
 
+def test_routine_large_sizes_count_once_and_a_vast_one_is_still_an_alert(here):
+    draw = random.Random(0)
+    events = [{"host": n % 900, "bytes": round(draw.lognormvariate(8, 2))} for n in range(3_000)]
+    (model := fifc.train(events, by="host")).export("python")
+    assert model.features == ["events", "bytes_log10"]
+    stream = runpy.run_path("generated/scorer.py")["Stream"]()
+    new = [{"host": host, "bytes": size} for host, size in enumerate([9e3, 1e11]) for _ in range(3)]
+    results = [each for event in new for each in stream.add(event)] + stream.flush()
+    assert [each["anomaly"] for each in results] == list(model.is_anomaly(new)) == [False, True]
+
+
 def test_a_row_is_an_anomaly_if_any_of_its_events_is(here):
     events = [e | {"outcome": "stolen" if n == 7 else "fine"} for n, e in enumerate(payments())]
     how = ("--by", "card", "--window", "1h", "--label", "outcome", "--anomaly", "stolen")
