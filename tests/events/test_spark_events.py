@@ -7,7 +7,11 @@ from events.test_stream import HISTORY, payments
 pytest.importorskip("pyspark")
 pytestmark = pytest.mark.filterwarnings("ignore::fifc.FifcWarning")
 PAYMENTS = pl.DataFrame(payments()).with_row_index("id").cast({"id": pl.Int64})
-REQUESTS = pl.DataFrame(requests()).sort("time").with_columns(pl.col("path") + "?token=1")
+REQUESTS = (
+    pl.DataFrame(requests())
+    .sort("time")
+    .with_columns(pl.col("path") + "?token=1", pl.col("bytes_sent") ** 7 / 1e9)
+)
 
 
 @pytest.mark.parametrize(
