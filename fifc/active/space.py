@@ -66,6 +66,9 @@ class Space:
         self._sorted_scores = np.sort(scores, axis=1)
         self.pool = self._points(ranks, self._values, scores)
 
+    def coordinates(self, matrix: Floats) -> Singles:
+        return self.points(matrix).coordinates
+
     def points(self, matrix: Floats) -> Points:
         ranks, values = self._views(matrix)
         return self._points(ranks, values, self._scores(matrix, values))

@@ -115,7 +115,7 @@ def _nearest(rows: Rows, columns: Sequence[Column], sample: Rows) -> Ints:
 
     pool = np.random.default_rng(0).permutation(len(sample))[:NEAR_AMONG]
     space = Space(columns, encode(sample.take(pool)), lambda matrix: np.zeros(len(matrix)))
-    points = space.points(encode(rows)).coordinates
+    points = space.coordinates(encode(rows))
     parts = np.array_split(points, 1 + len(points) // _LABELS_AT_ONCE)
     distances = (squared_distances(part, space.pool.coordinates) for part in parts)
     nearest: Ints = np.concatenate([np.argsort(each)[:, :_NEIGHBOURS] for each in distances])

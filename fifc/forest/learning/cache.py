@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fifc.active.space import Singles
+from fifc.active.space import Singles, Space
 from fifc.arrays import Bools, Floats, Ints
 from fifc.forest import walk
 from fifc.forest.baked import UNIT, Forest, classic_weights
@@ -46,6 +46,11 @@ class LearnerCache:
     def leaves(self) -> Ints:
         """(rows, trees), for enough of the pool to show how path weights are spread."""
         return walk.leaves(self.plain.trees, self.pool[:_SPREAD_ROWS])
+
+    @cached_property
+    def space(self) -> Space:
+        columns = self.training.schema.own_columns
+        return Space(columns, self.pool[:_SPREAD_ROWS], self.plain.plain_scores)
 
     @cached_property
     def is_random(self) -> Bools:

@@ -1,7 +1,8 @@
-"""Which rows the guided trees take to be like the labelled anomalies."""
+"""Which unlabelled rows the labels speak for, and which they do not."""
 
 import numpy as np
 
+from fifc.active.space import Space, squared_distances
 from fifc.arrays import Bools, Floats
 from fifc.forest import walk
 from fifc.forest.trees import Trees
@@ -13,6 +14,7 @@ _CLIFF, _INSIDE, _OUTSIDE = 1.8, 0.85, 1.15
 _PLATEAU, _CORE = 0.4, 0.25
 _LEAST_VOTE = 0.08
 _LARGEST_GROUP = 0.3  # of the rows
+_MOST_COMPARED = 2_000
 _WHOLE = 1_000_000
 
 
@@ -34,3 +36,13 @@ def like_anomalies(trees: Trees, shares: Floats, matrix: Floats) -> Bools:
         return votes > _CLEAR_VOTE
     edge = np.argmax(cliffs)
     return votes > min((inside[edge] + outside[edge]) / 2, _CLEAR_VOTE)
+
+
+def unlike_normals(space: Space, normals: Floats, matrix: Floats) -> Bools:
+    """The rows that are no nearer to the labelled `normals` than to as many ordinary rows."""
+    rows, labelled = space.coordinates(matrix), space.coordinates(normals[:_MOST_COMPARED])
+    ordinary = squared_distances(rows, space.pool.coordinates)
+    # The nearest of n ordinary rows lies about 1 / (n + 1) of the way through all of them.
+    expected = np.quantile(ordinary, 1 / (len(labelled) + 1), axis=1)
+    unlike: Bools = squared_distances(rows, labelled).min(axis=1) > expected
+    return unlike

@@ -12,7 +12,7 @@ from fifc.arrays import Bools, Floats, Ints
 # (margin, weight of one label's pairs), with margins in units of the untaught spread.
 ANOMALY_UNLABELLED = (3.5, 1.0)
 ANOMALY_NORMAL = (2.5, 1.5)
-UNLABELLED_NORMAL = (-0.5, 0.3)
+UNLABELLED_NORMAL = (0.2, 0.3)
 _PAIRS = 8_192  # of each kind, or more when there are many labels
 _FEWEST_PARTNERS = 2
 

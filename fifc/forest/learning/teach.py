@@ -11,7 +11,7 @@ from fifc.forest.baked import LEAF_SPAN, UNIT, Forest
 from fifc.forest.learning import fitting
 from fifc.forest.learning.cache import LearnerCache
 from fifc.forest.learning.guided import grow_guided
-from fifc.forest.learning.likeness import like_anomalies
+from fifc.forest.learning.likeness import like_anomalies, unlike_normals
 from fifc.forest.learning.network import Evaluator
 from fifc.forest.learning.pairs import Pairs
 from fifc.forest.learning.vouching import vouching_trees
@@ -23,7 +23,7 @@ GUIDED_VOTE = 12.0  # units of the untaught spread, when all guided trees agree
 GUIDED_SHARE = 0.25
 _TREE_COST = 12  # in splits
 _GUIDED_TREES = 0.5  # for each random tree
-_MOST_FOLLOWERS = 128  # unlabelled rows like the anomalies, which are honoured with them
+_MOST_FOLLOWERS = 128  # unlabelled rows that are honoured as if they were anomalies
 _MANY_ALIKE = 0.005  # of the unlabelled rows; so many are worth growing the guided trees again
 _PARTNERS = 128  # unlabelled rows in the pairs
 # Past this many labels, forcing each one's verdict would mostly learn the mistakes among them.
@@ -60,7 +60,9 @@ def teach(cache: LearnerCache, labelled: LabelledData) -> Fit:
         vote = GUIDED_VOTE * cache.unit * fitting.trust(anomalies) / len(guided)
         trees, weights = join([trees, guided]), np.append(weights, -vote * shares)
     others_alike = alike[cache.positions[unlabelled]]
-    weights, y = _honoured(trees, weights, labelled, others, others_alike, cache.unit)
+    followers = others[others_alike] if anomalies else _untouched_alerts(cache, labelled, others)
+    counted = others if others_alike.all() else others[~others_alike]
+    weights, y = _honoured(trees, weights, labelled, followers, counted, cache.unit)
     forest = _bake(cache, trees, _in_range(cache, trees, weights, y), labelled)
     return Fit(forest, vars(evaluator), like_anomalies=alike)
 
@@ -116,21 +118,34 @@ def _unlabelled(cache: LearnerCache, labelled: LabelledData) -> Ints:
     return next(rows for rows in choices if len(rows) > min(_PARTNERS, len(odd) // 4))
 
 
+def _untouched_alerts(cache: LearnerCache, labelled: LabelledData, others: Floats) -> Floats:
+    """The untaught alerts among `others` that the labels, all of them normal, say nothing about."""
+    y = cache.plain.walker.sums(others, cache.plain.path)
+    alerts = others[np.argsort(y, kind="stable")[: int(labelled.alert_share * len(y))]]
+    alerts = alerts[:_MOST_FOLLOWERS]
+    return alerts[unlike_normals(cache.space, labelled.matrix, alerts)]
+
+
 def _honoured(
-    trees: Trees, weights: Floats, labelled: LabelledData, others: Floats, alike: Bools, unit: float
+    trees: Trees,
+    weights: Floats,
+    labelled: LabelledData,
+    followers: Floats,
+    others: Floats,
+    unit: float,
 ) -> tuple[Floats, Floats]:
     """Weights that give labelled rows their verdicts, and all rows' path weights under them.
 
-    Of the unlabelled rows, `others`, some that are `alike` to anomalies are made alerts too. The
-    cut-off follows the rest, which each change moves a little, so this repeats.
+    The unlabelled `followers` are made alerts too. The cut-off is a share of the `others`, which
+    each change moves a little, so this repeats.
     """
-    walker, followers = walk.Walker(trees), others[alike][:_MOST_FOLLOWERS]
+    walker, followers = walk.Walker(trees), followers[:_MOST_FOLLOWERS]
     leaves = walk.leaves(trees, np.concatenate([labelled.matrix, followers]))
     anomalous = np.append(labelled.anomalous, np.ones(len(followers), bool))
     for turns_left in reversed(range(4 if len(labelled.matrix) <= _MOST_HONOURED else 1)):
         path = _path(trees, weights)
         y, y_labelled = walker.sums(others, path) / UNIT, path[leaves].sum(axis=1) / UNIT
-        cutoff = np.quantile(y if alike.all() else y[~alike], labelled.alert_share)
+        cutoff = np.quantile(y, labelled.alert_share)
         above = (y_labelled - cutoff) / unit
         change = fitting.honour(trees, leaves, anomalous, above) if turns_left else None
         if change is None:
