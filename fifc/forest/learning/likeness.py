@@ -39,10 +39,12 @@ def like_anomalies(trees: Trees, shares: Floats, matrix: Floats) -> Bools:
 
 
 def unlike_normals(space: Space, normals: Floats, matrix: Floats) -> Bools:
-    """The rows that are no nearer to the labelled `normals` than to as many ordinary rows."""
+    """The rows that are not clearly nearer to the labelled `normals` than to as many others."""
     rows, labelled = space.coordinates(matrix), space.coordinates(normals[:_MOST_COMPARED])
     ordinary = squared_distances(rows, space.pool.coordinates)
     # The nearest of n ordinary rows lies about 1 / (n + 1) of the way through all of them.
     expected = np.quantile(ordinary, 1 / (len(labelled) + 1), axis=1)
-    unlike: Bools = squared_distances(rows, labelled).min(axis=1) > expected
+    # With more axes, chance moves a squared distance by a smaller share of it.
+    clearly = 1 - 1 / np.sqrt(rows.shape[1])
+    unlike: Bools = squared_distances(rows, labelled).min(axis=1) > clearly * expected
     return unlike

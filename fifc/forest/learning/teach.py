@@ -19,8 +19,8 @@ from fifc.forest.trees import Trees, join
 from fifc.scoring.detector import Fit, LabelledData
 
 GUIDED_VOTE = 12.0  # units of the untaught spread, when all guided trees agree
-# Guided trees may cost this share of the untaught trees' splits, since splits take the time.
-GUIDED_SHARE = 0.25
+# Added trees may cost this share of the untaught trees' splits, since splits take the time.
+ADDED_SHARE = 0.25
 _TREE_COST = 12  # in splits
 _GUIDED_TREES = 0.5  # for each random tree
 _MOST_FOLLOWERS = 128  # unlabelled rows that are honoured as if they were anomalies
@@ -40,14 +40,11 @@ def teach(cache: LearnerCache, labelled: LabelledData) -> Fit:
     pairs = Pairs.draw(anomalous, len(paired) - len(anomalous), rng)
     objective = fitting.PairObjective(trees, walk.leaves(trees, paired), pairs, cache.unit)
     evaluator = fitting.train_network(cache, objective, len(anomalous))
-    change = cache.ranges * evaluator.outputs(evaluator.activations(cache.inputs))
+    weights = _evaluated(cache, labelled, evaluator.outputs(evaluator.activations(cache.inputs)))
     if cache.training.options.learner == "network":
-        return Fit(_bake(cache, trees, cache.plain.weights + change, labelled), vars(evaluator))
+        return Fit(_bake(cache, trees, weights, labelled), vars(evaluator))
 
     anomalies = int(anomalous.sum())
-    weights = cache.plain.weights + change
-    # Surprise is a guess at what anomalies look like, so it gives way to examples of them.
-    weights[~cache.is_random] /= 1 + anomalies
     vouching = vouching_trees(cache, labelled, 1 / (1 + anomalies))
     offsets = sum((each[walk.leaves(tree, paired)[:, 0]] for tree, each in vouching), np.zeros(1))
     weights = fitting.correct(cache, replace(objective, offsets=offsets), weights)
@@ -56,7 +53,7 @@ def teach(cache: LearnerCache, labelled: LabelledData) -> Fit:
 
     alike = np.zeros(len(cache.training.matrix), bool)
     if anomalies:
-        guided, shares, alike = _guided(cache, labelled, unlabelled, rng)
+        guided, shares, alike = _guided(cache, labelled, unlabelled, trees, rng)
         vote = GUIDED_VOTE * cache.unit * fitting.trust(anomalies) / len(guided)
         trees, weights = join([trees, guided]), np.append(weights, -vote * shares)
     others_alike = alike[cache.positions[unlabelled]]
@@ -72,16 +69,27 @@ def reuse(cache: LearnerCache, labelled: LabelledData) -> Fit:
     evaluator = Evaluator.from_saved(cache.training.inherited, cache.pool.shape[1])
     trees = cache.plain.trees
     parts = map(evaluator.activations, evaluator.inputs(trees, cache.pool))
-    change = cache.ranges * np.concatenate(list(map(evaluator.outputs, parts)))
-    return Fit(_bake(cache, trees, cache.plain.weights + change, labelled), vars(evaluator))
+    weights = _evaluated(cache, labelled, np.concatenate(list(map(evaluator.outputs, parts))))
+    return Fit(_bake(cache, trees, weights, labelled), vars(evaluator))
+
+
+def _evaluated(cache: LearnerCache, labelled: LabelledData, outputs: Floats) -> Floats:
+    weights = cache.plain.weights + cache.ranges * outputs
+    # Surprise is a guess at what anomalies look like, so it gives way to examples of them.
+    weights[~cache.is_random] /= 1 + labelled.anomalous.sum()
+    return weights
 
 
 def _guided(
-    cache: LearnerCache, labelled: LabelledData, unlabelled: Ints, rng: np.random.Generator
+    cache: LearnerCache,
+    labelled: LabelledData,
+    unlabelled: Ints,
+    so_far: Trees,
+    rng: np.random.Generator,
 ) -> tuple[Trees, Floats, Bools]:
     """The guided trees, their leaves' shares of anomalies, and the sample's rows like those."""
     columns, count = cache.training.schema.columns, _GUIDED_TREES * cache.plain.random_trees
-    budget = GUIDED_SHARE * np.count_nonzero(~cache.plain.trees.is_leaf)
+    budget = (1 + ADDED_SHARE) * np.sum(~cache.plain.trees.is_leaf) - np.sum(~so_far.is_leaf)
 
     def grown(others: Floats) -> tuple[Trees, Floats]:
         trees, shares = grow_guided(
@@ -119,11 +127,12 @@ def _unlabelled(cache: LearnerCache, labelled: LabelledData) -> Ints:
 
 
 def _untouched_alerts(cache: LearnerCache, labelled: LabelledData, others: Floats) -> Floats:
-    """The untaught alerts among `others` that the labels, all of them normal, say nothing about."""
+    """The oddest untaught rows that the labels, all of them normal, say nothing about."""
     y = cache.plain.walker.sums(others, cache.plain.path)
-    alerts = others[np.argsort(y, kind="stable")[: int(labelled.alert_share * len(y))]]
-    alerts = alerts[:_MOST_FOLLOWERS]
-    return alerts[unlike_normals(cache.space, labelled.matrix, alerts)]
+    oddest = others[np.argsort(y, kind="stable")[: 2 * _MOST_FOLLOWERS]]
+    untouched = oddest[unlike_normals(cache.space, labelled.matrix, oddest)]
+    # They must leave room for the cut-off to lie below them.
+    return untouched[: int(0.7 * labelled.alert_share * len(y))]
 
 
 def _honoured(

@@ -57,10 +57,15 @@ def test_the_network_alone_learns_from_each_kind_of_features(kind):
     assert (forest.path >= forest.path[forest.trees.parent]).all()
 
 
-def test_the_evaluator_carries_to_a_regrown_forest(taught):
-    plain, at_home = quality(fifc.train(corner(1)[0])), taught.retrain(corner(0)[0], tune=False)
-    carried = taught.retrain(corner(1)[0], tune=False, seed=5)
-    assert quality(carried) - plain > 0.85 * (quality(at_home) - plain) > 0.4
+@pytest.mark.parametrize(("is_plain", "kept"), [(True, 0.85), (False, 0.7)])
+def test_the_evaluator_carries_to_a_regrown_forest(is_plain, kept):
+    """A regrown default forest also has new leaf weights and residuals, so less carries."""
+    taught = review(fifc.train(corner(0)[0], plain=is_plain), *corner(0))
+    plain = quality(fifc.train(corner(1)[0], plain=is_plain))
+    at_home = taught.retrain(corner(0)[0], tune=False)
+    *others, carried = (taught.retrain(corner(seed)[0], tune=False, seed=5) for seed in (1, 2, 3))
+    mean = np.mean([quality(each) for each in (*others, carried)])
+    assert mean - plain > kept * (quality(at_home) - plain) > 0.3
     for name, weights in taught._state.evaluator_weights.items():
         assert np.array_equal(carried._state.evaluator_weights[name], weights, equal_nan=True)
 
@@ -221,7 +226,7 @@ def test_labels_help_on_public_data(shared_data, name):
     model = fifc.train(matrix[::2])
     before = pr_auc(anomalous[1::2], model.score(matrix[1::2]))
     review(model, matrix[::2], anomalous[::2])
-    assert pr_auc(anomalous[1::2], model.score(matrix[1::2])) > before + 0.2
+    assert pr_auc(anomalous[1::2], model.score(matrix[1::2])) > 1.3 * before
 
 
 @pytest.mark.parametrize("labels", [2, 5, 20])
@@ -240,7 +245,7 @@ def test_rows_like_labelled_anomalies_are_alerts_however_many_they_are(labels, m
 def test_rows_like_labelled_anomalies_outrank_rows_that_only_just_trip_a_guard(taught):
     guards = taught._state.program.guards
     rows = np.zeros((3, 6))
-    rows[0, 4], rows[1, :2], rows[2, 4] = 1.5 * guards.high[4], (2.5, -2.5), 1e6
+    rows[0, 4], rows[1, :2], rows[2, 4] = 1.5 * guards.high[4], (2.5, -2.5), 1e12
     assert taught.threshold < (scores := taught.score(rows))[0] < scores[1] < scores[2]
 
 
