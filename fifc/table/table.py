@@ -130,7 +130,7 @@ class Table:
         if found:
             raise FifcError(f"column {name!r} could be any of {_listed(found)} in {self.title}")
         missing = f"{self.title} has no column {name!r}; it has {_listed(self.names)}"
-        raise FifcError(". ".join([missing, *self.notes]))
+        raise FifcError(" ".join([f"{missing}.", *self.notes]) if self.notes else missing)
 
     def batches(self) -> Iterator["Batch"]:
         return self.ahead(self._batch(part, start) for part, start in self._parts())

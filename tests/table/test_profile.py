@@ -60,6 +60,10 @@ def column(data, **options):
         ("Time", np.sort(RNG.random(200)), "timestamp"),
         ("Time", RNG.integers(0, [24, 60, 60], (200, 3)) @ [10_000, 100, 1], "timestamp"),
         ("posted", 20_240_100 + RNG.integers(1, 32, size=200), "timestamp"),
+        ("period", [202_311, 202_312, 202_401, 202_402] * 50, "timestamp"),
+        ("SK_ID_CURR", RNG.permutation(900)[:200], "an id"),
+        ("type", ["normal", "ddos", "scanning", "xss"] * 50, "label"),
+        ("machine_status", ["NORMAL", "NORMAL", "BROKEN", "RECOVERING"] * 50, "label"),
         ("spare", [None, "?"] * 100, "always blank"),
     ],
 )
@@ -80,6 +84,9 @@ def test_what_is_no_measurement_is_left_out_unless_kept(name, values, reason):
         ("bytes", np.sort(RNG.permutation(10**5)[:200]) + 1_700_000_000),
         ("response_time", np.sort(NOISE)),
         ("NO", RNG.permutation(900)[:200]),
+        ("SNR", RNG.integers(90, size=200)),
+        ("speed_ref", RNG.permutation(900)[:200]),
+        ("priority", ["low", "normal", "high", "urgent"] * 50),
         ("constant", [7] * 200),
         ("class", ["first", "second", "third", "crew"] * 50),
         ("y", NOISE),
@@ -151,6 +158,34 @@ def test_a_stray_word_is_reported_wherever_it_is(rows):
 def test_one_letter_among_codes_makes_them_categories(name, digits, code):
     (found,) = profiled({name: [*digits * 3_000, code]}).schema.columns
     assert set(found.categories) == {*digits, code}
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["Destination Port", "id.resp_p", "MCC", "zip", "EventID", "GL Account", "store_nbr", "BLZ"],
+)
+def test_codes_of_digits_alone_are_categories(name):
+    data = {name: [80, 443, 443, 8080] * 50}
+    schema = profiled(data).schema
+    assert schema.columns[0].categories == ("443", "80", "8080")
+    numbers = profiled(data, number=[name]).schema
+    assert numbers.columns[0].greatest == 8080
+    assert profiled(data, earlier=numbers).schema.columns[0].kind == "number"
+
+
+def test_a_code_between_two_usual_ones_is_new():
+    model = fifc.train({"port": [80, 443] * 100, "x": NOISE})
+    assert model.is_anomaly({"port": [80.0, 139], "x": [0, 0]}).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("name", ["days_in_port", "avg_ticket", "time_decode", "Mach number"])
+def test_counts_with_a_code_s_word_are_numbers(name):
+    assert profiled({name: [1, 2, 3, 5] * 50}).schema.columns[0].kind == "number"
+
+
+def test_a_formula_keeps_a_code_a_number():
+    schema = profiled({"port": [80, 8080] * 9}, derive=["high = port / 1024"]).schema
+    assert [each.kind for each in schema.columns] == ["number", "number"]
 
 
 @pytest.mark.parametrize("typo", ["15O0", "12kg", "n.d."])

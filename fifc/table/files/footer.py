@@ -8,6 +8,7 @@ import numpy as np
 
 from fifc.arrays import Floats
 from fifc.table.files.layout import NUMBER, RULE, is_value
+from fifc.table.files.subtotals import Subtotals
 from fifc.table.parse.cells import Cells, objects, spell
 from fifc.table.parse.values import UNSTORED, read_floats
 from fifc.table.schema import Column, Mark
@@ -32,9 +33,12 @@ Row = list[str]
 
 
 def without_footer(table: Table, expected: Sequence[Column]) -> Table:
-    """The table without its footer, which a note then names."""
-    footer = _Footer(table, [column for column in expected if column.kind == "category"])
-    return table if table.reading.footer is False else replace(table, read=footer.parts_above)
+    """The table without its footer and its subtotals, which notes then name."""
+    if table.reading.footer is False:
+        return table
+    categories = [column for column in expected if column.kind == "category"]
+    table = replace(table, read=_Footer(table, categories).parts_above)
+    return replace(table, read=Subtotals(table, categories).other_rows)
 
 
 class _Footer:

@@ -98,7 +98,7 @@ def find_layout(
     if has_header is None:
         has_header = not _is_data(rows[top], rows[top + 1 :])
     if not has_header:  # short rows of data are no title, but the row above may be a short header
-        while top and NUMBER.fullmatch(rows[top - 1][0]):
+        while top and NUMBER.fullmatch(rows[top - 1][0]) and _is_data(rows[top - 1], rows[top:]):
             top -= 1
         is_short_header = top and 2 * _filled(rows[top - 1]) >= _filled(rows[top])
         if is_short_header and reading.header is None and filled[top - 1][0] == filled[top][0] - 1:
@@ -198,7 +198,11 @@ def _is_rule(row: Sequence[str]) -> bool:
 
 
 def _are_headings(numbers: Sequence[str]) -> bool:
-    """Columns called 0, 1, 2 or 2021, 2022."""
+    """Columns called 0, 1, 2, or after years that rise or fall."""
     whole = [int(each) for each in numbers if re.fullmatch(r"\s*[0-9]{1,4}\s*", each)]
-    counts_up = len(whole) == len(numbers) > 1 and all(b == a + 1 for a, b in pairwise(whole))
-    return counts_up and (whole[0] == 0 or 1900 <= whole[0] <= 2100)
+    if not len(whole) == len(numbers) > 1:
+        return False
+    steps = [b - a for a, b in pairwise(whole)]
+    is_in_order = (min(steps) > 0 or max(steps) < 0) and (len(steps) > 1 or abs(steps[0]) == 1)
+    are_years = all(1900 <= each <= 2100 for each in whole)
+    return whole == list(range(len(whole))) or (are_years and is_in_order)

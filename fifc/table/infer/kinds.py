@@ -138,8 +138,7 @@ def _are_codes(name: str, cells: Cells, strays: dict[int, str]) -> bool:
         return True
     if not digits or any(re.fullmatch(r"[-+]?\d*[.,]\d*[1-9]\d*", text) for text in written):
         return False
-    words = names.words_of(name)
-    if any(each.fullmatch(words) for each in (names.ID, names.CODE, names.PROCESS_ID)):
+    if names.is_of_codes(name):
         return True
     width, is_even = len(digits[0]), len(set(map(len, digits))) == 1
     if any(text.startswith("0") and len(text) > 1 for text in digits) or (is_even and width > 5):

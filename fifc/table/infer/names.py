@@ -6,25 +6,28 @@ _THINGS = (
     "row|line|record|serial|order|invoice|account|acct|ticket|user|customer|session|request|event"
     "|transaction|txn?|employee|patient|doc|document|card|phone|case|policy|claim|check|cheque"
     "|receipt|voucher|reference|ref|po|part|batch|member|loan|contract|passenger|seq|sequence"
-    "|vendor|supplier|client|cc|item|product|flight|id"
+    "|vendor|supplier|client|cc|item|product|flight|fl|id|agency|registration|rep|store|merchant"
 )
 ID = re.compile(
     rf"(?:.* )?(?:id|uuid|guid)|id .*|(?:.* )?(?:{_THINGS}) ?(?:id|no|nr|num|number|nbr)"
-    r"|\w+ ?(?:nummer|nr)|[a-z ]{3,} no"
-)
-# An id of one of these tells what kind of row it is, and not which row.
-KIND_ID = re.compile(
-    r"(?:.* )?(?:event|type|category|status|template|error|signature|rule|reason|action) ?id"
+    r"|(?:\w+ |\w{4,})(?:nummer|nr|referenz)|[a-z ]{3,} no"
 )
 PROCESS_ID = re.compile(r"(?:p?pid|tid|(?:process|thread) id)")
+# A code tells what kind of row it is, where an id tells which row.
 CODE = re.compile(
-    r"(?!.*\b(?:of|per|count)\b)(?:.* )?(?:(?:s|d|ds|src|dst)?port|(?:zip|post|bar|stock)?code"
-    r"|zip|plz|fips|sku|isbn|ean|upc|mcc|flags|invoice|ticket|account|ref|reference)"
+    r"(?!.*\b(?:of|per|in|to|count|ct|num|total|avg)\b)(?:.* )?"
+    r"(?:(?:s|d|ds|src|dst)?port|(?:src|dst|orig|resp) pt?|proto(?:col)?|flags|type"
+    r"|(?!decode|encode)\w*code|cd|zip\d?|plz|blz|fips|sku|isbn|ean|upc|mcc|naics|npi"
+    r"|cost cent(?:er|re)|invoice|ticket|account"
+    r"|(?:event|type|category|status|template|error|signature|rule|reason|action) ?id)"
+    rf"|(?:(?:{_THINGS}) )?ref(?:erence)?|vendor|supplier|merchant|customer|store|agency|fund"
 )
-COUNTER = re.compile(r"|unnamed \d+|index(?: level \d+)?|idx|row|seq|serial|nr|pk|key")
+# These name an id only over values that are all different.
+COUNTER = re.compile(r"|unnamed \d+|index(?: level \d+)?|idx|row|seq|serial|nr|pk|key|.* id .*")
 
 TIME = re.compile(
-    r"time|date|epoch|stamp|unix|clock|zeit|\b(?:t|ts|when|at|created|updated|seen|start|end)\b"
+    r"time|date|epoch|stamp|unix|clock|zeit"
+    r"|\b(?:t|ts|dt|when|at|created|updated|seen|start|end)\b"
 )
 DATE = re.compile(r"\b(?:date|datetime|timestamp|datum)$")
 ELAPSED = re.compile(r"\b(?:elapsed|uptime|steps?|ticks?)\b|^(?:seconds|secs?|millis)$")
@@ -37,8 +40,9 @@ AMOUNT = re.compile(
 # These words mark a label wherever they stand, unless the name says that it counts something.
 _VERDICT = (
     r"fraud|anomal|outlier|inlier|malicious|malware|phishing|launder|churn|abnormal|changepoint"
-    r"|異常|不正|异常|ラベル|标签|\b(?:labels?|verdict|truth|gt|attack|intrusion|spam|bot|failure"
-    r"|faulty?|defect(?:ive)?|suspicious|chargeback|bankrupt|attrition|breakdown|betrug)\b"
+    r"|illicit|takeover|異常|不正|异常|ラベル|标签"
+    r"|\b(?:labels?|verdict|truth|gt|attack|intrusion|spam|scam|fake|bot|failure|faulty?|theft"
+    r"|defect(?:ive)?|suspicious|chargeback|bankrupt|attrition|breakdown|betrug)\b"
 )
 # These words have other uses, so they mark a label only when they are about the whole name.
 _OUTCOME = (
@@ -62,3 +66,8 @@ def words_of(heading: str) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", heading)
     spaced = re.sub(r"(?<=\w) ?#$", " no", spaced)
     return " ".join(re.findall(r"[^\W_]+", spaced)).lower()
+
+
+def is_of_codes(heading: str) -> bool:
+    words = words_of(heading)
+    return any(pattern.fullmatch(words) for pattern in (ID, CODE, PROCESS_ID))

@@ -112,6 +112,11 @@ def make_plan(sample: Batch, overrides: ColumnOverrides) -> Plan:
             reasons = {}  # with nothing else to measure, these numbers must be the measurements
     left_out = {name: why for name, why in reasons.items() if why} | overrides.left_out
 
+    # A formula needs numbers, and a kind that was given or learned earlier stands.
+    for name in reasons.keys() - left_out.keys() - overrides.kinds.keys() - overrides.operands:
+        if roles.is_code(guesses[name], name):
+            guesses[name] = guess(name, sample.cells[name], table.reading, "category")
+
     operands = [name for name in guesses if name in left_out and name in overrides.operands]
     names = [*(name for name in guesses if name not in left_out), *operands]
     chosen = [_as_before(guesses[name], overrides.earlier.get(name), table) for name in names]

@@ -11,7 +11,6 @@ from fifc.table.parse.values import DAY_NUMBERS
 from fifc.table.rows import Texts
 from fifc.table.schema import normalise
 from fifc.table.table import Table
-from fifc.table.verdicts import NAMED_VERDICTS
 
 _LABEL = "it looks like a label; learn from it with --label"
 COUNTER = "a row counter"
@@ -19,7 +18,8 @@ TIMESTAMP = "a timestamp"
 ID = "an id"
 ALWAYS_BLANK = "always blank"
 
-_LABEL_WORDS = {*NAMED_VERDICTS, "abnormal", "benign", "malicious", "attack", "ham", "spam"}
+_GOOD = {"normal", "inlier", "benign", "ham", "legit", "legitimate", "genuine"}
+_BAD = re.compile(r"anomal|outlier|abnormal|mal(?:icious|ware)|attack|d?dos$|spam|fraud|broken")
 _AMOUNT = re.compile(r"\s*[-+]?[\d.,]+ ?[^\d\s]{0,8}\s*")
 # Fewer rows than this can be all different, or count up, by chance.
 _ENOUGH = 8
@@ -53,12 +53,21 @@ def may_be_seconds(found: Guess, heading: str) -> bool:
     return bool(is_named or not (np.asarray(found.values) < _YEAR_2000 / 4).any())
 
 
+def is_code(found: Guess, heading: str) -> bool:
+    """Whether these numbers name things, as ports and account numbers do, and measure nothing."""
+    if found.column.kind != "number" or not names.is_of_codes(heading):
+        return False
+    values = np.asarray(found.values)
+    values = values[~np.isnan(values)]
+    return bool((values > 1).any() and (values == np.floor(values)).all())
+
+
 def _why_not_words(texts: Texts, name: str) -> str | None:
     values, filled = set(map(normalise, texts.values)), int((texts.codes >= 0).sum())
-    has_normal = bool(values & {"normal", "normal.", "benign"})
-    if has_normal and len(values) > 1 and re.fullmatch(r"x\d+", name):  # There is no name to go by.
-        return _LABEL
-    if (len(values) > 1 and values <= _LABEL_WORDS) or _is_label(
+    has_normal = any(value.removesuffix(".") in _GOOD for value in values)
+    is_nameless = len(values) > 1 and re.fullmatch(r"x\d+", name)
+    has_anomaly = len(values) <= _FEW_VALUES and any(map(_BAD.match, values))
+    if (has_normal and (has_anomaly or is_nameless)) or _is_label(
         name, len(values), has_normal, filled
     ):
         return _LABEL
@@ -107,7 +116,7 @@ def _is_id(name: str, count: int, filled: int) -> bool:
     """A code serves as a category, however many values it has, unless few of them repeat."""
     if names.PROCESS_ID.fullmatch(name):
         return count > 2
-    if names.KIND_ID.fullmatch(name) or names.CODE.fullmatch(name):
+    if names.CODE.fullmatch(name):
         return 2 * count > filled > _FEW_VALUES and count > _FEW_VALUES
     return bool(names.ID.fullmatch(name)) and (count > _FEW_VALUES or count == filled > 2)
 
@@ -129,9 +138,11 @@ def _are_times(values: Floats, name: str) -> bool:
 
 
 def _are_packed_times(distinct: Floats, name: str) -> bool:
-    """Whether these whole numbers are dates such as 20240131, or clocks such as 1830 or 183059."""
+    """Whether these whole numbers are dates (20240131), months (202401) or clocks (183059)."""
     last, before = distinct % 100, distinct // 100 % 100
     if 19_000_000 < distinct[0] < distinct[-1] < 21_000_000:
         return bool(((last >= 1) & (last <= 31) & (before >= 1) & (before <= 12)).all())
+    if 190_000 < distinct[0] < distinct[-1] < 210_000 and ((last >= 1) & (last <= 12)).all():
+        return len(distinct) > 2
     is_clock = distinct[0] >= 0 and 600 < distinct[-1] <= 240_000 and max(*last, *before) < 60
     return bool(is_clock and names.TIME.search(name) and len(set(last)) >= 12)

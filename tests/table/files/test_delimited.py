@@ -209,3 +209,14 @@ def test_public_files(shared_data, name, options, rows, left_out, column, first,
     assert (found.schema.training_rows, set(found.left_out)) == (rows, left_out)
     assert found.sample.values(column)[0] == first
     assert {each.name: each.blanks for each in found.schema.columns}[column] == blanks
+
+
+@pytest.mark.parametrize("years", ["2021,2020,2019", "1990,2000,2010"])
+def test_years_in_order_are_a_header(years, tmp_path):
+    table = open_table(saved(tmp_path, f"land,{years}\na,1,2,3\nb,4,5,6\n"))
+    assert table.names == ("land", *years.split(","))
+
+
+def test_a_short_line_of_counts_and_words_is_a_title(tmp_path):
+    table = open_table(saved(tmp_path, "9,7,good\n" + "1.5,2,3,4,5,6,7\n" * 9))
+    assert cells(table) == [["1.5", *"234567"]] * 9

@@ -72,3 +72,30 @@ def test_a_total_is_not_scored(here):
     assert "line 302 ('Total" in scored.stderr
     with pytest.warns(FifcWarning, match="totals or remarks"):
         assert len(fifc.load("model.fifc").score("a.csv")) == 300
+
+
+def ledger(subtotal):
+    groups = (
+        "".join(f"{name},2024-03-01,{load}\n" for load in LOADS) + subtotal.format(name)
+        for name in ("Parks", "Roads", "Water")
+    )
+    return "office,day,amount\n" + "".join(groups) + "Parks,2024-03-02,5\n"
+
+
+@pytest.mark.parametrize("block", [1_000, 1_000_000])
+@pytest.mark.parametrize("subtotal", ["{} Total,,9000\n", "Total for {},,9000\n", ",Summe,9000\n"])
+def test_subtotals_are_passed_over_with_a_note(subtotal, block, tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK", block)
+    monkeypatch.setattr(delimited, "_BLOCK_PER_COLUMN", 0)
+    count, (note,) = rows_in(tmp_path / "a.csv", ledger(subtotal))
+    assert count == 901
+    assert "3 subtotals, from line 302" in note
+    (batch,) = open_table(tmp_path / "a.csv").pick([300])
+    assert batch.lines.tolist() == [303]
+    assert rows_in(tmp_path / "a.csv", ledger(subtotal), Reading(footer=False))[0] == 904
+
+
+def test_a_total_that_is_a_value_is_data(tmp_path):
+    assert rows_in(tmp_path / "a.csv", ledger("Total Wine,2024-03-01,9000\n")) == (904, [])
+    text = "test,value\nsodium,3\nbilirubin total,1\nSubtotal,4\nsodium,2\n"
+    assert rows_in(tmp_path / "a.csv", text)[0] == 3
