@@ -94,7 +94,8 @@ def compiled(
                 (first.kind in ("number", "time")) == (column.kind in ("number", "time")),
                 f"the override {text!r} needs {column.name!r} as a {column.kind}, but "
                 f"{'the model' if column.name in read else 'another test'} reads it as a "
-                f"{first.kind}, and a scorer reads each column in one way",
+                f"{first.kind}, and a scorer reads each column in one way; "
+                "`fifc train` has --number and --category to choose it",
             )
         overrides.append(Override(always, text, condition.expression, patterns))
     return tuple(overrides), replace(schema, override_inputs=tuple(added.values()))
