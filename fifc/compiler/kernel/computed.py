@@ -106,13 +106,18 @@ class Computed:
 
     @cached_property
     def _shared_edges(self) -> dict[Expression, tuple[float, ...]]:
-        """Short tables on one key can share a search, which then has the edges of them all."""
-        edges = defaultdict[Expression, set[float]](set)
+        """Tables on one key share a search of all their edges, unless that is much longer."""
+        by_key = defaultdict(list)
         for expression in self.columns.values():
             for part in expression.walk():
                 if part.operation == "table":
-                    edges[part.parts[0]].update(part.edges)
-        return {key: tuple(sorted(its)) for key, its in edges.items() if len(its) <= _SHORT_TABLE}
+                    by_key[part.parts[0]].append(part.edges)
+        shared = {}
+        for key, tables in by_key.items():
+            edges, longest = sorted(set().union(*tables)), max(map(len, tables))
+            if len(edges) <= (_SHORT_TABLE if longest <= _SHORT_TABLE else 2 * longest):
+                shared[key] = tuple(edges)
+        return shared
 
     def _array(self, numbers: list[float]) -> str:
         return f"kernel_array_{self.arrays.setdefault(tuple(numbers), len(self.arrays))}"
