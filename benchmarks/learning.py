@@ -6,6 +6,7 @@ highest-scoring unlabelled rows. Found is the anomalies among the first 100 labe
 min(100, anomalies in the pool). PR-AUC is measured on the test half. Peers get categories one-hot.
 """
 
+import copy
 import json
 import os
 import re
@@ -30,9 +31,9 @@ import fifc
 from fifc.cli import main
 from fifc.forest.learning import fitting, network, teach
 from fifc.model.shared import SharedModel
+from fifc.options import Reading
 from fifc.review.loop import Review
 from fifc.scoring.metrics import pr_auc
-from fifc.table.source import open_table
 
 ROUND = 5
 CHECKED_AT = (20, 35, 50, 75, 100, 200)
@@ -242,12 +243,16 @@ def ingredients(study):
     """Each variant learns from the rows that the whole learner asked about."""
 
     @cache
+    def untaught(name, seed, **options):
+        return fifc.train(study.split(name, seed).pool, seed=seed, **options)
+
+    @cache
     def quality(variant, name, seed, count):
         data, asked = study.split(name, seed), study.result("fifc", name, seed)["asked"][:count]
         options = {"learner": "network"} if "network alone" in variant else {}
         switch = INGREDIENTS.get(variant.removeprefix("without "))
         with mock.patch.object(*switch, 0) if switch else nullcontext():
-            model = fifc.train(data.pool, seed=seed, **options)
+            model = copy.deepcopy(untaught(name, seed, **options))
             model.teach(take(data.pool, asked), data.truth[asked])
         if "regrown" in variant:
             model = model.retrain(data.test, tune=False, seed=seed + 100)
@@ -261,49 +266,47 @@ def ingredients(study):
     }
     rows = [
         [group, variant]
-        + [f"{np.mean([quality(variant, *run, n) for run in each]):.3f}" for n in (20, 50, 100)]
+        + [f"{np.mean([quality(variant, *run, n) for run in each]):.3f}" for n in (20, 50)]
         for group, each in runs.items()
         for variant in variants
     ]
-    harness.print_table("Ingredients", ["Sets", "Learner", "PR-AUC, 20 labels", "50", "100"], rows)
+    harness.print_table("Ingredients", ["Sets", "Learner", "PR-AUC, 20 labels", "50"], rows)
 
 
-def _review(folder, data, seed=0):
-    model = fifc.train(data, seed=seed)
-    model.save(path := folder / f"{seed}.fifc")
-    return Review(
-        shared := SharedModel(path), open_table(data, expected=shared.state.program.schema.inputs)
-    )
+def _review(path, data, **options):
+    fifc.train(data, **options).save(path, fresh=True)
+    shared = SharedModel(path)
+    return Review(shared, shared.state.open_rows(data, Reading()))
+
+
+def _probes_found(review, probing):
+    """After each answer. A group is labelled whole only if it is all of one kind."""
+    found = []
+    while len(found) < 40 and review.found < len(probing):
+        question = review.ask()
+        truth = [client in probing for client in question.rows.values("client")]
+        review.answer(question, truth[0], whole_group=len(set(truth)) == 1)
+        found.append(review.found)
+    return found
 
 
 def log_day(study):
-    """The analyst labels a whole group if it is all of one kind, and otherwise the row shown."""
     lines = (study.options.data / "logs/apache_access.log").read_text().splitlines(keepends=True)
     day = [line for line in lines if "[18/May/" in line]
     probing = {line.split()[0] for line in day if re.search("wp-login|admin", line.split()[6])}
     rows = []
     with tempfile.TemporaryDirectory() as name:
-        log, table = Path(name, "day.log"), Path(name, "clients.csv")
+        log, table, model = (Path(name, each) for each in ("day.log", "day.csv", "model.fifc"))
         log.write_text("".join(day))
         main(["features", str(log), "--by", "client", "-o", str(table)], standalone_mode=False)
-        for seed in study.options.seeds:
-            review, found = _review(Path(name), table, seed), []
-            while len(found) < 60 and review.found < len(probing):
-                question = review.ask()
-                truth = [client in probing for client in question.rows.values("client")]
-                review.answer(question, truth[0], whole_group=len(set(truth)) == 1)
-                found.append(review.found)
-            first, last = np.searchsorted(found, [1, len(probing)]) + 1
-            rows.append(
-                [
-                    seed,
-                    first,
-                    f"{found[:20][-1]} of {len(probing)}",
-                    last if last <= 60 else "over 60",
-                ]
-            )
-    header = ["Seed", "First probe (target 10)", "Labelled in 20 answers", "All at answer"]
-    harness.print_table("One day of a web log, by client", header, rows)
+        routes = {"train --by": (log, {"by": "client"}), "features, then train": (table, {})}
+        for route, (data, options) in routes.items():
+            for seed in study.options.seeds:
+                found = _probes_found(_review(model, data, seed=seed, **options), probing)
+                first, last = np.searchsorted(found, [1, len(probing)]) + 1
+                rows.append([route, seed, first, last if last <= len(found) else "over 40"])
+    header = ["Route", "Seed", "First probe (target 10)", f"All {len(probing)} (target 20)"]
+    harness.print_table("Answers on one day of a web log, by client", header, rows)
 
 
 def answer_time(_study):
@@ -311,7 +314,7 @@ def answer_time(_study):
     matrix = np.random.default_rng(0).normal(size=(1_000_000, 20))
     anomalous, times = matrix[:, :2].min(axis=1) > 2, []
     with tempfile.TemporaryDirectory() as name:
-        review = _review(Path(name), matrix)
+        review = _review(Path(name, "model.fifc"), matrix)
         question = review.ask()
         for _ in range(100):
             start = time.perf_counter()

@@ -45,6 +45,6 @@ def unlike_normals(space: Space, normals: Floats, matrix: Floats) -> Bools:
     # The nearest of n ordinary rows lies about 1 / (n + 1) of the way through all of them.
     expected = np.quantile(ordinary, 1 / (len(labelled) + 1), axis=1)
     # With more axes, chance moves a squared distance by a smaller share of it.
-    clearly = 1 - 1 / np.sqrt(rows.shape[1])
+    clearly = max(1 - np.sqrt(2 / rows.shape[1]), 0.2)
     unlike: Bools = squared_distances(rows, labelled).min(axis=1) > clearly * expected
     return unlike
