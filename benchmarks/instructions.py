@@ -1,7 +1,8 @@
-"""How far the AVX-512 kernel is from the processor's limit, by counting its instructions.
+"""How far the AVX-512 kernel is from the processor's limit, and what the NEON path saves.
 
 A child process scores two blocks one instruction at a time, so no hardware counters are needed.
-This takes Linux on x86-64, a C compiler and objdump.
+This takes Linux on x86-64, a C compiler and objdump. The ARM paths' instructions are counted under
+qemu-aarch64, with aarch64-linux-gnu-gcc, which says nothing of their time.
 """
 
 import ctypes
@@ -32,6 +33,18 @@ KINDS = {
 }
 # A multiplication that waits for the one before it takes three cycles.
 CLOCK = "unsigned long square(unsigned long x, long n) { while (n--) x *= x; return x; }"
+# This scores as many rows from its input as it is told to, on the path that it is told to.
+ON_ARM = """
+#include <stdio.h>
+#include <stdlib.h>
+#include "scorer.h"
+static scorer_row rows[512];
+static double scores[512];
+int main(int count, char **words) {
+    if (!fread(rows, sizeof rows, 1, stdin)) return 1;
+    scorer_score_batch_on(atoi(words[1]), rows, atoi(words[2]), scores);
+}
+"""
 TRACE_ME, READ_REGISTER, STEP, INSTRUCTION_POINTER = 0, 3, 9, 128
 
 
@@ -65,9 +78,8 @@ def kinds_by_function(library: Path, counts: Counter[int], square: int) -> list[
 
 
 def measure(matrix: np.ndarray, folder: Path) -> list[str]:
-    fifc.train(matrix).export("c", folder)
     (folder / "clock.c").write_text(CLOCK)
-    command = ["cc", "-O2", "-shared", "-fPIC", "scorer.c", "clock.c", "-o", "scorer.so"]
+    command = ["cc", "-O2", "-shared", "-fPIC", "scorer.c", "clock.c", "-o", "scorer.so", "-lm"]
     subprocess.run(command, cwd=folder, check=True)
     library, rows = ctypes.CDLL(str(folder / "scorer.so")), harness.draw(matrix)
     if library.scorer_best_path() < 2:
@@ -88,16 +100,38 @@ def measure(matrix: np.ndarray, folder: Path) -> list[str]:
     return [*(f"{figure:.0f}" for figure in (*counts, limit, cycles)), f"{limit / cycles:.0%}"]
 
 
+def on_arm(matrix: np.ndarray, folder: Path) -> list[str]:
+    """Instructions a row on the NEON path, and on the portable one."""
+    (folder / "main.c").write_text(ON_ARM)
+    command = ["aarch64-linux-gnu-gcc", "-O2", "-static", "scorer.c", "main.c", "-o", "arm", "-lm"]
+    subprocess.run(command, cwd=folder, check=True)
+
+    def instructions(path: int, count: int) -> int:
+        # qemu then logs a line for each instruction. The setting changed its name in version 8.1.
+        one_by_one = os.environ | {"QEMU_SINGLESTEP": "1", "QEMU_ONE_INSN_PER_TB": "1"}
+        command = ["qemu-aarch64", "-d", "exec,nochain", "-D", "log", "arm", str(path), str(count)]
+        rows = harness.draw(matrix, 512).tobytes()
+        subprocess.run(command, input=rows, cwd=folder, env=one_by_one, check=True)
+        with (folder / "log").open("rb") as log:
+            return sum(1 for _ in log)
+
+    return [f"{(instructions(path, 512) - instructions(path, 0)) / 512:,.0f}" for path in (1, 0)]
+
+
 def main() -> None:
     parser = harness.parser(__doc__)
     parser.set_defaults(sets=SETS)
-    table = []
+    table, arm_table = [], []
     for name, (matrix, _) in harness.load_sets(parser.parse_args()).items():
         harness.progress(name)
         with tempfile.TemporaryDirectory() as folder:
+            names = tuple(f"x{column}" for column in range(matrix.shape[1]))
+            fifc.train(matrix, keep=names, number=names).export("c", folder)
+            arm_table.append([name, *on_arm(matrix, Path(folder))])
             table.append([name, *measure(matrix, Path(folder))])
     header = ["Set", *map(str.capitalize, KINDS), "Fewest cycles", "Cycles", "Share of the limit"]
     harness.print_table("The AVX-512 kernel, for each row", header, table)
+    harness.print_table("Instructions a row on ARM", ["Set", "NEON", "Portable"], arm_table)
 
 
 if __name__ == "__main__":
