@@ -13,6 +13,7 @@ from fifc.forest.baked import UNIT
 from fifc.forest.learning.cache import LearnerCache
 from fifc.forest.trees import Trees
 from fifc.scoring.detector import LabelledData
+from fifc.scoring.obvious.tails import sorted_finite
 from fifc.scoring.program import Allowance
 from fifc.scoring.rounding import round_down, round_up
 
@@ -50,7 +51,8 @@ def _around(row: Floats, columns: list[int], cache: LearnerCache) -> Allowance:
     box = {}
     for index in sorted(set(columns)):
         value, cells = float(row[index]), cache.pool[:, index]
-        offset = value - float(np.median(cells[np.isfinite(cells)]))
+        ordered = sorted_finite(cells)
+        offset = value - float(ordered[len(ordered) // 2])
         if cache.training.schema.columns[index].kind == "category" or not np.isfinite(offset):
             offset = 0.0
         low, high = sorted((value - offset / 2, value + offset / 3))

@@ -60,13 +60,13 @@ def codes_among(ordered: Floats) -> Floats:
 
 def _between_clusters(ordered: Floats) -> list[float]:
     """The middle third of each gap that is wider than the clusters beside it are."""
-    if np.count_nonzero(np.diff(ordered)) < MOST_CODES:
-        return []
     # A few rows may lie in a gap, so it is measured over that many steps.
     strays, least = 1 + min(len(ordered) // 200, 5), max(_FEWEST_ROWS, len(ordered) // 20)
     halves = ordered[strays:] / 2 - ordered[:-strays] / 2
     wide = np.flatnonzero(halves > (ordered[-least] / 2 - ordered[least] / 2) / 10)
-    wide = wide[(wide >= least) & (wide <= len(ordered) - least)]
+    wide = wide[(least <= wide) & (wide <= len(ordered) - least)]
+    if not len(wide) or np.count_nonzero(np.diff(ordered)) < MOST_CODES:
+        return []
     starts: list[int] = []
     for start in wide[np.argsort(-halves[wide], kind="stable")].tolist():
         if all(abs(start - other) >= least for other in starts):
@@ -80,9 +80,9 @@ def _between_clusters(ordered: Floats) -> list[float]:
     return edges
 
 
-def grid_of(key: Expression, values: Floats) -> Groups:
+def grid_of(key: Expression, values: Floats, ordered: Floats) -> Groups:
     """Bins of equal width over the bulk of a number's range."""
-    low, high = np.nanquantile(values[~np.isinf(values)], [0.005, 0.995])
+    low, high = ordered[[len(ordered) // 200, -1 - len(ordered) // 200]]
     edges = np.linspace(low / 2, high / 2, _GRID + 1)[1:-1] * 2
     short = [round_near(each, (high / 2 - low / 2) / 40) for each in edges]
     return Groups.at(key, np.unique(short), values, ranges=True)

@@ -73,14 +73,15 @@ def _checks(
     values: Mapping[str, Floats],
 ) -> list[Check]:
     schema, options = training.schema, training.options
+    rng = np.random.default_rng([options.seed, 3])
     time_operands = [each for each in schema.operands if each.kind == "time"]
     own = [c for c in schema.own_columns if c.name not in schema.judged_by_baseline.values()]
-    found = variables([*own, *time_operands, *times], values)
+    found = variables([*own, *time_operands, *times], values, rng)
     # A detector that is given the roles of its columns has its own idea of their context.
     # In a series, columns that wander together for a while would pass for related.
     if not found or options.text or options.user or training.recipe.limits:
         return []
-    search = Search(found, values, np.random.default_rng([options.seed, 3]))
+    search = Search(found, values, rng)
     return [*search.residuals(), *search.empty_cells()]
 
 

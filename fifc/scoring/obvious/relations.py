@@ -9,11 +9,9 @@ import numpy as np
 from fifc.arrays import Floats
 from fifc.scoring.obvious import empty
 from fifc.scoring.obvious.checks import Check, residual_check
-from fifc.scoring.obvious.groups import Groups
 from fifc.scoring.obvious.residuals import Context, Regression, Shape
 from fifc.scoring.obvious.tails import Limits, is_steady
 from fifc.scoring.obvious.variables import SCREEN_ROWS, Variable, find_partners
-from fifc.scoring.obvious.wandering import wanders
 from fifc.table.schema import Column
 
 # Each computed column costs time in every scorer, so only the best few are kept.
@@ -21,8 +19,8 @@ MOST_RESIDUALS, MOST_EMPTY = 8, 4
 # A context must narrow a number by this many nats, which is about half of its variance.
 LEAST_GAIN = 0.35
 _LEAST_DEPENDENCE = 0.1
-_MOST_TARGETS, _MOST_CONTEXTS, _MOST_PAIRS = 20, 12, 40
-_FIT_ROWS = 10_000
+_MOST_TARGETS, _MOST_CONTEXTS, _MOST_PAIRS = 12, 10, 30
+_FIT_ROWS = 5_000
 _MOST_PAIR_CELLS = 10_000
 
 
@@ -162,25 +160,15 @@ class Search:
         return [
             pair
             for pair in strongest
-            if pair[1].column.kind != "time"
-            and not any(each.is_number and wanders(each.values) for each in pair)
+            if pair[1].column.kind != "time" and not any(each.wanders for each in pair)
         ]
 
 
 def _unseen_pairs(one: Variable, other: Variable) -> empty.EmptyCells | None:
-    first, second = _cells_of(one), _cells_of(other)
+    first, second = one.cells, other.cells
     return (
         empty.unseen_pairs(first, second) if len(first) * len(second) <= _MOST_PAIR_CELLS else None
     )
-
-
-def _cells_of(variable: Variable) -> Groups:
-    """Each category, flag or code is a cell. Quantities and hours are cut into a coarse grid."""
-    is_name = variable.column.kind == "category" or variable.key.operation == "weekday"
-    is_flag = np.count_nonzero(np.diff(variable.ordered)) < 5
-    if is_name or is_flag or len(empty.codes_among(variable.ordered)):
-        return replace(variable.groups, ranges=False)
-    return empty.grid_of(variable.key, variable.values)
 
 
 def _is_measure(variable: Variable) -> bool:

@@ -9,8 +9,9 @@ import numpy as np
 from fifc.arrays import Floats
 from fifc.scoring.rounding import round_down, round_up
 
-# A limit is this many times as far out as the farthest ordinary value. Heavy tails get the most.
-LEAST_FACTOR, MOST_FACTOR = 2.0, 30.0
+# A limit is this many times as far out as the farthest ordinary value. Heavy tails get the most,
+# which is less where more rows have been seen.
+LEAST_FACTOR, MOST_FACTORS = 2.0, (6.0, 30.0)
 TAIL_WEIGHT = 3.0
 CAUTION = 20
 _TAIL_VALUES = 10
@@ -113,7 +114,8 @@ def _reach(distances: Floats, body: float, most_outliers: int, count: int, cauti
     sums = np.cumsum(logs)
     # Hill's estimate of the tail index, at each value that may be the last ordinary one.
     tail_index = (sums[window:] - sums[:-window]) / window - logs[:-window]
-    factors = np.exp(np.minimum(TAIL_WEIGHT * tail_index, math.log(MOST_FACTOR)))
+    most = min(max(400 / math.sqrt(count), MOST_FACTORS[0]), MOST_FACTORS[1])
+    factors = np.exp(np.minimum(TAIL_WEIGHT * tail_index, math.log(most)))
     with np.errstate(over="ignore"):
         reaches = last[window:] * np.maximum(factors, LEAST_FACTOR) * caution
         # Many values together must stand farther apart than a single one.

@@ -1,25 +1,29 @@
 """What may take part in a relation, and a quick screen for which of those depend on which."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fifc.arrays import Floats, Ints
+from fifc.scoring.obvious import empty
 from fifc.scoring.obvious.groups import Groups
 from fifc.scoring.obvious.tails import sorted_finite
+from fifc.scoring.obvious.wandering import wanders
 from fifc.table.expressions.evaluation import evaluate
 from fifc.table.expressions.tree import CLOCKS, Expression, apply, column
 from fifc.table.schema import Column
 
 # Columns are compared within blocks of this many, which keeps the time linear in the columns.
 BLOCK_COLUMNS = 500
-SCREEN_ROWS = 2_000
+SCREEN_ROWS, _MOST_ROWS = 1_000, 12_000
 _MOST_PARTNERS = 12
 _MOST_CATEGORIES, _ROWS_A_CATEGORY = 1_000, 8
 _FEWEST_CYCLES = 4
+# Past this size, or under its inverse, products of a column's values leave the range of a float.
+_LARGEST = 1e100
 _WAVES = 3
 
 
@@ -50,6 +54,19 @@ class Variable:
     def sources(self) -> frozenset[str]:
         return frozenset((self.column.name, *self.column.reads))
 
+    @cached_property
+    def wanders(self) -> bool:
+        return self.is_number and wanders(self.values)
+
+    @cached_property
+    def cells(self) -> Groups:
+        """Each category, flag or code is a cell. Quantities and hours get a coarse grid."""
+        is_name = self.column.kind == "category" or self.key.operation == "weekday"
+        is_flag = np.count_nonzero(np.diff(self.ordered)) < 5
+        if is_name or is_flag or len(empty.codes_among(self.ordered)):
+            return replace(self.groups, ranges=False)
+        return empty.grid_of(self.key, self.values, self.ordered)
+
     def is_apart_from(self, other: "Variable") -> bool:
         """A derived column follows from its operands by definition, which is no finding."""
         return self.sources.isdisjoint(other.sources)
@@ -59,7 +76,13 @@ class Variable:
 Partners = dict[Variable, dict[Variable, float]]
 
 
-def variables(columns: Sequence[Column], values: Mapping[str, Floats]) -> list[Variable]:
+def variables(
+    columns: Sequence[Column], values: Mapping[str, Floats], rng: np.random.Generator
+) -> list[Variable]:
+    """The variables of an even sample of the rows, which stay in their order."""
+    if (rows := len(next(iter(values.values())))) > _MOST_ROWS:
+        kept = np.sort(rng.permutation(rows)[:_MOST_ROWS])
+        values = {name: cells[kept] for name, cells in values.items()}
     keys = [(each, key) for each in columns for key in _keys(each, values[each.name])]
     return [Variable(k, each, key, evaluate(key, values)) for k, (each, key) in enumerate(keys)]
 
@@ -67,11 +90,18 @@ def variables(columns: Sequence[Column], values: Mapping[str, Floats]) -> list[V
 def _keys(source: Column, cells: Floats) -> Iterator[Expression]:
     """Ids have too few rows each to take part, and a time must span several cycles."""
     few = min(_MOST_CATEGORIES, len(cells) // _ROWS_A_CATEGORY)
-    if source.kind == "number" or (source.kind == "category" and 2 <= len(source.counts) <= few):
+    if source.kind == "category" and 2 <= len(source.counts) <= few:
+        yield column(source.name)
+    if source.kind == "number" and 1 / _LARGEST < np.fmax.reduce(abs(cells)) < _LARGEST:
         yield column(source.name)
     if source.kind == "time":
+        times = cells[np.isfinite(cells)]
         for clock, (seconds, cycle) in CLOCKS.items():
-            if len(np.unique(cells[np.isfinite(cells)] // (seconds * cycle))) >= _FEWEST_CYCLES:
+            cycles = len(np.unique(times // (seconds * cycle)))
+            # A time of day has no date, but goes back at each new day.
+            if clock == "hour" and (abs(times) < seconds * cycle).all():
+                cycles = 1 + np.count_nonzero(np.diff(times) < 0)
+            if cycles >= _FEWEST_CYCLES:
                 yield apply(clock, column(source.name))
 
 
