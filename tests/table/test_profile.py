@@ -61,6 +61,8 @@ def column(data, **options):
         ("Time", RNG.integers(0, [24, 60, 60], (200, 3)) @ [10_000, 100, 1], "timestamp"),
         ("posted", 20_240_100 + RNG.integers(1, 32, size=200), "timestamp"),
         ("period", [202_311, 202_312, 202_401, 202_402] * 50, "timestamp"),
+        ("measured", 2_024_013_100 + RNG.integers(24, size=200), "timestamp"),
+        ("Work Order", RNG.integers(10**6, size=200), "an id"),
         ("SK_ID_CURR", RNG.permutation(900)[:200], "an id"),
         ("type", ["normal", "ddos", "scanning", "xss"] * 50, "label"),
         ("machine_status", ["NORMAL", "NORMAL", "BROKEN", "RECOVERING"] * 50, "label"),

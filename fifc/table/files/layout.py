@@ -175,9 +175,10 @@ def _over(kind: re.Pattern[str], first: Sequence[str], below: Sequence[Sequence[
 
 def _is_data(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """Whether a row is like those below it: numbers over numbers, dates over dates, or repeats."""
-    for kind in (NUMBER, _DATE):
-        if cells := _over(kind, first, below):
-            return all(map(kind.fullmatch, cells)) and not _are_headings(cells)
+    numbers, dates = _over(NUMBER, first, below), _over(_DATE, first, below)
+    if numbers or dates:
+        fits = all(map(NUMBER.fullmatch, numbers)) and all(map(is_value, dates))
+        return fits and not _are_headings(numbers, has_words=len(numbers) < len(first))
     return len(first) > 1 and all(cell in _column(below, at) for at, cell in enumerate(first))
 
 
@@ -197,12 +198,15 @@ def _is_rule(row: Sequence[str]) -> bool:
     return all(RULE.fullmatch(cell) for cell in row if cell.strip())
 
 
-def _are_headings(numbers: Sequence[str]) -> bool:
-    """Columns called 0, 1, 2, or after years that rise or fall."""
-    whole = [int(each) for each in numbers if re.fullmatch(r"\s*[0-9]{1,4}\s*", each)]
-    if not len(whole) == len(numbers) > 1:
+def _are_headings(cells: Sequence[str], *, has_words: bool) -> bool:
+    """Whether these numbers name columns: 0, 1, 2, years in order, or the steps of a scale."""
+    cells = [cell.strip() for cell in cells]
+    if len(cells) < 2 or not all(re.fullmatch(r"[0-9]+(?:\.[0-9]+)?", cell) for cell in cells):
         return False
-    steps = [b - a for a, b in pairwise(whole)]
-    is_in_order = (min(steps) > 0 or max(steps) < 0) and (len(steps) > 1 or abs(steps[0]) == 1)
-    are_years = all(1900 <= each <= 2100 for each in whole)
-    return whole == list(range(len(whole))) or (are_years and is_in_order)
+    steps = np.diff(np.array(cells, dtype=float))
+    if not (steps.min() > 0 or steps.max() < 0):
+        return False
+    if all(re.fullmatch(r"(?:19|20)\d\d", cell) for cell in cells):
+        return bool(len(steps) > 1 or abs(steps[0]) == 1)
+    is_scale = has_words and len(steps) > 3 and np.allclose(steps, steps[0])
+    return is_scale or cells == [str(number) for number in range(len(cells))]

@@ -18,9 +18,11 @@ CODE = re.compile(
     r"(?!.*\b(?:of|per|in|to|count|ct|num|total|avg)\b)(?:.* )?"
     r"(?:(?:s|d|ds|src|dst)?port|(?:src|dst|orig|resp) pt?|proto(?:col)?|flags|type"
     r"|(?!decode|encode)\w*code|cd|zip\d?|plz|blz|fips|sku|isbn|ean|upc|mcc|naics|npi"
-    r"|cost cent(?:er|re)|invoice|ticket|account"
+    r"|cost cent(?:er|re)|invoice|ticket|account|(?:work|purchase|sales) order|postal|insee"
+    r"|phone|ssn|imei|iban|siret|ip(?: addr(?:ess)?)?"
     r"|(?:event|type|category|status|template|error|signature|rule|reason|action) ?id)"
-    rf"|(?:(?:{_THINGS}) )?ref(?:erence)?|vendor|supplier|merchant|customer|store|agency|fund"
+    rf"|(?:(?:{_THINGS}) )?ref(?:erence)?"
+    r"|vendor|supplier|merchant|customer|store|agency|fund|asset|device|machine|station"
 )
 # These name an id only over values that are all different.
 COUNTER = re.compile(r"|unnamed \d+|index(?: level \d+)?|idx|row|seq|serial|nr|pk|key|.* id .*")

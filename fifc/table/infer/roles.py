@@ -21,6 +21,9 @@ ALWAYS_BLANK = "always blank"
 _GOOD = {"normal", "inlier", "benign", "ham", "legit", "legitimate", "genuine"}
 _BAD = re.compile(r"anomal|outlier|abnormal|mal(?:icious|ware)|attack|d?dos$|spam|fraud|broken")
 _AMOUNT = re.compile(r"\s*[-+]?[\d.,]+ ?[^\d\s]{0,8}\s*")
+_PACKED_TIME = re.compile(
+    r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:(?:0[1-9]|[12]\d|3[01])(?:[0-5]\d){0,3})?"
+)
 # Fewer rows than this can be all different, or count up, by chance.
 _ENOUGH = 8
 # An id with up to this many values, such as a machine's, serves as a category.
@@ -138,11 +141,9 @@ def _are_times(values: Floats, name: str) -> bool:
 
 
 def _are_packed_times(distinct: Floats, name: str) -> bool:
-    """Whether these whole numbers are dates (20240131), months (202401) or clocks (183059)."""
+    """Whether these whole numbers are times such as 202401, 20240131, 202401311830 or 183059."""
+    if len(distinct) > 1 and all(_PACKED_TIME.fullmatch(f"{each:.0f}") for each in distinct):
+        return True
     last, before = distinct % 100, distinct // 100 % 100
-    if 19_000_000 < distinct[0] < distinct[-1] < 21_000_000:
-        return bool(((last >= 1) & (last <= 31) & (before >= 1) & (before <= 12)).all())
-    if 190_000 < distinct[0] < distinct[-1] < 210_000 and ((last >= 1) & (last <= 12)).all():
-        return len(distinct) > 2
     is_clock = distinct[0] >= 0 and 600 < distinct[-1] <= 240_000 and max(*last, *before) < 60
     return bool(is_clock and names.TIME.search(name) and len(set(last)) >= 12)

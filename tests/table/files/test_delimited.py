@@ -217,6 +217,15 @@ def test_years_in_order_are_a_header(years, tmp_path):
     assert table.names == ("land", *years.split(","))
 
 
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [("sample,400,402.5,405,407.5,410", "a,1,7,3,2,5"), ("day,1,2", "2024-01-31,0.5,0.7")],
+)
+def test_numbers_beside_a_name_can_be_a_header(header, row, tmp_path):
+    assert open_table(saved(tmp_path, f"{header}\n{row}\n{row}\n")).names == (*header.split(","),)
+    assert open_table(saved(tmp_path, f"{row}\n{row}\n")).names[0] == "x0"
+
+
 def test_a_short_line_of_counts_and_words_is_a_title(tmp_path):
     table = open_table(saved(tmp_path, "9,7,good\n" + "1.5,2,3,4,5,6,7\n" * 9))
     assert cells(table) == [["1.5", *"234567"]] * 9
