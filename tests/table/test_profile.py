@@ -180,7 +180,18 @@ def test_a_code_between_two_usual_ones_is_new():
     assert model.is_anomaly({"port": [80.0, 139], "x": [0, 0]}).tolist() == [False, True]
 
 
-@pytest.mark.parametrize("name", ["days_in_port", "avg_ticket", "time_decode", "Mach number"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "days_in_port",
+        "avg_ticket",
+        "time_decode",
+        "Mach number",
+        "distinct_user_id",
+        "n_port",
+        "Cd",
+    ],
+)
 def test_counts_with_a_code_s_word_are_numbers(name):
     assert profiled({name: [1, 2, 3, 5] * 50}).schema.columns[0].kind == "number"
 

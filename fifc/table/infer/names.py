@@ -9,21 +9,25 @@ _THINGS = (
     "|vendor|supplier|client|cc|item|product|flight|fl|id|agency|registration|rep|store|merchant"
 )
 ID = re.compile(
-    rf"(?:.* )?(?:id|uuid|guid)|id .*|(?:.* )?(?:{_THINGS}) ?(?:id|no|nr|num|number|nbr)"
-    r"|(?:\w+ |\w{4,})(?:nummer|nr|referenz)|[a-z ]{3,} no"
+    r"(?!(?:distinct|count|n) )"
+    rf"(?:(?:.* )?(?:id|uuid|guid)|id .*|(?:.* )?(?:{_THINGS}) ?(?:id|no|nr|num|number|nbr)"
+    r"|(?:\w+ |\w{4,})(?:nummer|nr|referenz)|[a-z ]{3,} no)"
 )
 PROCESS_ID = re.compile(r"(?:p?pid|tid|(?:process|thread) id)")
 # A code tells what kind of row it is, where an id tells which row.
-CODE = re.compile(
-    r"(?!.*\b(?:of|per|in|to|count|ct|num|total|avg)\b)(?:.* )?"
-    r"(?:(?:s|d|ds|src|dst)?port|(?:src|dst|orig|resp) pt?|proto(?:col)?|flags|type"
-    r"|(?!decode|encode)\w*code|cd|zip\d?|plz|blz|fips|sku|isbn|ean|upc|mcc|naics|npi"
-    r"|cost cent(?:er|re)|invoice|ticket|account|(?:work|purchase|sales) order|postal|insee"
-    r"|phone|ssn|imei|iban|siret|ip(?: addr(?:ess)?)?"
-    r"|(?:event|type|category|status|template|error|signature|rule|reason|action) ?id)"
-    rf"|(?:(?:{_THINGS}) )?ref(?:erence)?"
-    r"|vendor|supplier|merchant|customer|store|agency|fund|asset|device|machine|station"
+_CODE_ENDINGS = (
+    r"(?:s|d|ds|src|dst)?port|(?:src|dst|orig|resp) pt?|proto(?:col)?|flags|ip(?: addr(?:ess)?)?"
+    r"|type|(?!decode|encode)\w*code|\w+ cd|zip\d?|postal|plz|fips|insee|sku|isbn|ean|upc|imei"
+    r"|mcc|naics|npi|ssn|siret|blz|iban|cost cent(?:er|re)|(?:gl|bank) account"
+    rf"|(?:work|purchase|sales) order|(?:{_THINGS}) ref(?:erence)?"
+    r"|(?:event|type|category|status|template|error|signature|rule|reason|action) ?id"
 )
+_WHOLE_CODE_NAMES = (
+    "vendor|supplier|merchant|customer|store|agency|fund|asset|device|machine|station|phone"
+    "|account|invoice|ticket|ref|reference"
+)
+_COUNTING = "of|per|in|on|to|by|from|with|count|ct|n|num|distinct|unique|total|avg"
+CODE = re.compile(rf"(?!.*\b(?:{_COUNTING}) )(?:.* )?(?:{_CODE_ENDINGS})|{_WHOLE_CODE_NAMES}")
 # These name an id only over values that are all different.
 COUNTER = re.compile(r"|unnamed \d+|index(?: level \d+)?|idx|row|seq|serial|nr|pk|key|.* id .*")
 
