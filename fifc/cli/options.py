@@ -29,7 +29,7 @@ _READING = (
         "footer",
         flag_value=False,
         default=None,
-        help="Read a last row of totals or remarks as data.",
+        help="Read totals, subtotals and remarks as data.",
     ),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     click.option("--blank", multiple=True, metavar="VALUE", help="Another spelling of blank."),
