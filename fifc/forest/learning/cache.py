@@ -53,6 +53,12 @@ class LearnerCache:
         return Space(columns, self.pool[:_SPREAD_ROWS], self.plain.plain_scores)
 
     @cached_property
+    def ranks(self) -> Floats:
+        """(sample,): from 0 for the row that the plain forest finds oddest, to 1."""
+        scores = -self.plain.plain_scores(self.training.matrix)
+        return np.searchsorted(np.sort(scores), scores) / len(scores)
+
+    @cached_property
     def is_random(self) -> Bools:
         """Which nodes belong to the random trees."""
         return self.plain.trees.tree < self.plain.random_trees

@@ -13,20 +13,29 @@ _CLIFF, _INSIDE, _OUTSIDE = 1.8, 0.85, 1.15
 # after it has held up at this share of the vote in the group's core.
 _PLATEAU, _CORE = 0.4, 0.25
 _LEAST_VOTE = 0.08
-_LARGEST_GROUP = 0.3  # of the rows
+# Trees can fit one anomaly by any cell of it, such as its sex. So one label speaks for at most this
+# share of the rows, or more if they were odd to begin with. Each further label doubles the share.
+_ANY_GROUP, _ODD_GROUP, _LARGEST_GROUP = 0.003, 0.035, 0.3
+_ODD_RANK = 0.02
 _MOST_COMPARED = 2_000
 _WHOLE = 1_000_000
 
 
-def like_anomalies(trees: Trees, shares: Floats, matrix: Floats) -> Bools:
+def like_anomalies(
+    trees: Trees, shares: Floats, anomalies: int, matrix: Floats, ranks: Floats
+) -> Bools:
     """The rows whose leaves hold a clear share of anomalies, or that stand apart as a group.
 
     A large cluster with few labels gets a low vote, since its other rows stand in as normal. It
     shows instead as a cliff in the sorted votes, which the tail of a distribution does not have.
+    `ranks` (rows,) run from 0 for the oddest row before any label, to 1.
     """
     per_leaf = np.rint(shares / len(trees) * _WHOLE).astype(np.int64)
     votes = walk.Walker(trees).sums(matrix, per_leaf) / _WHOLE
-    ordered, sizes = np.sort(votes)[::-1], np.arange(1, int(_LARGEST_GROUP * len(votes)))
+    order, sizes = np.argsort(-votes, kind="stable"), np.arange(1, int(_LARGEST_GROUP * len(votes)))
+    was_odd = np.cumsum(ranks[order])[sizes - 1] / sizes < sizes / len(votes) + _ODD_RANK
+    largest = np.where(was_odd, _ODD_GROUP, _ANY_GROUP) * 2.0 ** min(anomalies - 1, 10)
+    ordered, sizes = votes[order], sizes[sizes <= largest * len(votes)]
     core, inside = (ordered[(share * sizes).astype(int)] for share in (_CORE, _INSIDE))
     outside = ordered[np.ceil(_OUTSIDE * sizes).astype(int)]
     cliffs = np.where(inside >= np.maximum(_PLATEAU * core, _LEAST_VOTE), inside, 0) / (

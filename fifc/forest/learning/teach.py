@@ -100,7 +100,9 @@ def _guided(
         return trees, shares[: len(trees.rows)]
 
     trees, shares = grown(cache.pool[unlabelled])
-    alike = like_anomalies(trees, shares, cache.training.matrix) & ~labelled.sample_normal
+    anomalies = int(labelled.anomalous.sum())
+    alike = like_anomalies(trees, shares, anomalies, cache.training.matrix, cache.ranks)
+    alike &= ~labelled.sample_normal
     unlike = unlabelled[~alike[cache.positions[unlabelled]]]
     # Rows that have turned out to be like the anomalies should not stand in as normal.
     if 0 < len(unlike) < (1 - _MANY_ALIKE) * len(unlabelled):

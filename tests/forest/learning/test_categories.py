@@ -57,3 +57,12 @@ def test_labels_can_still_single_out_one_id():
     model.teach(data[data["merchant"] == "m40"][:6], [1] * 6)
     assert model.is_anomaly(fresh[fresh["merchant"] == "m40"]).mean() > 0.9
     assert model.is_anomaly(fresh[fresh["merchant"].isin(["m39", "m41"])]).mean() < 0.1
+
+
+@pytest.mark.parametrize("labels", [1, 2])
+def test_one_or_two_anomalies_do_not_make_alerts_of_their_whole_category(labels):
+    data = shops(0)[["a", "b"]].assign(ward=["east", *["west"] * 9] * 400)
+    model = fifc.train(data)
+    east = data[::10][:labels]
+    model.teach(pd.concat([east, east.assign(ward="west")]), [1] * labels + [0] * labels)
+    assert model.is_anomaly(data).mean() < 0.03
