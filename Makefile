@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # The folder of public data that the benchmarks read; docs/benchmarks.md describes it.
 DATA ?= ../shared/data
-BENCHMARKS ?= speed instructions scorers library files detectors learning review drift events targets spark
+BENCHMARKS ?= speed instructions scorers library files detectors quality learning review drift events targets spark
 
 .PHONY: install demo test lint bench example
 

@@ -69,7 +69,8 @@ def _emptiness(
         for each in (leaves[usual], leaves[~usual], _leaves(forest, jittered))
     )
     ratios = (near + SMOOTHING) / (common + ODD_ROW_WEIGHT * odd + SMOOTHING)
-    return np.minimum(np.log(ratios), MOST_EMPTINESS)
+    emptiness: Floats = np.minimum(np.log(ratios), MOST_EMPTINESS)
+    return emptiness
 
 
 def _leaves(forest: Forest, matrix: Floats) -> Ints:
@@ -104,7 +105,7 @@ def _surprise_trees(training: Training, pool: Floats, usual: Bools) -> list[tupl
     # Of a very wide table, the residuals at the end and evenly spaced columns.
     chosen = chosen[:: -(1 + (len(chosen) - 1) // _MOST_SURPRISE_TREES) or 1][::-1]
     numbers = {column.name for column in columns if column.kind == "number"}
-    scale, found = (10 / max(len(chosen), 3)) ** 0.5, []
+    scale, found = (10 / max(len(chosen), 3)) ** 0.5, list[tuple[Trees, Floats]]()
     for index in chosen:
         if columns[index].is_baseline:
             found += baseline_trees(index, pool[:, index])

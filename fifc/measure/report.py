@@ -50,7 +50,7 @@ class _GuardCount:
 
     def add(self, rows: Rows) -> None:
         schema = self.program.schema
-        self.count += np.count_nonzero(self.program.guards.excess(schema, schema.encode(rows)))
+        self.count += int((self.program.guards.excess(schema, schema.encode(rows)) > 0).sum())
 
 
 def report(model: State, table: Table, title: str, verdicts: Floats | None, top: int) -> str:

@@ -74,7 +74,7 @@ def _by_default(
     # No cut-off changes the verdict on a guarded row.
     scores, anomalous = scores[scores < top], labelled.anomalous[scores < top]
     ordered = np.sort(fresh[others])
-    alerts, quota = np.count_nonzero(ordered > chosen), max(rule.level * len(ordered), 1)
+    alerts, quota = int((ordered > chosen).sum()), max(rule.level * len(ordered), 1)
     above = len(ordered) - ordered.searchsorted(scores, "right")
     within_reach = np.ones(len(scores), bool)
     if not detector.learns_from_labels:

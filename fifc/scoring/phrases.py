@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 
 from fifc.scoring.program import Program
-from fifc.scoring.rarity import usual, usual_range
+from fifc.scoring.rarity import usual
 from fifc.scoring.reasons import Reason
 from fifc.table.expressions.tree import CLOCKS
 from fifc.table.rows import Value
@@ -60,7 +60,7 @@ def _in_context(reason: Reason) -> str:
     if not reason["usual"]:
         return f"which is all but never seen with {named}"
     normally = f"usually {spell_usual(reason['usual'])}"
-    is_one_name = len(context) == 1 and isinstance(*context.values(), str)
+    is_one_name = [type(value) for value in context.values()] == [str]
     where = (
         f"where {named.replace(' = ', ' ', 1)} is {normally}"
         if is_one_name
@@ -122,7 +122,7 @@ def describe_column(column: Column, schema: Schema) -> str:
         parts = [f"always {spell(column.least, column.kind)}"]
     else:
         whole = spell_usual([column.least, column.greatest], column.kind)
-        parts = [f"{whole}, usually {spell_usual(usual_range(column), column.kind)}"]
+        parts = [f"{whole}, usually {spell_usual(column.usual, column.kind)}"]
     if column.formula:
         parts.insert(0, f"= {column.formula}")
     if column.blanks:

@@ -12,7 +12,7 @@ import numpy as np
 from fifc.arrays import Floats, Ints
 from fifc.scoring.obvious.checks import residual_check
 from fifc.scoring.obvious.groups import Groups
-from fifc.scoring.obvious.residuals import explained_share
+from fifc.scoring.obvious.least_squares import explained_share
 from fifc.scoring.obvious.tails import is_steady, resolution, sorted_finite
 from fifc.table.expressions.tree import Expression, column
 from fifc.table.rows import Rows, Texts

@@ -175,4 +175,4 @@ def _is_measure(variable: Variable) -> bool:
     """Flags and other numbers with very few values are left to the search for unseen pairs."""
     if not variable.is_number or is_steady(variable.ordered):
         return False
-    return np.count_nonzero(np.diff(variable.ordered)) > 4
+    return int(np.count_nonzero(np.diff(variable.ordered))) > 4

@@ -11,8 +11,14 @@ from functools import reduce
 
 import numpy as np
 
-from fifc.arrays import Bools, Floats, Ints
+from fifc.arrays import Floats, Ints
 from fifc.scoring.obvious.groups import Groups, group_centres, group_spreads, spread_of
+from fifc.scoring.obvious.least_squares import (
+    explained_share,
+    fit_slopes,
+    not_outlying,
+    standardised,
+)
 from fifc.scoring.obvious.tails import resolution, sorted_finite
 from fifc.scoring.rounding import round_near
 from fifc.table.expressions.tree import Expression, apply, column, number
@@ -99,12 +105,12 @@ class Regression:
             [self._scaled(self.values, shape), *(self._line(each, shape) for each in shape.lines)]
         )
         known = np.isfinite(block).all(axis=0)
-        for each in shape.tables:
-            known &= self.contexts[each].groups.index >= 0
+        for index in shape.tables:
+            known &= self.contexts[index].groups.index >= 0
         if len(rows := np.flatnonzero(known)) < _FEWEST_ROWS:
             return None
         block, groups = block[:, rows], [self.contexts[i].groups.take(rows) for i in shape.tables]
-        slopes = _slopes(block, groups, shape.is_product)
+        slopes = fit_slopes(block, groups, shape.is_product)
         deviations = block[0] - slopes @ block[1:]
         constant = 0.0 if groups else float(np.median(deviations))
         tables, doubts = [np.zeros(len(each)) for each in groups], [np.zeros(0)] * len(groups)
@@ -131,17 +137,17 @@ class Regression:
             self._tightest if shape.is_product else self._least_spread
         ):
             return []
-        usual = _not_outlying(fit.deviations)
-        rows, left = fit.rows[usual], _standardised(fit.deviations[usual])
+        usual = not_outlying(fit.deviations)
+        rows, left = fit.rows[usual], standardised(fit.deviations[usual])
         taken = np.array([np.ones(len(rows)), *(self._line(i, shape)[rows] for i in shape.lines)])
-        taken[1:] = _standardised(taken[1:])
+        taken[1:] = standardised(taken[1:])
         basis = np.linalg.qr(taken.T)[0]
         for index, context in enumerate(self.contexts):
             is_line = context.numbers is not None and index not in shape.contexts
             if is_line and (not shape.is_product or _is_positive(self._line(index, Shape()))):
-                line = _standardised(self._line(index, shape)[rows])
+                line = standardised(self._line(index, shape)[rows])
                 line -= basis @ (basis.T @ line)
-                gain = (line @ left) ** 2 / max(line @ line, 1e-9) / len(rows)
+                gain = float(line @ left) ** 2 / max(float(line @ line), 1e-9) / len(rows)
                 found.append((gain - 4 / len(rows), replace(shape, lines=(*shape.lines, index))))
             if index in shape.tables or len(shape.tables) == MOST_TABLES:
                 continue
@@ -186,7 +192,7 @@ class Regression:
 
     def _difference(self, name: str, fit: _Fit) -> Expression:
         groups, spreads = self._spreads(fit)
-        finest, terms = spreads.min() / 10, []
+        finest, terms = spreads.min() / 10, list[Expression]()
         for index, table in zip(fit.shape.tables, fit.tables, strict=True):
             within = spreads / 10 if not terms else np.full(len(table), finest)
             terms.append(self.contexts[index].groups.table(table, within))
@@ -223,58 +229,8 @@ def tightest(rows: int) -> float:
     return max(1e-3, 2 / max(rows, 1))
 
 
-def explained_share(index: Ints, standardised: Floats) -> float:
-    """The share of the values' variance that lies between their groups, beyond chance."""
-    counts, sums = np.bincount(index + 1), np.bincount(index + 1, standardised)
-    groups, between = np.count_nonzero(counts), (sums**2 / np.maximum(counts, 1)).sum()
-    return float((between - groups - 3 * math.sqrt(groups)) / max(len(index) - groups, 1))
-
-
 def _is_positive(values: Floats) -> bool:
     return bool((values <= 0).sum() <= max(2, len(values) // 500))
-
-
-def _not_outlying(deviations: Floats) -> Bools:
-    size = abs(deviations - np.median(deviations))
-    return size <= 3 * spread_of(size, 0.93)
-
-
-def _standardised(values: Floats) -> Floats:
-    """Along the last axis, with 0 for a blank. Dividing first keeps the squares in range."""
-    known = np.isfinite(values)
-    values = np.where(known, values, 0.0)
-    values = values / np.maximum(abs(values).max(axis=-1, keepdims=True), 1e-300)
-    mean = values.sum(axis=-1, keepdims=True) / np.maximum(known.sum(axis=-1, keepdims=True), 1)
-    values = np.where(known, values - mean, 0.0)
-    return values / np.maximum(np.sqrt((values**2).mean(axis=-1, keepdims=True)), 1e-300)
-
-
-def _slopes(block: Floats, groups: list[Groups], are_powers: bool) -> Floats:
-    """Least squares of `block[0]` on the other rows, within the groups and without outliers.
-
-    Each slope is rounded to the shortest number that fits about as well.
-    """
-    if len(block) == 1:
-        return np.zeros(0)
-    block = block - block.mean(axis=1, keepdims=True)
-    for each in groups:
-        block -= np.array([each.means(row)[each.index] for row in block])
-    units = np.maximum(abs(block).max(axis=1), 1e-300)
-    block = block / units[:, None]
-    usual = block
-    for _ in range(3):
-        usual = usual - usual.mean(axis=1, keepdims=True)
-        products = usual @ usual.T
-        slopes = np.linalg.lstsq(products[1:, 1:], products[1:, 0], rcond=1e-12)[0]
-        deviations = block[0] - slopes @ block[1:]
-        usual = block[:, _not_outlying(deviations)]
-    noise = max(spread_of(deviations - np.median(deviations)), 1e-6)
-    slack = noise / np.maximum(usual[1:].std(axis=1), 1e-300) * units[0] / units[1:]
-    slopes = slopes * units[0] / units[1:]
-    short = np.array(list(map(round_near, slopes, slack / 4)))
-    # A whole power is far cheaper to score than any other.
-    is_whole = are_powers & (abs(slopes - np.rint(slopes)) < slack / 2)
-    return np.where(is_whole, np.rint(slopes), short)
 
 
 def _uncertainty(groups: Groups, fit: _Fit) -> Floats:
@@ -283,4 +239,5 @@ def _uncertainty(groups: Groups, fit: _Fit) -> Floats:
         return fit.doubts[0]
     # Some rows of a bin may belong with the next bin, as when a price changes inside it.
     steps = abs(np.diff(fit.tables[0])) / 2
-    return np.maximum(fit.doubts[0], np.maximum(np.append(steps, 0), np.append(0, steps)))
+    doubts: Floats = np.max([fit.doubts[0], np.append(steps, 0), np.append(0, steps)], axis=0)
+    return doubts

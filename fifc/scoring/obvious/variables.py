@@ -100,7 +100,7 @@ def _keys(source: Column, cells: Floats) -> Iterator[Expression]:
             cycles = len(np.unique(times // (seconds * cycle)))
             # A time of day has no date, but goes back at each new day.
             if clock == "hour" and (abs(times) < seconds * cycle).all():
-                cycles = 1 + np.count_nonzero(np.diff(times) < 0)
+                cycles = 1 + int(np.count_nonzero(np.diff(times) < 0))
             if cycles >= _FEWEST_CYCLES:
                 yield apply(clock, column(source.name))
 
