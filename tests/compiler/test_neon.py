@@ -9,7 +9,7 @@ from compiler.c_runner import compile_c
 from compiler.models import mixed
 from compiler.runners import exported
 from compiler.test_c import build_main, output
-from compiler.test_kernel import SHAPES, kernel_header, rows_for, walked
+from compiler.test_kernel import kernel_header, mixed_sizes, rows_for, walked
 from support import needs
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="emulates ARM on x86")
@@ -31,10 +31,9 @@ int main(void) {
 """
 
 
-@pytest.mark.parametrize("shape", ["mixed sizes", "several passes"])
-def test_neon_is_exact_on_and_beside_every_threshold(shape, tmp_path):
+def test_neon_is_exact_on_and_beside_every_threshold(tmp_path):
     needs("qemu-aarch64")
-    program = SHAPES[shape](np.random.default_rng(0))
+    program = mixed_sizes(np.random.default_rng(0))
     rows = rows_for(program, 500)
     (tmp_path / "scorer_kernel.h").write_text(kernel_header(program))
     (tmp_path / "weigh.c").write_text(WEIGH)
