@@ -117,6 +117,20 @@ def test_training_counts_every_row_but_collects_only_a_sample(monkeypatch):
     assert trained._state.taught(local.labels.rows).all()
 
 
+def test_training_finds_what_is_obvious_in_context():
+    hours = np.arange(24 * 30)
+    load = np.where(hours % 24 < 6, 10, 100) * np.random.default_rng(0).normal(1, 0.05, len(hours))
+    load[[2, 12]] = 100, 1e6
+    table = pa.table(
+        {"at": np.datetime64("2024-04-01", "us") + hours * 3_600_000_000, "load": load}
+    )
+    model = fifc.spark.train(frame_of(table), trees=10)
+    night, far = (each["reasons"][0] for each in model.explain(table.take([2, 12])))
+    assert night["context"] == {"hour(at)": 2}
+    assert night["guard"]
+    assert far["guard"]
+
+
 def test_a_fully_labelled_frame_keeps_its_rare_class(monkeypatch):
     monkeypatch.setattr(limits, "COLUMN_LABELS", 100)
     table = pa.table({"x": np.arange(3_000) ** 0.5, "kind": ["probe"] * 7 + ["fine"] * 2_993})

@@ -68,7 +68,28 @@ def numbers():
     return taught(columns, trees=12, keep=tuple(columns), number=tuple(columns))
 
 
-MODELS = {"mixed": mixed, "numbers": numbers}
+@cache
+def related(rows=1_200):
+    """Each kind of computed guard, and far-out rows that labels have exempted from them."""
+    chance = np.random.default_rng(4)
+    shop, units = chance.integers(4, size=rows), chance.lognormal(3, 1, rows)
+    columns = {
+        "shop": np.array(["north", "south", "east", "west"])[shop].tolist(),
+        "till": np.array(["a", "b"])[shop % 2].tolist(),
+        "visits": chance.poisson(np.array([9, 40, 200, 900])[shop]).astype(float).tolist(),
+        "units": units.tolist(),
+        "cost": (units * chance.normal(2.5, 0.05, rows)).tolist(),
+        "speed": chance.normal(chance.choice([0, 100], rows)).tolist(),
+    }
+    model = fifc.train(columns, trees=6)
+    usual = {"shop": "north", "till": "a", "visits": 9, "units": 20, "cost": 50, "speed": 0}
+    changes = [{"visits": 200}, {"speed": 50}, {"speed": 900}, {"till": "b"}, {"cost": 90}]
+    model.teach([usual | each for each in changes], [0, 0, 0, 0, 1])
+    assert len(model._state.program.guards.exemptions) == 4
+    return model
+
+
+MODELS = {"mixed": mixed, "numbers": numbers, "related": related}
 
 
 @cache

@@ -26,6 +26,8 @@ def edges(program, column):
     if column in program.schema.columns:
         index, trees = program.schema.columns.index(column), program.scorer.trees
         cuts += [program.guards.low[index], program.guards.high[index]]
+        exempt = (part for each in program.guards.exemptions for part in each.when.walk())
+        cuts += [part.number for part in exempt if part.operation == "number"]
         cuts += np.unique(trees.threshold[trees.column == index]).tolist()
     with np.errstate(over="ignore"):
         near = [np.nextafter(cuts, -np.inf), cuts, np.nextafter(cuts, np.inf), np.float32(cuts)]
