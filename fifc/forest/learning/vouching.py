@@ -37,7 +37,11 @@ def vouching_trees(
         label = int(np.argmax(np.where(waiting, totals, -1)))
         oddest = np.argsort(-surprises[label], kind="stable")[:_MOST_COLUMNS]
         oddest = oddest[surprises[label, oddest] > surprises[label].max() / 4]
-        allowance = _around(normal[label], trees.column[trees.roots[oddest]].tolist(), cache)
+        columns = trees.column[trees.roots[oddest]].tolist()
+        # The other normal labels in the box get no box of their own, so this one serves them too.
+        inside = waiting & _around(normal[label : label + 1], columns, cache).holds(normal)
+        inside[label] = True
+        allowance = _around(normal[inside], columns, cache)
         waiting &= ~allowance.holds(normal)
         waiting[label], boxes = False, boxes + 1
         if not allowance.holds(labelled.matrix[labelled.anomalous]).any():
@@ -46,15 +50,15 @@ def vouching_trees(
     return found
 
 
-def _around(row: Floats, columns: list[int], cache: LearnerCache) -> Allowance:
-    """From half as far out as the row is, to a third farther. A category stands alone."""
+def _around(rows: Floats, columns: list[int], cache: LearnerCache) -> Allowance:
+    """From half as far out as the rows are, to a third farther. A category stands alone."""
     box = {}
     for index in sorted(set(columns)):
-        value, cells = float(row[index]), cache.pool[:, index]
-        ordered = sorted_finite(cells)
-        offset = value - float(ordered[len(ordered) // 2])
-        if cache.training.schema.columns[index].kind == "category" or not np.isfinite(offset):
-            offset = 0.0
-        low, high = sorted((value - offset / 2, value + offset / 3))
-        box[index] = round_down(low, abs(offset) / 20), round_up(high, abs(offset) / 20)
-    return Allowance(row, box)
+        ordered, ends = sorted_finite(cache.pool[:, index]), []
+        for value in (float(rows[:, index].min()), float(rows[:, index].max())):
+            offset = value - float(ordered[len(ordered) // 2])
+            if cache.training.schema.columns[index].kind == "category" or not np.isfinite(offset):
+                offset = 0.0
+            ends += [value - offset / 2, value + offset / 3]
+        box[index] = round_down(min(ends), abs(offset) / 20), round_up(max(ends), abs(offset) / 20)
+    return Allowance(rows[0], box)
