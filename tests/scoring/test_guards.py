@@ -192,8 +192,10 @@ def test_guards_flag_hardly_any_fresh_normal_rows(shared_data, rows, most):
     shares = []
     for path in sorted(shared_data.glob("benchmark*/*.npz")):
         with np.load(path) as data:
-            normal = np.random.default_rng(0).permutation(data["X"][data["y"] == 0])
-        shares.append(guarded_share(fifc.train(normal[:rows], trees=1), normal[rows : rows + 3000]))
+            normal = np.random.default_rng(0).permutation(data["X"][data["y"] == 0])[:3000]
+        for first in range(0, 500, max(rows, 170)):
+            model = fifc.train(normal[first : first + rows], trees=1)
+            shares.append(guarded_share(model, normal[500:]))
     assert np.mean(shares) < most
 
 
