@@ -16,6 +16,7 @@ FORMULAS = [
     "1 / (1 / a)",
     "-a ^ b",
     "(a / b) ^ 0",
+    "log(a ^ 0.5)",
     "log(a) * sqrt(abs(b))",
     "exp(-1 / a) + sqrt(b)",
     "hour(t + 9 * 3600) + weekday(t) / 7",

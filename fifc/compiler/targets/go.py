@@ -17,9 +17,9 @@ _SPELLINGS = SPELLINGS | {
     "*": "float64({0} * {1})",  # The conversion keeps Go from fusing it with an addition.
     "abs": "math.Abs({0})",
     "exp": "math.Exp(if_finite({0}))",
-    "log": "math.Log({0})",
+    "log": "logarithm({0})",
     "sqrt": "math.Sqrt({0})",
-    "pow": "math.Pow({0}, {1})",
+    "pow": "power({0}, {1})",
     "floor": "math.Floor({0})",
     "blank": "math.IsNaN({0})",
     "choose": "choose({0}, {1}, {2})",
