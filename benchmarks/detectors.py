@@ -129,10 +129,10 @@ def main():
                 )
                 cells.append(f"{theirs / ours:.1f}x ({ours:,.0f} ns)")
                 harness.progress(f"{detector} on {name}: {cells[-1]}")
-            lines.append([f"`{detector}`", "1x", *cells])
+            lines.append([f"`{detector}`", *cells])
     names = (f"{name} ({matrix.shape[1]} columns)" for name, (matrix, _) in sets.items())
     title = "Classic detectors: speed against scikit-learn, and time a row"
-    harness.print_table(title, ["Detector", "Target", *names], lines)
+    harness.print_table(title, ["Detector", *names], lines)
 
 
 if __name__ == "__main__":

@@ -83,11 +83,10 @@ def main():
                     f"{sum(each)} of {len(each)}" if each else ""
                     for each in (forest, taught, others)
                 ),
-                "0",
             )
         )
         harness.progress(" ".join(lines[-1]))
-    header = ("Source", "Forest", "Forest taught every row", "Other detectors", "Target")
+    header = ("Source", "Forest", "Forest taught every row", "Other detectors")
     harness.print_table("False alarms of drift", header, lines)
     counts = (30, 100, 1_000, 10_000)
     harness.print_table(

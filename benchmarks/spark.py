@@ -21,7 +21,6 @@ from sklearn.ensemble import IsolationForest
 import fifc.spark
 
 FILES = 8
-TARGET = 3
 
 
 def start_spark() -> SparkSession:
@@ -69,7 +68,7 @@ def measure(spark: SparkSession, matrix: np.ndarray, rows: int, folder: Path) ->
     first = harness.seconds(jobs["fifc"])
     best = harness.best_seconds(jobs, runs=2)
     ratios = [f"{best['sklearn'] / each:.1f}x" for each in (best["fifc"], first)]
-    return [*(f"{each:.1f}" for each in (*best.values(), first)), *ratios, f"{TARGET}x"]
+    return [*(f"{each:.1f}" for each in (*best.values(), first)), *ratios]
 
 
 def main() -> None:
@@ -82,7 +81,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             figures = measure(spark, matrix, options.rows, Path(folder))
         table.append([f"{name} ({matrix.shape[1]})", *figures])
-    header = ["No scorer", "pandas UDF", "fifc", "fifc, first job", "Ratio", "First job", "Target"]
+    header = ["No scorer", "pandas UDF", "fifc", "fifc, first job", "Ratio", "First job"]
     title = f"Spark, {options.rows:,} rows on two cores, seconds"
     harness.print_table(title, ["Set (columns)", *header], table)
 

@@ -103,9 +103,9 @@ def test_training_counts_every_row_but_collects_only_a_sample(monkeypatch):
     assert sum(map(len, collected)) < 53_000
 
     def counted(model):
-        columns = model._state.program.schema.columns
+        columns = model._state.program.schema.own_columns
         return [
-            replace(each, usual=(0, 0), categories=[*map(str.lower, each.categories)])
+            replace(each, usual=(0, 0), tails=(), categories=[*map(str.lower, each.categories)])
             for each in columns
         ]
 
