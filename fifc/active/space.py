@@ -84,7 +84,8 @@ class Space:
         if len(axes) <= _MOST_AXES:
             return np.ascontiguousarray(views)
         projection = np.random.default_rng(0).normal(size=(len(axes), _MOST_AXES))
-        return views @ (projection / np.sqrt(_MOST_AXES)).astype(np.float32)
+        projected: Singles = views @ (projection / np.sqrt(_MOST_AXES)).astype(np.float32)
+        return projected
 
     def _scores(self, matrix: Floats, values: Singles) -> Floats:
         near, wide = (_distance(values, self._values[:among]) for among in (NEAR_AMONG, WIDE_AMONG))
@@ -128,7 +129,8 @@ class _Axes:
 
 def _compressed(deviations: Floats) -> Floats:
     """Nearly the same within two standard deviations, and logarithmic beyond. A blank is 0."""
-    return 2 * np.arcsinh(np.nan_to_num(deviations.clip(-_FARTHEST, _FARTHEST)) / 2)
+    compressed: Floats = 2 * np.arcsinh(np.nan_to_num(deviations.clip(-_FARTHEST, _FARTHEST)) / 2)
+    return compressed
 
 
 def normal_scores(values: Floats, ordered: Floats) -> Floats:

@@ -14,5 +14,7 @@ def suspicion(seen: Ints, expected: Floats) -> Floats:
     """
     further = np.maximum(seen - 1, expected)
     evidence = further * np.log(further / expected) - further + expected
-    beyond_chance: Floats = evidence - np.log(max(np.count_nonzero(seen), 1) / _FALSE_SUSPICION)
+    beyond_chance: Floats = evidence - np.log(
+        max(int(np.count_nonzero(seen)), 1) / _FALSE_SUSPICION
+    )
     return beyond_chance

@@ -20,7 +20,6 @@ from fifc.table.source import Table
 MOST_ROWS = 20_000
 MOST_CELLS = 1_000_000
 MOST_TIED = 500  # of the oddest rows, so that copies of one row cannot crowd out all others
-CLUE_WEIGHT = 1.0
 _POOL_ROWS = 2_048
 
 
@@ -86,7 +85,7 @@ class Candidates:
             expected = max(labels.anomalous.sum(), 1) * (rows + 1) / len(self.rows)
             lift = np.log1p(anomalies / expected) * anomalies / (anomalies + normals + 1)
             lift = np.where(suspicion(anomalies, expected) > 0, lift, 0)
-            clues = np.maximum(clues, CLUE_WEIGHT * lift[ours.codes + 1])
+            clues = np.maximum(clues, lift[ours.codes + 1])
         return clues
 
 

@@ -48,7 +48,7 @@ def with_new_columns(
             completed = completed.put(column.name, which[found], rows)
             completed = completed.put(column.name, gone, typical)
         guessed[gone] = True
-    names = ", ".join(repr(column.name) for column in compress(inputs, unknown.any(axis=0)))
+    names = ", ".join(repr(column.name) for column in compress(inputs, unknown.sum(axis=0)))
     lacking, left = int(unknown.any(axis=1).sum()), int(guessed.sum())
     note = (
         f"Kept {counted(lacking, 'label')} from before the model had {names}. "
