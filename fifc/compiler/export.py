@@ -109,6 +109,8 @@ def export(
             return Exported(verify(out, name, texts, earlier, wheel=wheel), ())
         out.mkdir(parents=True, exist_ok=True)
         _check_ours([*earlier, *(out / file for file in texts)])
+        if checksum := options.get("checksum"):
+            _check_same_export([*earlier, *(out / file for file in texts)], checksum)
         with _staging_folder(out) as folder:
             staged = [folder / file for file in texts]
             for path in staged:
@@ -195,6 +197,17 @@ def _check_ours(paths: Iterable[Path]) -> None:
             _is_ours(path),
             f"{path} is in the way, and fifc did not generate it; "
             "move it, or choose another --out or --name",
+        )
+
+
+def _check_same_export(paths: Iterable[Path], checksum: str) -> None:
+    """A header's command names no folder, so the default one may hold another model's scorer."""
+    for path in sorted(filter(Path.is_file, paths)):
+        found = re.search(rb"(?m)^\S+ Regenerate  .* --checksum (\w+)", path.read_bytes())
+        require(
+            not found or found[1].decode() == checksum,
+            f"{path} is another export than the one with checksum {checksum}; give --out the "
+            "folder of the file to write again, or leave --checksum out to replace this one",
         )
 
 

@@ -114,3 +114,17 @@ def test_the_headers_command_gives_the_same_file_or_fails(here, options):
 
     run(*command, "--model", "other.fifc")
     assert (here / "generated" / first.name).read_bytes() == first.read_bytes()
+
+
+def test_the_headers_command_leaves_another_models_scorer_alone(here):
+    requests().save("model.fifc")
+    run("export", "--target", "sql", "--out", "deploy")
+    [other] = numbers().export("sql", "generated").files
+    [first], before = (here / "deploy").iterdir(), other.read_bytes()
+    assert "give --out" in run(*regenerate_command(first), status=1).stderr
+    assert other.read_bytes() == before
+
+    wanted = first.read_bytes()
+    first.write_bytes(wanted + b"-- An edit.")
+    run(*regenerate_command(first), "--out", "deploy")
+    assert first.read_bytes() == wanted
