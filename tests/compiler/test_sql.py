@@ -68,8 +68,10 @@ def test_the_blank_spellings_of_training_are_blanks(dialect, tmp_path):
         ["2024-01-10T18:30", "2024-01-10T18:30Z", "2024-01-10 18:30+09:00", " 2024-01-10 "],
         ["18:30", "03:30:15", "23:59:59.25"],
         [time(18, 30), time(3, 30, 15)],
+        ["9:05", "2024-01-10 9:05", "2024-01-10T9:05:07+02:00", "2024-01-10 9:05Z", " 3:05 "],
+        ["9:05:07", "00:12:33", "27:00:00.5", "123:30:00"],
     ],
-    ids=["naive", "zoned", "date", "text", "zones", "minutes", "clock", "time"],
+    ids=["naive", "zoned", "date", "text", "zones", "minutes", "clock", "time", "short", "long"],
 )
 def test_times_are_utc_whatever_the_session_zone(dialect, times, tmp_path):
     cells = list(map(str, times)) if dialect == "sqlite" else times
@@ -82,7 +84,7 @@ def test_times_are_utc_whatever_the_session_zone(dialect, times, tmp_path):
 
 @engines
 def test_text_that_is_no_time_is_invalid(dialect, tmp_path):
-    times = ["soon", "now", "2024-13-01", "2024-02-30", "25:00", "2024-01-10 03:61"]
+    times = ["soon", "now", "2024-13-01", "2024-02-30", "25:00", "2024-01-10 03:61", "1:00:61"]
     table = pa.table({"size": [5] * len(times), "status": [200] * len(times), "seen": times})
     rows = ENGINES[dialect](query(requests(), tmp_path, dialect=dialect), table)
     assert [row["verdict"] for row in rows] == ["invalid"] * len(times)

@@ -315,3 +315,16 @@ def test_too_many_categories_are_refused(monkeypatch):
     monkeypatch.setattr(limits, "CATEGORIES", 100)
     with pytest.raises(FifcError, match="past the limit of 100 categories"):
         column(NOISE, category=["a"])
+
+
+@pytest.mark.parametrize("digits", [0, 2])
+def test_nitric_oxide_is_no_id(digits):
+    data = {"Conc NO": np.round(500 + 100 * NOISE, digits), "b": NOISE}
+    assert [each.kind for each in profiled(data).schema.columns] == ["number", "number"]
+
+
+def test_a_duration_is_used_and_a_time_of_day_is_not():
+    clocks = [f"00:{10 + each % 7}:{each % 60:02}" for each in range(200)]
+    model = fifc.train(dict.fromkeys(["Call duration", "start"], clocks) | {"b": NOISE}, trees=10)
+    usual, long = model.score({"Call duration": ["00:12:33", "26:00:00"], "b": [0, 0]})
+    assert usual < model.threshold < long

@@ -39,6 +39,7 @@ class Guess:
     proves: Mark | None = None
     ambiguous: str | None = None
     is_settled: bool = False
+    is_stopwatch: bool = False  # Every time is hours, minutes and seconds, with no date.
 
 
 def guess(name: str, cells: Cells, reading: Reading, kind: Kind | None) -> Guess:
@@ -60,7 +61,7 @@ def guess(name: str, cells: Cells, reading: Reading, kind: Kind | None) -> Guess
     if kind or (_are_numbers(found, strays) and not _are_codes(name, cells, strays)):
         return _with_percent(found, cells)
     if _are_times(cells):
-        return _as_times(name, cells, reading)
+        return replace(_as_times(name, cells, reading), is_stopwatch=_is_stopwatch(cells))
     return _as_words(name, cells, reading, "category")
 
 
@@ -162,6 +163,13 @@ def _are_times(cells: Cells) -> bool:
     some = as_texts(cells).values[:1_000]
     written = [text for text in some if not means_blank(text, Column(""))]
     return bool(2 * spellings.look_like_times(as_strings(objects(written))).sum() > len(written))
+
+
+def _is_stopwatch(cells: Cells) -> bool:
+    from fifc.table.parse.spellings import STOPWATCH
+
+    texts = as_texts(cells).values
+    return all(re.match(STOPWATCH, text) or means_blank(text, Column("")) for text in texts)
 
 
 def _as_times(name: str, cells: Cells, reading: Reading) -> Guess:

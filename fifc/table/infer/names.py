@@ -8,10 +8,12 @@ _THINGS = (
     "|receipt|voucher|reference|ref|po|part|batch|member|loan|contract|passenger|seq|sequence"
     "|vendor|supplier|client|cc|item|product|flight|fl|id|agency|registration|rep|store|merchant"
 )
+# Beside these words, NO is nitric oxide.
+_MEASURES = r"conc|concentration|emissions?|mean|avg|max|min|pp[bm]|exhaled"
 ID = re.compile(
     r"(?!(?:distinct|count|n) )"
     rf"(?:(?:.* )?(?:id|uuid|guid)|id .*|(?:.* )?(?:{_THINGS}) ?(?:id|no|nr|num|number|nbr)"
-    r"|(?:\w+ |\w{4,})(?:nummer|nr|referenz)|[a-z ]{3,} no)"
+    rf"|(?:\w+ |\w{{4,}})(?:nummer|nr|referenz)|(?!.*\b(?:{_MEASURES})\b)[a-z ]{{3,}} no)"
 )
 PROCESS_ID = re.compile(r"(?:p?pid|tid|(?:process|thread) id)")
 # A code tells what kind of row it is, where an id tells which row.
@@ -37,6 +39,10 @@ TIME = re.compile(
 )
 DATE = re.compile(r"\b(?:date|datetime|timestamp|datum)$")
 ELAPSED = re.compile(r"\b(?:elapsed|uptime|steps?|ticks?)\b|^(?:seconds|secs?|millis)$")
+DURATION = re.compile(
+    r"duration|dauer|\b(?:dur|elapsed|length|latency|delay|spent|taken"
+    r"|(?:up|down|run|life|cpu|wait|waiting|total|response|lap|talk|hold|idle|cycle) ?time)\b"
+)
 # These name amounts, which may be as large as a time since 1970.
 AMOUNT = re.compile(
     r"\b(?:(?:up|down|run|life|cpu|wait|total|response) ?time|elapsed|duration|bytes|times"
