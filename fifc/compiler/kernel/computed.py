@@ -36,7 +36,7 @@ _LANES = Language(
     },
     finite="KERNEL_OF(all)({!r})".format,
 )
-# AVX-512 searches a step table of so many edges in registers.
+# AVX2 and AVX-512 search a step table of so many edges in registers.
 _SHORT_TABLE = 31
 
 
