@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from compiler.c_runner import PATHS, runner
 from compiler.runners import exported
+from compiler.test_c import build_main, output
 from compiler.test_expressions import stump
 
 from fifc.compiler.export import export
@@ -63,3 +64,8 @@ def test_keys_on_and_beside_every_edge(path):
     expected = program().score_rows(Rows(len(keys), cells, {}))
     assert [score for score, _ in found] == expected.tolist()
     assert len(set(expected)) > 300
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_it_builds_without_a_warning(compiler, tmp_path):
+    assert "passed" in output(build_main(exported(MODEL, "c"), tmp_path, compiler, "-O1"))
