@@ -90,10 +90,11 @@ class RenderContext:
         lines, guards = [], describe_guards(self.program)
         for line in map(comment, self.render("common/header.txt.j2", guards=guards).splitlines()):
             indent = len(line) - len(line.lstrip())
-            # A line at the margin stays whole, so that a command can be pasted.
+            # A rule and a line at the margin stay whole, so that they can be pasted.
+            wraps = indent and not line.startswith("  - ")
             lines += textwrap.wrap(
                 re.sub(r" ([<>!]?=) ", rf"{_NO_BREAK}\1{_NO_BREAK}", line),
-                _HEADER_WIDTH if indent else len(line) + 1,
+                _HEADER_WIDTH if wraps else len(line) + 1,
                 subsequent_indent=" " * (indent + 2),
                 break_long_words=False,
                 break_on_hyphens=False,

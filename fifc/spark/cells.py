@@ -31,6 +31,7 @@ class SqlCells:
                 is_time = column.kind == "time" and kind not in ("bigint", "double", "int")
                 value = read.as_time(cell) if is_time else read.as_number(cell)
                 if kind == "string":
+                    value = read.as_duration(cell) if column.is_duration else value
                     if column.points_group_thousands:  # Spark would take 1.512 for a fraction.
                         value = f"IF(CONTAINS({cell}, '.'), NULL, {value})"
                     blanks = ", ".join(

@@ -111,6 +111,8 @@ class Column:
     aliases: tuple[str, ...] = ()
     # Whether 13% is 13 or 0.13 here. If training did not tell, each cell is taken as it is stored.
     percent: Literal["points", "fraction"] | None = None
+    # These numbers are seconds, which a cell may also spell as 00:12:33.
+    is_duration: bool = False
     # Whether training met records without this key, so that a missing key is a blank.
     optional: bool = False
 
@@ -127,6 +129,11 @@ class Column:
         """Whether it has so many categories that being a rare one is no sign of anything."""
         commonest = sum(self.counts[:_FEW_CATEGORIES])
         return len(self.counts) > _MANY_CATEGORIES or 2 * commonest < sum(self.counts)
+
+    @property
+    def cell_kind(self) -> str:
+        """What a scorer reads its cells as."""
+        return "duration" if self.is_duration else self.kind
 
     @property
     def is_computed(self) -> bool:

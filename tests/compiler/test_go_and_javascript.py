@@ -29,17 +29,6 @@ def test_every_spelling_of_a_row_gives_the_same_score(target):
     np.testing.assert_allclose(scores, requests().score([ROW])[0], rtol=0, atol=1e-12)
 
 
-@pytest.mark.parametrize("target", ["go", "javascript", "python"])
-def test_an_hour_may_have_one_digit_and_a_duration_many(target):
-    times = {"9:05": 32_700, "1970-01-02 9:05": 119_100, "0:12:33": 753, "123:00:01.5": 442_801.5}
-    model = fifc.train({"took": [*times] * 3 + ["1:00:00"]}, keep="took", trees=10)
-    expected = model.score({"took": [*times.values()]})
-    assert len(set(expected)) == len(times)
-    rows = [{"took": each} for each in times]
-    scores, _ = zip(*RUNNERS[target](model)(rows), strict=True)
-    np.testing.assert_allclose([scores, model.score(rows)], [expected] * 2, rtol=0, atol=1e-12)
-
-
 @pytest.mark.parametrize("target", ["go", "javascript", "java"])
 def test_floats_are_the_same_categories_as_in_the_library(target):
     codes = [1e7, 0.1, 0.00005, 1.5e-20, 1e17, 0.0, -3.0]

@@ -328,3 +328,13 @@ def test_a_duration_is_used_and_a_time_of_day_is_not():
     model = fifc.train(dict.fromkeys(["Call duration", "start"], clocks) | {"b": NOISE}, trees=10)
     usual, long = model.score({"Call duration": ["00:12:33", "26:00:00"], "b": [0, 0]})
     assert usual < model.threshold < long
+    [reason, *_] = model.explain({"Call duration": "26:00:00", "b": 0})[0]["reasons"]
+    assert (reason["value"], bool(reason["guard"])) == (93_600, True)
+
+
+def test_a_duration_keeps_its_spelling_in_the_file_and_in_training_again(tmp_path):
+    data = {"took": ["0:00:01", "0:01:00", "30:00:00"]}
+    fifc.train(data, number="took", trees=3).save(tmp_path / "model.fifc")
+    earlier = fifc.load(tmp_path / "model.fifc")._state.training.schema
+    assert earlier.columns[0].greatest == 108_000
+    assert profiled({"took": [1, 60, 7]}, earlier=earlier).schema.columns[0].is_duration

@@ -138,7 +138,7 @@ def _column_entry(context: RenderContext, field: Field) -> str:
     """The arguments of the scorer's own Column, without those that have their default."""
     program, column, index = context.program, field.column, field.slot
     entry: dict[str, object] = {"name": column.name}
-    entry["kind"] = "derived" if column.definition else column.kind
+    entry["kind"] = "derived" if column.definition else column.cell_kind
     if index < len(program.schema.columns):
         if field.low:
             entry["low"] = program.guards.low[index]

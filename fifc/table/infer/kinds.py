@@ -39,7 +39,6 @@ class Guess:
     proves: Mark | None = None
     ambiguous: str | None = None
     is_settled: bool = False
-    is_stopwatch: bool = False  # Every time is hours, minutes and seconds, with no date.
 
 
 def guess(name: str, cells: Cells, reading: Reading, kind: Kind | None) -> Guess:
@@ -58,10 +57,14 @@ def guess(name: str, cells: Cells, reading: Reading, kind: Kind | None) -> Guess
         if written and not _MAYBE_NUMBER.search(written):
             return _as_words(name, cells, reading, "category")
     found, strays = _as_numbers(cells, number, reading)
+    is_length = kind or names.DURATION.search(names.words_of(name))
+    if is_length and _are_durations(found, strays):
+        column = replace(number, is_duration=True)
+        return Guess(column, read_floats(cells, column)[0])
     if kind or (_are_numbers(found, strays) and not _are_codes(name, cells, strays)):
         return _with_percent(found, cells)
     if _are_times(cells):
-        return replace(_as_times(name, cells, reading), is_stopwatch=_is_stopwatch(cells))
+        return _as_times(name, cells, reading)
     return _as_words(name, cells, reading, "category")
 
 
@@ -165,11 +168,13 @@ def _are_times(cells: Cells) -> bool:
     return bool(2 * spellings.look_like_times(as_strings(objects(written))).sum() > len(written))
 
 
-def _is_stopwatch(cells: Cells) -> bool:
-    from fifc.table.parse.spellings import STOPWATCH
+def _are_durations(found: Guess, strays: dict[int, str]) -> bool:
+    """A cell such as 12:33 could mean minutes or hours, so all must have three parts."""
+    from fifc.table.parse.spellings import DURATION
 
-    texts = as_texts(cells).values
-    return all(re.match(STOPWATCH, text) or means_blank(text, Column("")) for text in texts)
+    clocks = [text for text in strays.values() if ":" in text]
+    others = len(strays) - len(clocks) + int(np.isfinite(np.asarray(found.values)).sum())
+    return len(clocks) > others and all(re.match(DURATION, text) for text in clocks)
 
 
 def _as_times(name: str, cells: Cells, reading: Reading) -> Guess:

@@ -156,6 +156,7 @@ def _as_before(found: Guess, earlier: Column | None, table: Table) -> Guess:
         column,
         blank_words=earlier.blank_words,
         percent=earlier.percent or column.percent,
+        is_duration=earlier.is_duration or column.is_duration,
         optional=earlier.optional,
         blank_numbers=earlier.blank_numbers,
         decimal=found.proves or earlier.decimal,

@@ -41,7 +41,7 @@ def why_not(found: Guess, heading: str, positions: Ints) -> str | None:
     """The reason to leave out a column, given its sample's rows at `positions`."""
     name = names.words_of(heading)
     if found.column.kind == "time":
-        return None if found.is_stopwatch and names.DURATION.search(name) else TIMESTAMP
+        return TIMESTAMP
     if not isinstance(found.values, Texts):
         return _why_not_numbers(found.values, name, positions)
     if not heading.strip() or re.fullmatch(r"unnamed \d+", name):

@@ -23,8 +23,7 @@ _DATE = (
     rf"|\d\d?[-/ ]{_MONTH}[-/ ]\d{{2,4}}|{_MONTH} +\d\d?(?:,? \d{{4}})?"
 )
 _MOMENT = rf"(?i)^\s*(?:(?:[a-z]{{3}},? )?(?:{_DATE})(?:[t :,]+{_CLOCK}.{{0,12}})?|{_CLOCK})\s*$"
-# A stopwatch's hours may pass 23.
-STOPWATCH = r"^\s*([0-9]{1,9}):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)\s*$"
+DURATION = r"^\s*([0-9]{1,9}):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)\s*$"
 _ISO = r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ])[0-9:.]{8,}(Z|[-+][0-9:]+)?"
 _DATES = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %B %Y", "%d-%B-%Y", "%d/%B/%Y", "%B %d, %Y")
 _CLOCKS = (
@@ -53,6 +52,9 @@ def read_numbers(strings: pl.Series, column: Column) -> Floats:
     if column.decimal == ",":  # a point must not pass for the decimal mark
         plain = strings.str.replace_many([",", "."], [".", "?"])
     numbers = plain.cast(pl.Float64, strict=False)
+    if column.is_duration:
+        parts = plain.str.extract_groups(DURATION).struct.unnest().cast(pl.Float64)
+        numbers = numbers.fill_null(parts[:, 0] * 3600 + parts[:, 1] * 60 + parts[:, 2])
     if numbers.null_count() == strings.null_count():
         return numbers.to_numpy()
     floats = numbers.to_numpy(writable=True)
@@ -96,7 +98,7 @@ def date_orders(strings: pl.Series) -> list[bool]:
 
 
 def read_times(strings: pl.Series, day_first: bool | None) -> Floats:
-    """Seconds since 1970, UTC, or since 00:00:00 for a time of day or a duration.
+    """Seconds since 1970, UTC, or since midnight for a time of day.
 
     Without `day_first`, a date such as 01/02/2024 is not read. A plain number is read as itself.
     """
@@ -108,10 +110,6 @@ def read_times(strings: pl.Series, day_first: bool | None) -> Floats:
         spelling = f"%Y-%m-%d{iso[1]}%H:%M:%S%.f{'%#z' if iso[2] else ''}"
         times = strings.gather(own).str.to_datetime(spelling, time_unit="us", strict=False)
         seconds[own] = times.to_physical().to_numpy() / 1e6
-        rest = rest[np.isnan(seconds[rest])]
-    if len(rest):
-        parts = strings.gather(rest).str.extract_groups(STOPWATCH).struct.unnest().cast(pl.Float64)
-        seconds[rest] = (parts[:, 0] * 3600 + parts[:, 1] * 60 + parts[:, 2]).to_numpy()
         rest = rest[np.isnan(seconds[rest])]
     if len(rest):
         seconds[rest] = _read_untidy_times(strings.gather(rest), day_first)
