@@ -1,6 +1,7 @@
 """Every target that reads text agrees with the library on times of day and on durations."""
 
 import functools
+import runpy
 
 import numpy as np
 import pytest
@@ -43,3 +44,13 @@ def test_a_query_reads_clocks(dialect, tmp_path):
     rows = ENGINES[dialect](query, pytest.importorskip("pyarrow").table(cells))
     assert_as_the_seconds([row["score"] for row in rows[: len(TIMES)]])
     assert {row["verdict"] for row in rows[len(TIMES) :]} == {"invalid"}
+
+
+def test_a_stream_reads_an_hour_of_one_digit(tmp_path):
+    times = [f"2024-01-31 {hour}:05" for hour in range(1, 13)]
+    events = {"time": times, "host": ["a"] * len(times), "size": range(0, 3 * len(times), 3)}
+    model = fifc.train(events, by="host", window="1h", trees=3)
+    stream = runpy.run_path(str(model.export("python", tmp_path).files[0]))["Stream"]()
+    stream.add({"time": "2024-01-31 9:05", "host": "a", "size": 1})
+    [result] = stream.flush()
+    assert result["row"]["window"] == "2024-01-31T09:00:00Z"
