@@ -6,18 +6,21 @@
 """
 
 import gc
+import hashlib
 import os
 import re
 import subprocess
 import sys
 import sysconfig
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
-# No -march: the scorer picks its vector instructions when it runs. -O2 would double the time of
-# the build and gain nothing.
+# No -march: the scorer picks its vector instructions when it runs. Only the batch kernel gains
+# from -O2, which would double the time of the rest.
 FLAGS = ["-O1", "-g0", "-w", "-Wno-all", "-pipe", "-ffp-contract=off"]
 compiler = os.environ.get("CC") or sysconfig.get_config_var("CC")
 if compiler and "Free Software Foundation" in subprocess.getoutput(f"{compiler} --version"):
@@ -28,13 +31,46 @@ if compiler and "Free Software Foundation" in subprocess.getoutput(f"{compiler} 
 gc.disable()  # Cython frees next to nothing, and would spend a third of its time looking.
 os.chdir(Path(__file__).resolve().parent)
 stable_abi = any(argument.startswith("--py-limited-api") for argument in sys.argv)
+macros = [("_UCRT_NOISY_NAN", None)]  # Without this, NAN is no constant in recent Windows SDKs.
+if stable_abi:
+    macros.append(("Py_LIMITED_API", "0x030B0000"))
+
+
+def stamp(source):
+    """By this, `fifc export --check` knows which files a binary was built from."""
+    files = filter(Path.exists, [source, Path(f"{source.stem}_batch.h"), Path("setup.py")])
+    content = b"".join(file.read_bytes().replace(b"\r\n", b"\n") for file in files)
+    return "BUILT_FROM", f"sha256_{hashlib.sha256(content).hexdigest()}"
+
+
+class Build(build_ext):
+    """A forest's batch kernel is compiled while Cython works on the module."""
+
+    def build_extension(self, extension):
+        with ThreadPoolExecutor() as pool:
+            objects = pool.submit(self.compile_kernel, extension)
+            [translated] = cythonize([extension], build_dir="build", force=True, quiet=True)
+        extension.sources, extension.extra_objects = translated.sources, objects.result()
+        super().build_extension(extension)
+
+    def compile_kernel(self, extension):
+        header = f"{extension.name}_batch.h"
+        if b"KERNEL_IMPLEMENTATION" not in Path(header).read_bytes():
+            return []
+        source = Path("build", f"{extension.name}_kernel.c")
+        source.parent.mkdir(exist_ok=True)
+        source.write_text(f'#define KERNEL_IMPLEMENTATION\n#include "{header}"\n')
+        flags = [] if sys.platform == "win32" else ["-O2", "-g0", "-w", "-pipe"]
+        return self.compiler.compile([str(source)], self.build_temp, macros, ["."], extra_postargs=flags)
+
+
 extensions = [
     Extension(
         source.stem,
         [source.name],
         include_dirs=["."],
         extra_compile_args=[] if sys.platform == "win32" else FLAGS,
-        define_macros=[("Py_LIMITED_API", "0x030B0000")] if stable_abi else [],
+        define_macros=[*macros, stamp(source)],
         py_limited_api=stable_abi,
     )
     for source in sorted(Path().glob("*.pyx"))
@@ -46,6 +82,7 @@ setup(
     version=f"1+{model_id}",  # pip skips a wheel whose version it has installed already.
     packages=[],
     py_modules=[],
-    ext_modules=cythonize(extensions, build_dir="build", force=True, quiet=True),
+    ext_modules=extensions,
+    cmdclass={"build_ext": Build},
     options={"build_ext": {"force": True}},
 )
