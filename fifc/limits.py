@@ -1,4 +1,4 @@
-"""The sizes past which fifc refuses. docs/limits.md gives them to users."""
+"""The sizes past which fifc refuses. docs/reference.md gives them to users."""
 
 COLUMNS = 10_000
 CATEGORIES = 1_000_000

@@ -56,7 +56,7 @@ def test_the_tutorial_runs_and_shows_what_it_says(clone):
 
 
 def test_the_library_example_runs(clone):
-    exec(blocks("docs/library.md", "python")[0], {})
+    exec(blocks("docs/reference.md", "python")[0], {})
     assert len(fifc.load("traffic.fifc").labels) == 1
 
 
@@ -83,7 +83,7 @@ def test_the_example_source_is_what_its_model_exports():
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_option_is_in_the_reference(name):
-    reference = (ROOT / "docs" / "commands.md").read_text()
+    reference = (ROOT / "docs" / "reference.md").read_text()
     command = main.get_command(click.Context(main), name)
     assert f"`fifc {name}" in reference
     assert f"fifc {name}" in command.help.partition("Example")[2]
@@ -93,7 +93,7 @@ def test_every_command_and_option_is_in_the_reference(name):
 
 
 def test_every_limit_is_stated():
-    page = (ROOT / "docs" / "limits.md").read_text()
+    page = (ROOT / "docs" / "reference.md").read_text()
     for name, limit in vars(limits).items():
         if name.isupper():
             assert re.search(rf"(?<![\d,]){limit:,}(?!,?\d)", page), name

@@ -1,4 +1,4 @@
-"""Which rows to ask about. docs/learning.md explains the three terms of a row's worth."""
+"""Which rows to ask about. docs/method.md explains the three terms of a row's worth."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""What a model file stores, and under which keys. docs/model-file.md describes it to users.
+"""What a model file stores, and under which keys. docs/reference.md describes it to users.
 
 The keys below are the format, and never change. Where an attribute has another name than its key,
 the entry reads `key=attribute`, so a class or an attribute can be renamed by editing this table.

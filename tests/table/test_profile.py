@@ -338,3 +338,12 @@ def test_a_duration_keeps_its_spelling_in_the_file_and_in_training_again(tmp_pat
     earlier = fifc.load(tmp_path / "model.fifc")._state.training.schema
     assert earlier.columns[0].greatest == 108_000
     assert profiled({"took": [1, 60, 7]}, earlier=earlier).schema.columns[0].is_duration
+
+
+@pytest.mark.parametrize(("people", "is_feature"), [(30, True), (1_000, False)])
+def test_the_names_of_many_customers_stay_out_unless_asked_for(people, is_feature):
+    rng = np.random.default_rng(0)
+    names = [f"C{each:05}" for each in rng.integers(people, size=10_000)]
+    data = {"customer": names, "amount": rng.lognormal(size=10_000)}
+    assert ("customer" in fifc.train(data, trees=2).features) == is_feature
+    assert "customer" in fifc.train(data, trees=2, per="customer").features

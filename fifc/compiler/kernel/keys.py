@@ -1,4 +1,4 @@
-"""The thresholds as bytes, which the vector paths compare many at a time. See docs/kernel.md."""
+"""The thresholds as bytes, which the vector paths compare many at a time."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""The layout of the bit masks that take 512 rows through the subtrees. See docs/kernel.md."""
+"""The layout of the bit masks that take 512 rows through the subtrees. See docs/architecture.md."""
 
 import math
 from collections import defaultdict

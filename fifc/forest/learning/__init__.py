@@ -1,1 +1,1 @@
-"""From labels to node weights. docs/learning.md gives the method."""
+"""From labels to node weights. docs/method.md gives the method."""

@@ -1,4 +1,4 @@
-"""From labels to a taught forest. docs/learning.md gives the method with its formulas."""
+"""From labels to a taught forest. docs/method.md gives the method with its formulas."""
 
 import math
 from dataclasses import replace

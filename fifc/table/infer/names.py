@@ -15,6 +15,11 @@ ID = re.compile(
     rf"(?:(?:.* )?(?:id|uuid|guid)|id .*|(?:.* )?(?:{_THINGS}) ?(?:id|no|nr|num|number|nbr)"
     rf"|(?:\w+ |\w{{4,}})(?:nummer|nr|referenz)|(?!.*\b(?:{_MEASURES})\b)[a-z ]{{3,}} no)"
 )
+# These name whom a row is about.
+PERSON = re.compile(
+    r"(?:customer|client|user|member|patient|employee|account|card|cardholder|subscriber|email)"
+    r"(?: ?name)?"
+)
 PROCESS_ID = re.compile(r"(?:p?pid|tid|(?:process|thread) id)")
 # A code tells what kind of row it is, where an id tells which row.
 _CODE_ENDINGS = (

@@ -28,6 +28,8 @@ _PACKED_TIME = re.compile(
 _ENOUGH = 8
 # An id with up to this many values, such as a machine's, serves as a category.
 _FEW_VALUES = 50
+# More people than this are not categories, and their names stay out of the model and its exports.
+_MANY_PEOPLE = 500
 _YEAR_2000, _YEAR_2040 = 946_684_800, 2_208_988_800
 
 
@@ -74,7 +76,8 @@ def _why_not_words(texts: Texts, name: str) -> str | None:
         name, len(values), has_normal, filled
     ):
         return _LABEL
-    if _is_id(name, len(values), filled):
+    is_crowd = len(values) > _MANY_PEOPLE and names.PERSON.fullmatch(name)
+    if is_crowd or _is_id(name, len(values), filled):
         return ID
     is_many = len(values) > _FEW_VALUES
     if (is_many and 2 * len(values) > filled) or (filled >= _ENOUGH and len(values) > 0.9 * filled):
