@@ -203,8 +203,8 @@ def targets(study):
         "Sets",
         "PR-AUC, 50 labels (AADForest's 200)",
         "20 labels (its 50; its 100)",
-        "Found (target 1.15x)",
-        "Worst change from untaught (target -0.05)",
+        "Found",
+        "Worst change from untaught",
         "Labels that get their verdict",
         "ms a round (its)",
     ]
@@ -236,7 +236,7 @@ def peers(study):
 
 
 def wrong_labels(study):
-    _compare(study, "One label in ten wrong (target: ahead of every peer)", ["fifc", *PEERS], 0.1)
+    _compare(study, "One label in ten wrong", ["fifc", *PEERS], 0.1)
 
 
 def ingredients(study):
@@ -305,7 +305,7 @@ def log_day(study):
                 found = _probes_found(_review(model, data, seed=seed, **options), probing)
                 first, last = np.searchsorted(found, [1, len(probing)]) + 1
                 rows.append([route, seed, first, last if last <= len(found) else "over 40"])
-    header = ["Route", "Seed", "First probe (target 10)", f"All {len(probing)} (target 20)"]
+    header = ["Route", "Seed", "First probe", f"All {len(probing)}"]
     harness.print_table("Answers on one day of a web log, by client", header, rows)
 
 
@@ -323,7 +323,7 @@ def answer_time(_study):
             _ = question.explanation, question.condition
             times.append(time.perf_counter() - start)
     rows = [[f"{each:.2f}" for each in (times[0], np.median(times), max(times))]]
-    title = "Seconds for an answer on a million rows (target: under 0.5)"
+    title = "Seconds for an answer on a million rows"
     harness.print_table(title, ["First", "Median of 100", "Slowest"], rows)
 
 
@@ -341,7 +341,7 @@ def many_labels(_study):
         tracemalloc.stop()
         quality = pr_auc(anomalous[10_000:20_000], model.score(matrix[10_000:20_000]))
         rows.append([f"{count:,}", f"{seconds:.2f}", f"{peak / 1e6:.0f}", f"{quality:.3f}"])
-    title = "Many labels (target: time and memory at most linear)"
+    title = "Many labels"
     harness.print_table(title, ["Labels", "Seconds", "Peak MB", "PR-AUC"], rows)
 
 

@@ -88,6 +88,21 @@ def earlier_columns(earlier: State, options: Options) -> Schema:
     return replace(schema, columns=tuple(kept))
 
 
+def taken_in_unasked(earlier: State, schema: Schema, options: Options) -> dict[str, str]:
+    """The features of `schema` that the earlier model left out, with a reason to leave them out.
+
+    An id may happen to have few values in new data, but a scorer's callers do not supply it.
+    """
+    if options.detector != earlier.training.options.detector:
+        return {}
+    roles = filter(None, (options.user, options.item, options.value, options.text))
+    asked = {*map(normalise, (*options.keep, *options.number, *options.category, *roles))}
+    stay_out = {*map(normalise, earlier.training.left_out)} - asked
+    names = (each.name for each in schema.own_columns if not each.formula)
+    why = "the earlier model left it out; --keep uses it"
+    return {name: why for name in names if normalise(name) in stay_out}
+
+
 def in_earlier_order(
     schema: Schema, options: Options, earlier: State
 ) -> tuple[Schema, EvaluatorWeights]:

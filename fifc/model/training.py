@@ -23,6 +23,7 @@ from fifc.model.retraining import (
     earlier_columns,
     in_earlier_order,
     require_same_meanings,
+    taken_in_unasked,
 )
 from fifc.model.state import State
 from fifc.model.trainer import Trainer
@@ -85,7 +86,12 @@ def train_with(
     has_labels = overrule or table.matches(options.label or "")
     least_rows = max(detector.sample_rows, entity_rows(options, table))
     applicable = rows.applicable(options if has_labels else replace(options, label=None))
-    found = read(table, with_entity(applicable, table), labels, earlier_schema, least_rows)
+    applicable = with_entity(applicable, table)
+    found = read(table, applicable, labels, earlier_schema, least_rows)
+    if earlier and (unasked := taken_in_unasked(earlier, found.schema, applicable)):
+        applicable = replace(applicable, ignore=(*applicable.ignore, *unasked))
+        found = read(table, applicable, labels, earlier_schema, least_rows)
+        found = replace(found, left_out=found.left_out | unasked)
     require(len(found.sample) >= 2, "training needs at least 2 rows")
 
     found = replace(found, left_out=rows.reasons(found.left_out))

@@ -112,3 +112,12 @@ def test_another_detector_s_option_is_refused_and_is_not_carried_over():
     forest = model.retrain(table, detector="forest")
     assert sorted(forest.features) == ["body", "size"]
     assert len(np.unique(forest.score(table))) > 10
+
+
+def test_a_column_that_was_left_out_becomes_an_input_only_when_asked_for():
+    size = np.random.default_rng(0).normal(size=300)
+    model = fifc.train({"host": [f"h{i}" for i in range(300)], "size": size}, trees=2)
+    few_hosts = {"host": [f"h{i % 5}" for i in range(300)], "size": size}
+    again = model.retrain(few_hosts)
+    assert again.features == again.retrain(few_hosts).features == ["size"]
+    assert set(again.retrain(few_hosts, keep="host").features) == {"host", "size"}
