@@ -28,7 +28,7 @@
 # Model       8e1f96508192dd9c (forest)
 # Data        aa20c39628a9cfddec836c59ef419691930d884b42e0e66d5abffe27d192fac3 (2,000 rows)
 # Labels      a916a71ffca448d0 (3 normal, 2 anomaly)
-# Regenerate  fifc export --target cython --name scorer --checksum 400efd6a9883
+# Regenerate  fifc export --target cython --name scorer --checksum dceaa559a3b6
 #             That writes this very file or fails. Add --model and --out if you gave them.
 #
 # SCORE (higher is more anomalous)
@@ -1269,14 +1269,14 @@ cdef extern from "Python.h":
     """
     #ifdef Py_LIMITED_API
     #define list_item PyList_GetItem
-    #define float_value PyFloat_AsDouble
+    #define read_float_object PyFloat_AsDouble
     #else
     #define list_item PyList_GET_ITEM
-    #define float_value PyFloat_AS_DOUBLE
+    #define read_float_object PyFloat_AS_DOUBLE
     #endif
     """
     PyObject* list_item(object, Py_ssize_t)
-    double float_value(PyObject*)
+    double read_float_object(PyObject*)
     bint PyDict_CheckExact(object)
     PyObject* PyDict_GetItemWithError(object, PyObject* key) except? NULL
     bint PyFloat_CheckExact(PyObject*)
@@ -1302,7 +1302,7 @@ cdef int encode(row, double* x) except -1:
         else:
             cell = PyTuple_GetItem(cells, position)
         if (<Column>column).numeric and PyFloat_CheckExact(cell):
-            x[(<Column>column).slot] = float_value(cell)
+            x[(<Column>column).slot] = read_float_object(cell)
         else:
             x[(<Column>column).slot] = (<Column>column).read(<object>cell)
     return 0

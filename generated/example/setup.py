@@ -55,7 +55,7 @@ class Build(build_ext):
 
     def compile_kernel(self, extension):
         header = f"{extension.name}_batch.h"
-        if b"KERNEL_IMPLEMENTATION" not in Path(header).read_bytes():
+        if b"#ifdef KERNEL_IMPLEMENTATION" not in Path(header).read_bytes():
             return []
         source = Path("build", f"{extension.name}_kernel.c")
         source.parent.mkdir(exist_ok=True)
