@@ -1,5 +1,7 @@
 """Which unlabelled rows the labels speak for, and which they do not."""
 
+import math
+
 import numpy as np
 
 from fifc.active.space import Space, squared_distances
@@ -14,7 +16,7 @@ _CLIFF, _INSIDE, _OUTSIDE = 1.8, 0.85, 1.15
 _PLATEAU, _CORE = 0.4, 0.25
 _LEAST_VOTE = 0.08
 # Trees can fit one anomaly by any cell of it, such as its sex. So one label speaks for at most this
-# share of the rows, or more if they were odd to begin with. Each further label triples the share.
+# share of the rows, or more if they were odd to begin with. The nth label multiplies it by n.
 _ANY_GROUP, _ODD_GROUP, _LARGEST_GROUP = 0.003, 0.035, 0.3
 _ODD_RANK = 0.02
 _MOST_COMPARED = 2_000
@@ -34,7 +36,7 @@ def like_anomalies(
     votes = walk.Walker(trees).sums(matrix, per_leaf) / _WHOLE
     order, sizes = np.argsort(-votes, kind="stable"), np.arange(1, int(_LARGEST_GROUP * len(votes)))
     was_odd = np.cumsum(ranks[order])[sizes - 1] / sizes < sizes / len(votes) + _ODD_RANK
-    largest = np.where(was_odd, _ODD_GROUP, _ANY_GROUP) * 3.0 ** min(anomalies - 1, 10)
+    largest = np.where(was_odd, _ODD_GROUP, _ANY_GROUP) * math.factorial(min(anomalies, 10))
     ordered, sizes = votes[order], sizes[sizes <= largest * len(votes)]
     core, inside = (ordered[(share * sizes).astype(int)] for share in (_CORE, _INSIDE))
     outside = ordered[np.ceil(_OUTSIDE * sizes).astype(int)]
