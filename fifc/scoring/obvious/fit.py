@@ -11,23 +11,31 @@ from fifc.scoring.guards import Guards
 from fifc.scoring.obvious.checks import Check
 from fifc.scoring.obvious.columns import ENOUGH_ROWS, column_limits
 from fifc.scoring.obvious.relations import Search
-from fifc.scoring.obvious.tails import Limits, sorted_finite
+from fifc.scoring.obvious.tails import Limits
 from fifc.scoring.obvious.variables import variables
 from fifc.scoring.rarity import with_tails
 from fifc.scoring.rounding import round_down, round_up
+from fifc.table.ordered import Ordered
 from fifc.table.schema import Column
 
 
-def with_guards(training: Training, times: Sequence[tuple[Column, Floats]] = ()) -> Training:
+def with_guards(
+    training: Training, times: Sequence[tuple[Column, Floats]] = (), known: Ordered | None = None
+) -> Training:
     """The training set with its guards. Its schema gains the computed columns that they need.
 
     `times` are left-out columns, with their cells. One that explains a column becomes an operand.
+    `known` holds the sample's numbers by name, if they have been sorted already.
     """
     schema = training.schema
     if not training.guarded:
         return replace(training, guards=Guards.none(len(schema.columns)))
     values = schema.values(training.sample) | {each.name: cells for each, cells in times}
-    ordered = {each.name: sorted_finite(values[each.name]) for each in schema.columns}
+    names = [each.name for each in schema.columns if each.kind == "number"]
+    if names and (known is None or not set(known.names).issuperset(names)):
+        known = Ordered.by_name({name: values[name] for name in names})
+    ordered = dict.fromkeys(values, np.zeros(0))
+    ordered |= {name: known[k] for k, name in enumerate(known.names)} if known else {}
     with np.errstate(all="ignore"):
         limits = column_limits(schema, values, ordered) | _given_limits(training)
         columns = [with_tails(each, ordered[each.name]) for each in schema.columns]
