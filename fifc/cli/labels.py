@@ -92,7 +92,7 @@ def command(
 
 
 def _list_labels(model: State, only_unheeded: bool) -> None:
-    listed = listing.as_table(model.labels, model.training.schema.inputs)
+    listed = listing.as_table(model.labels, model.training.schema.kept_inputs)
     batches = listed.pick(model.unheeded()) if only_unheeded else listed.batches()
     _write_csv(listed.names, batches)
 
@@ -139,12 +139,12 @@ def _remove(editor: Editor, numbers: Sequence[int], where: str | None, signature
 
 
 def _read_labels(source: str, reading: Reading, model: State) -> Labels:
-    inputs = model.training.schema.inputs
+    inputs = model.training.schema.kept_inputs
     if not modelfile.is_model(source):
         return listing.from_table(open_table(source, reading), inputs)
     other = modelfile.read(source)
     try:
-        return other.labels.retyped(inputs, other.training.schema.inputs)
+        return other.labels.retyped(inputs, other.training.schema.kept_inputs)
     except FifcError as error:
         raise FifcError(f"the labels in {source} do not fit this model: {error}") from error
 

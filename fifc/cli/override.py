@@ -63,7 +63,7 @@ def _list(model: State) -> None:
     if not program.overrides:
         return show("There are no overrides.")
     decided = deciding(program.overrides, program.schema, sample)
-    unseen = {column.name for column in program.schema.override_inputs}
+    unseen = set(model.features) - {*sample.numbers, *sample.texts}
     lines = [
         (
             index + 1,

@@ -11,7 +11,7 @@ from fifc.labels.provenance import Provenance
 from fifc.labels.store import VERDICTS, Labels
 from fifc.table.expressions.tree import END_SECOND
 from fifc.table.rows import Rows, Texts
-from fifc.table.schema import Column
+from fifc.table.schema import Column, sources
 from fifc.table.source import Table, open_table
 from fifc.table.table import LABEL_COLUMNS, SCORE_COLUMNS, SIGNATURE_COLUMNS, join
 from fifc.table.verdicts import column_verdicts
@@ -44,7 +44,8 @@ def from_table(table: Table, inputs: Sequence[Column]) -> Labels:
         return Labels.none(inputs)
     batch = join(batches)
     own = [found for name in _OWN_COLUMNS for found in table.matches(name)]
-    listed = [replace(each, name=_LISTED_AS.get(each.name, each.name)) for each in inputs]
+    read = sources(inputs, table.matches)
+    listed = [replace(each, name=_LISTED_AS.get(each.name, each.name)) for each in read]
     rows = batch.snapshot(listed, own)
     rows = Rows(len(rows), _by_own_names(rows.numbers), _by_own_names(rows.texts))
 

@@ -12,7 +12,7 @@ from fifc.labels.provenance import Provenance
 from fifc.table.parse.cells import spell
 from fifc.table.parse.values import meanings
 from fifc.table.rows import Rows, Texts, Value, stack
-from fifc.table.schema import Column, normalise
+from fifc.table.schema import Column, normalise, only, sources
 from fifc.table.source import open_table
 
 VERDICTS = ("normal", "anomaly")
@@ -43,15 +43,14 @@ class Labels:
     @classmethod
     def of(cls, rows: Rows, anomalous: Bools, inputs: Sequence[Column]) -> "Labels":
         """Label `rows`. Their columns that are not among `inputs` become the context."""
-        names = {column.name for column in inputs}
-        own = {name: texts for name, texts in rows.texts.items() if name in names}
+        own = only(inputs, rows)
         others = {
             name: Texts.of(cell or "" for cell in texts.tolist())
             for name, texts in rows.texts.items()
-            if name not in names
+            if name not in own.texts
         }
         ids = fingerprints(rows, [*inputs, *(Column(name, "text") for name in others)]) ^ anomalous
-        return cls(Rows(len(rows), rows.numbers, own), Rows(len(rows), {}, others), anomalous, ids)
+        return cls(own, Rows(len(rows), {}, others), anomalous, ids)
 
     @classmethod
     def none(cls, inputs: Sequence[Column]) -> "Labels":
@@ -119,27 +118,31 @@ class Labels:
         return replace(self, anomalous=~self.anomalous).agreeing(other, inputs)
 
     def without(self, names: Iterable[str], inputs: Sequence[Column]) -> "Labels":
-        """The same labels without these context columns, and with ids that do not hash them."""
+        """The same labels without these columns, and with ids that do not hash their cells."""
         unwanted, texts = set(map(normalise, names)), self.context.texts
         kept = {name: texts[name] for name in texts if normalise(name) not in unwanted}
-        if len(kept) == len(texts):
+        if len(kept) == len(texts) and self.has_just(inputs):
             return self
-        rows = replace(self.rows, texts=kept | self.rows.texts)
-        ids = Labels.of(rows, self.anomalous, inputs).ids
-        return replace(self, context=replace(self.context, texts=kept), ids=ids)
+        fresh = Labels.of(replace(self.rows, texts=kept | self.rows.texts), self.anomalous, inputs)
+        context = replace(self.context, texts=kept)
+        return replace(self, rows=fresh.rows, context=context, ids=fresh.ids)
+
+    def has_just(self, inputs: Sequence[Column]) -> bool:
+        return {*self.rows.numbers, *self.rows.texts} == {column.name for column in inputs}
 
     def retyped(self, inputs: Sequence[Column], earlier: Sequence[Column]) -> "Labels":
         """The same labels for a model with other inputs. It fails if the rows lack one."""
         if not len(self):
             return Labels.none(inputs)
-        numbers = {column.name for column in inputs if column.kind == "number"}
+        read = sources(inputs, {*self.rows.numbers, *self.context.texts}.__contains__)
+        numbers = {column.name for column in read if column.kind == "number"}
         table = open_table(self.columns(each for each in earlier if each.name not in numbers))
-        for column in inputs:
+        for column in read:
             require(table.matches(column.name), f"the labelled rows have no column {column.name!r}")
             cells = self.context.texts.get(table.find(column.name))
             if cells is not None and (cells.codes < 0).any():
                 raise FifcError(f"some labelled rows have no column {column.name!r}")
-        rows = stack([batch.snapshot(inputs) for batch in table.batches()])
+        rows = stack([batch.snapshot(read) for batch in table.batches()])
         categories = {
             column.name: _as_categories(rows.texts[column.name], column)
             for column in inputs

@@ -129,7 +129,7 @@ def compare_on_kept_rows(old: State, new: State) -> Comparison:
         sample = holder.training.sample
         is_readable = all(
             column.name in (sample.numbers if column.kind in ("number", "time") else sample.texts)
-            for column in other.training.schema.inputs
+            for column in other.training.schema.kept_inputs
         )
         if len(sample) and is_readable:
             programs = old.program, new.program
@@ -195,10 +195,13 @@ def _label_groups(change: str, model: State, other: State) -> list[LabelGroup]:
 def _held_by(model: State, other: State) -> Bools:
     """Which of the model's labels the other has too. Ids serve where the columns do not match."""
     held = np.isin(model.labels.ids, other.labels.ids)
-    for inputs in () if held.all() else (each.training.schema.inputs for each in (model, other)):
+    for inputs in (
+        () if held.all() else (each.training.schema.kept_inputs for each in (model, other))
+    ):
         with suppress(FifcError):
             ours, theirs = (
-                each.labels.retyped(inputs, each.training.schema.inputs) for each in (model, other)
+                each.labels.retyped(inputs, each.training.schema.kept_inputs)
+                for each in (model, other)
             )
             return held | ours.agreeing(theirs, inputs)
     return held

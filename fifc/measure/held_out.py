@@ -25,8 +25,8 @@ def alerts_when_held_out(model: State) -> int:
     require(len(model.training.sample) >= FOLDS, "there are too few rows to hold some out")
     training, labels, alerts = model.training, model.labels, 0
     schema, sample = training.schema, training.sample
-    keys = fingerprints(sample, schema.inputs)
-    label_keys = fingerprints(labels.rows, schema.inputs)
+    keys = fingerprints(sample, schema.kept_inputs)
+    label_keys = fingerprints(labels.rows, schema.kept_inputs)
     for fold in range(FOLDS):
         is_held = np.arange(len(sample)) % FOLDS == fold
         held = sample.take(is_held)

@@ -23,7 +23,7 @@ def read_calibration_rows(
 
     A table that is too large is sampled evenly, which keeps the classes in proportion.
     """
-    inputs = model.training.schema.inputs
+    inputs = model.training.schema.kept_inputs
     scores = scan.score_table(table, model.program)
     invalid = scan.describe_invalid(table, model.program, scores)
     verdicts = model.read_labels(table, label, anomaly) if label else np.zeros(len(scores))
@@ -35,5 +35,5 @@ def read_calibration_rows(
     if len(positions) > (most := MOST_CELLS // len(inputs)):
         notes.append(f"Measuring on a sample of {most:,} of the {len(positions):,} rows.")
         positions = np.sort(np.random.default_rng(0).choice(positions, most, replace=False))
-    rows = stack([batch.typed(inputs)[0] for batch in table.pick(positions)])
+    rows = stack([batch.typed(model.training.schema.inputs)[0] for batch in table.pick(positions)])
     return Labels.of(rows, verdicts[positions] == 1, inputs), notes

@@ -28,18 +28,18 @@ class Candidates:
 
     def __init__(self, state: State, table: Table, scores: Floats, fewest: int = 0) -> None:
         self.schema = state.training.schema
-        most = max(min(MOST_ROWS, MOST_CELLS // len(self.schema.inputs)), 200, 2 * fewest)
+        most = max(min(MOST_ROWS, MOST_CELLS // len(self.schema.kept_inputs)), 200, 2 * fewest)
         self.positions = _chosen(scores, most)
         self.rows = scan.fetch(table, state.program, self.positions)
         self.matrix = self.schema.encode(self.rows)
-        self.keys = fingerprints(self.rows, self.schema.inputs)
+        self.keys = fingerprints(self.rows, self.schema.kept_inputs)
         # An imported forest may have no training rows.
         sample = state.training.sample if len(state.training.sample) else self.rows
         order = np.random.default_rng(0).permutation(len(sample))[:_POOL_ROWS]
         pool = sample.take(order)
         self.pool, self._pool_keys = (
             self.schema.encode(pool),
-            fingerprints(pool, self.schema.inputs),
+            fingerprints(pool, self.schema.kept_inputs),
         )
         scorer, width = state.program.scorer, state.program.width
         self._space = Space(
@@ -57,7 +57,7 @@ class Candidates:
         if not len(firsts):
             return
         labels = state.completed_labels
-        unlabelled = ~np.isin(self._pool_keys, fingerprints(labels.rows, self.schema.inputs))
+        unlabelled = ~np.isin(self._pool_keys, fingerprints(labels.rows, self.schema.kept_inputs))
         estimate = Estimate.fit(
             self._space.points(self.schema.encode(labels.rows)),
             labels.anomalous,

@@ -15,6 +15,7 @@ from fifc.labels.provenance import Provenance, Signature
 from fifc.labels.store import Labels
 from fifc.model import modelfile
 from fifc.model.history import Change, Feedback
+from fifc.model.privacy import withholding
 from fifc.model.state import State
 from fifc.model.trainer import Trainer
 from fifc.model.training import train_with
@@ -61,7 +62,7 @@ class Editor:
         A `bulk` call leaves single verdicts alone, and replaces the opposite ones only if it may
         `overrule`. The result says which of the rows keep an opposite single verdict.
         """
-        signature, inputs = signature or Signature(), self.state.training.schema.inputs
+        signature, inputs = signature or Signature(), self.state.training.schema.kept_inputs
         old, new, spared = self.state.labels, self._storable(labels), np.zeros(len(labels), bool)
         if bulk:
             single = old.take(old.given.single)
@@ -76,7 +77,7 @@ class Editor:
         self, labels: Labels, signature: Signature, action: str, *, overrule: bool
     ) -> Merge:
         """Add the labels of rows that have none, each under the name of who gave it."""
-        inputs = self.state.training.schema.inputs
+        inputs = self.state.training.schema.kept_inputs
         merged = merge(self.state.labels, self._storable(labels), inputs, overrule=overrule)
         self._add(merged.taken, Change(signature, action))
         return merged
@@ -129,7 +130,7 @@ class Editor:
 
         A change with an obstacle is only passed over, so that the next call goes further back.
         """
-        feedback, inputs = self.state.feedback, self.state.training.schema.inputs
+        feedback, inputs = self.state.feedback, self.state.training.schema.kept_inputs
         number = number or feedback.last_in_force()
         self._adopt(feedback.undone(number, signature or Signature(), inputs))
         return number, feedback.history[number - 1]
@@ -153,14 +154,14 @@ class Editor:
 
     def _storable(self, labels: Labels) -> Labels:
         """With the columns that the detector reads as its inputs, and without ignored cells."""
-        inputs = self.state.training.schema.inputs
-        if {*labels.rows.numbers, *labels.rows.texts} != {column.name for column in inputs}:
+        inputs = self.state.training.schema.kept_inputs
+        if not labels.has_just(inputs):
             labels = labels.retyped(inputs, self.state.program.schema.inputs)
         return labels.without(self.state.ignored, inputs)
 
     def _add(self, new: Labels, change: Change) -> None:
         if len(new):
-            replaced = self.state.labels.among(new, self.state.training.schema.inputs)
+            replaced = self.state.labels.among(new, self.state.training.schema.kept_inputs)
             self._adopt(self.state.feedback.relabelled(change, replaced, new))
 
     def _adopt(self, feedback: Feedback) -> None:
@@ -173,7 +174,9 @@ class Editor:
             feedback.labels is not state.labels,
             feedback.rule is not state.rule,
         )
-        feedback = feedback.without(state.ignored, training.schema.inputs)
+        if has_new_labels:
+            training = withholding(training, state.ignored)
+        feedback = feedback.without(state.ignored, training.schema.kept_inputs)
         # --no-tune applies to the labels that retraining carried over, not to later ones.
         if has_new_labels and not training.options.tune:
             training = replace(training, options=replace(training.options, tune=True))

@@ -22,8 +22,12 @@ def with_entity(options: Options, table: Table) -> Options:
         return options
     name = table.find(options.per)
     require(name not in table.matches(options.label or ""), f"--per cannot be the label, {name!r}")
-    ignore = tuple(each for each in options.ignore if table.matches(each) != [name])
-    return replace(options, ignore=ignore, category=(*options.category, name))
+    require(
+        all(table.matches(each) != [name] for each in options.ignore),
+        f"--per keeps a baseline for each {name!r} in the model and its exports, and --ignore "
+        "keeps a column out of them; give only one of the two",
+    )
+    return replace(options, category=(*options.category, name))
 
 
 def entity_rows(options: Options, table: Table) -> int:

@@ -63,7 +63,7 @@ LAYOUT: dict[type, str] = {
     Schema: "columns operands training_rows | override_inputs",
     Column: """name kind formula blanks least greatest usual categories counts places=codes
         word_weights blank_words blank_numbers decimal day_first | expression any_spelling aliases
-        percent is_duration optional checks tails is_baseline""",
+        percent is_duration optional checks tails is_baseline is_private""",
     Expression: "operation | parts name number edges values",
     Guards: "low high no_blank | centre exemptions emphasis",
     Exemption: "column when",

@@ -17,7 +17,7 @@ from fifc.labels.store import Labels
 from fifc.model.state import State
 from fifc.table.parse.values import meanings
 from fifc.table.rows import Rows, Texts, stack
-from fifc.table.schema import Column, normalise
+from fifc.table.schema import Column, normalise, only, sources
 from fifc.table.source import Table
 from fifc.wording import counted
 
@@ -30,7 +30,7 @@ def with_new_columns(
 ) -> tuple[Labels, Labels | None, list[str]]:
     """The earlier labels for a model with these `inputs`, any stand-ins for them, and notes."""
     labels, unknown = _with_blanks(earlier, inputs)
-    labels = labels.retyped(inputs, earlier.training.schema.inputs)
+    labels = labels.retyped(inputs, earlier.training.schema.kept_inputs)
     if not unknown.any():
         return labels, None, []
     completed, guessed = labels.rows, np.zeros(len(labels), bool)
@@ -65,13 +65,18 @@ def with_new_columns(
 def _with_blanks(earlier: State, inputs: Sequence[Column]) -> tuple[Labels, Bools]:
     """The labels with a blank for each cell that they lack, and those cells (labels, inputs)."""
     labels, stood_in = earlier.labels, earlier.completed_labels.rows
-    before = {normalise(column.name): column for column in earlier.training.schema.inputs}
+    before = {normalise(column.name): column for column in earlier.training.schema.kept_inputs}
     context = dict(labels.context.texts)
     spellings = {normalise(name): name for name in context}
+    whole = {*before, *(key for key, name in spellings.items() if (context[name].codes >= 0).all())}
     unknown = np.zeros((len(labels), len(inputs)), bool)
     for index, column in enumerate(inputs):
         if old := before.get(normalise(column.name)):
             unknown[:, index] = np.isnan(old.encode(labels.rows)) & ~np.isnan(old.encode(stood_in))
+            continue
+        # The result of a new formula is worked out, if the labels have all that it reads.
+        read = {normalise(each.name) for each in sources([column], context.__contains__)}
+        if read <= whole:
             continue
         name = spellings.get(normalise(column.name), column.name)
         cells = context[name].tolist() if name in context else [None] * len(labels)
@@ -87,9 +92,9 @@ def _in_the_data(
     context = labels.context.texts
     shared = [name for name in context if table.matches(name) and (context[name].codes >= 0).all()]
     wanted, parts = fingerprints(labels.rows, old), [labels.rows.take(slice(0))]
-    keys = [np.empty(0, np.int64)]
+    keys, inputs = [np.empty(0, np.int64)], [*old, *new]
     for batch in table.batches():
-        rows = batch.typed([*old, *new])[0]
+        rows = only(inputs, batch.typed(sources(inputs, table.matches))[0])
         met = np.isin(own := fingerprints(rows, old), wanted)
         parts.append(rows.take(met))
         keys.append(own[met] + _context_keys(batch.take(met).text(shared), int(met.sum())))

@@ -88,7 +88,7 @@ class _Judged:
     def is_distinct(self) -> Bools:
         """All but the labelled rows that are training rows too."""
         sample, labels = self.model.training.sample, self.model.labels
-        inputs = self.model.training.schema.inputs
+        inputs = self.model.training.schema.kept_inputs
         is_kept = np.isin(fingerprints(labels.rows, inputs), fingerprints(sample, inputs))
         return np.append(np.ones(len(sample), bool), ~is_kept)
 

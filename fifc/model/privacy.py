@@ -1,11 +1,35 @@
-"""People commit model files, so they are told when one starts to hold their rows."""
+"""People commit model files, so one holds no ignored cell, and they are told of its rows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
 
 from fifc.model.state import State
+from fifc.scoring.detector import Training
 from fifc.table.files.atomic import PathLike
-from fifc.table.schema import normalise
+from fifc.table.schema import Column, normalise, only
 from fifc.wording import counted, shortened
 
 _MOST_COLUMNS_NAMED = 5
+
+
+def withholding(training: Training, ignored: Sequence[str]) -> Training:
+    """The training set without the cells of any `ignored` column that a formula reads."""
+    names, schema = set(map(normalise, ignored)), training.schema
+    operands = tuple(_private(e) if normalise(e.name) in names else e for e in schema.operands)
+    if operands == schema.operands:
+        return training
+    schema = replace(schema, operands=operands)
+    return replace(training, schema=schema, sample=only(schema.kept_inputs, training.sample))
+
+
+def _private(column: Column) -> Column:
+    """Its extremes are cells too. Reading new cells needs no more than their order of magnitude."""
+    least, greatest = (
+        each and math.copysign(10.0 ** math.floor(math.log10(abs(each))), each)
+        for each in (column.least, column.greatest)
+    )
+    return replace(column, least=least, greatest=greatest, usual=(least, greatest), is_private=True)
 
 
 def newly_held(path: PathLike, before: State | None, after: State) -> str | None:
@@ -15,11 +39,6 @@ def newly_held(path: PathLike, before: State | None, after: State) -> str | None
         return None
     rows = " and ".join(counted(count, kind) for kind, count in new.items())
     names = list(after.labels.context.texts) if "labelled row" in new else []
-    # A column that a formula reads is an input of the model, even if it is ignored as a feature.
-    ignored = set(map(normalise, after.ignored))
-    names += [
-        each.name for each in after.training.schema.operands if normalise(each.name) in ignored
-    ]
     named = [shortened(name, 24) for name in names[:_MOST_COLUMNS_NAMED]]
     more = ", ..." if len(names) > len(named) else ""
     context = f", with their {', '.join(named)}{more}" if names else ""

@@ -68,13 +68,16 @@ def carry_options(
     if labels is not None or (new.label and normalise(new.label) != normalise(old.label or "")):
         old = replace(old, label=None, anomaly=(), ignore=(*old.ignore, *filter(None, [old.label])))
         named.add(new.label or "")
+    if normalise(old.per or "") in map(normalise, new.ignore):
+        old = replace(old, per=None)
+    named_anew = {found for name in (*named, new.per or "") for found in table.matches(name)}
     options = replace(
         old,
         reading=Reading(blank=old.reading.blank),
         tune=True,
     ).updated({name: value for name, value in given.items() if name not in _COLUMN_LISTS})
     lists = {
-        option: [name for name in getattr(old, option) if name not in named and table.matches(name)]
+        option: [name for name in getattr(old, option) if set(table.matches(name)) - named_anew]
         + [name for name in getattr(new, option) if name not in gone]
         for option in _COLUMN_LISTS
     }
@@ -123,8 +126,9 @@ def in_earlier_order(
 
 def carry_ignored(earlier: State, given: dict[str, Any], schema: Schema) -> list[str]:
     """A column that was ignored stays so, until the model is told to learn from it."""
-    features = {normalise(column.name) for column in schema.own_columns}
-    named = (*earlier.ignored, *_with_summaries(Options().updated(given).ignore, earlier))
+    new = Options().updated(given)
+    features = {*map(normalise, (*(each.name for each in schema.own_columns), new.per or ""))}
+    named = (*earlier.ignored, *_with_summaries(new.ignore, earlier))
     return [name for name in named if normalise(name) not in features]
 
 
@@ -141,7 +145,7 @@ def carry_labels(
     """The earlier labels for this training set, which gains any stand-ins that they need."""
     try:
         labels, stand_ins, notes = with_new_columns(
-            earlier, training.schema.inputs, table, training.sample, ignored
+            earlier, training.schema.kept_inputs, table, training.sample, ignored
         )
     except FifcError as error:
         raise FifcError(
@@ -155,7 +159,7 @@ def carry_feedback(
     earlier: State, labels: Labels, rule: Rule, options: Options, schema: Schema
 ) -> Feedback:
     """The `labels`, the `rule`, and the earlier overrides and history, for this schema."""
-    inputs, earlier_inputs = schema.inputs, earlier.training.schema.inputs
+    inputs, earlier_inputs = schema.kept_inputs, earlier.training.schema.kept_inputs
     is_alike = {c.name: c.kind for c in inputs} == {c.name: c.kind for c in earlier_inputs}
 
     def carried(change: Change) -> Change:
@@ -184,7 +188,7 @@ def add_data_labels(
 
     A label column that is merely read again must not undo what the user has said since.
     """
-    old, inputs = feedback.labels, schema.inputs
+    old, inputs = feedback.labels, schema.kept_inputs
     # A first training bears no name or time, so that the same data gives the same model file.
     signature = Signature() if feedback.history or len(old) else Signature("training data", at=0)
     opposed = old.opposing(new, inputs)
@@ -210,7 +214,7 @@ def carry_rule(earlier: State, rule: Rule, options: Options, schema: Schema) -> 
         return rule
     try:
         calibration_rows = rule.calibration_rows.retyped(
-            schema.inputs, earlier.training.schema.inputs
+            schema.kept_inputs, earlier.training.schema.kept_inputs
         )
         return replace(rule, calibration_rows=calibration_rows)
     except FifcError as error:

@@ -128,7 +128,7 @@ class State:
 
     def taught(self, rows: Rows) -> Bools:
         """Which rows have the same values as a labelled one."""
-        inputs = self.training.schema.inputs
+        inputs = self.training.schema.kept_inputs
         return np.isin(fingerprints(rows, inputs), fingerprints(self.labels.rows, inputs))
 
     def open_rows(

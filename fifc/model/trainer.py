@@ -74,13 +74,13 @@ class Trainer:
 
     @cached_property
     def _sample_keys(self) -> Ints:
-        return fingerprints(self.training.sample, self.training.schema.inputs)
+        return fingerprints(self.training.sample, self.training.schema.kept_inputs)
 
     def _labelled_data(self, labels: Labels, schema: Schema, rule: Rule) -> LabelledData:
         labels = self.training.completed(labels)
         normal = anomalous = np.zeros(len(self.training.sample), bool)
         if len(labels):
-            keys = fingerprints(labels.rows, schema.inputs)
+            keys = fingerprints(labels.rows, schema.kept_inputs)
             normal = np.isin(self._sample_keys, keys[~labels.anomalous])
             anomalous = np.isin(self._sample_keys, keys[labels.anomalous])
         matrix = schema.encode(labels.rows)

@@ -1,6 +1,6 @@
 """From data and options to a model's first state: read, carry over, learn."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from fifc.events.rows import TrainingRows, training_rows
 from fifc.labels.store import Labels
 from fifc.model.entities import entity_rows, per_entity, with_entity
 from fifc.model.history import Feedback
+from fifc.model.privacy import withholding
 from fifc.model.retraining import (
     add_data_labels,
     carry_feedback,
@@ -98,19 +99,21 @@ def train_with(
     found = per_entity(
         found, options, rows_to_sample(len(table.names), options, detector.sample_rows)
     )
-    training = _training_set(found, rows.recipe, options, earlier, item_features)
-    schema, ignored = training.schema, list(options.ignore)
-    feedback, notes = Feedback(Labels.none(schema.inputs), rule), list[str]()
+    ignored = list(options.ignore)
     if earlier:
-        ignored = list(dict.fromkeys([*ignored, *carry_ignored(earlier, given, schema)]))
+        ignored = list(dict.fromkeys([*ignored, *carry_ignored(earlier, given, found.schema)]))
+    training = _training_set(found, rows.recipe, options, ignored, earlier, item_features)
+    schema = training.schema
+    feedback, notes = Feedback(Labels.none(schema.kept_inputs), rule), list[str]()
+    if earlier:
         kept, training, notes = carry_labels(earlier, training, table, ignored)
         feedback = carry_feedback(earlier, kept, rule, options, schema)
-        feedback = feedback.without(ignored, schema.inputs)
+        feedback = feedback.without(ignored, schema.kept_inputs)
     if len(found.labelled):
         new = Labels.of(found.labelled, found.anomalous, found.schema.inputs)
         if len(schema.inputs) > len(found.schema.inputs):
             new = new.retyped(schema.inputs, found.schema.inputs)
-        new = new.without(ignored, schema.inputs)
+        new = new.without(ignored, schema.kept_inputs)
         feedback, disagreement = add_data_labels(feedback, new, schema, overrule=overrule)
         notes += disagreement
     if earlier and len(feedback.history) == len(earlier.history):
@@ -138,7 +141,12 @@ def _for_detector(options: Options, given: dict[str, Any]) -> Options:
 
 
 def _training_set(
-    found: Profile, recipe: Recipe, options: Options, earlier: State | None, item_features: Any
+    found: Profile,
+    recipe: Recipe,
+    options: Options,
+    ignored: Sequence[str],
+    earlier: State | None,
+    item_features: Any,
 ) -> Training:
     schema, inherited, times = found.schema, EvaluatorWeights(), found.times
     if earlier:
@@ -156,4 +164,4 @@ def _training_set(
         training = add_item_features(training, item_features, earlier.training if earlier else None)
     else:
         require(item_features is None, "item features are for --detector content")
-    return with_guards(replace(training, recipe=recipe), times)
+    return with_guards(withholding(replace(training, recipe=recipe), ignored), times)

@@ -74,7 +74,7 @@ class Review:
     def _rescore(self) -> None:
         self._state = state = self.shared.state
         self.scores: Floats = state.program.score_rows(self.rows)
-        labelled = fingerprints(state.labels.rows, state.training.schema.inputs)
+        labelled = fingerprints(state.labels.rows, state.training.schema.kept_inputs)
         self._unlabelled: Bools = ~np.isin(self._candidates.keys, labelled)
 
     def refresh(self) -> None:
@@ -155,7 +155,7 @@ class Review:
         if is_bulk:
             which = counted(len(rows), "row") + ("" if condition else f" like {which}")
         with self.shared.edit() as editor:
-            before, inputs = editor.state, editor.state.training.schema.inputs
+            before, inputs = editor.state, editor.state.training.schema.kept_inputs
             # Another command may have trained the model again, on other columns.
             if inputs != asked_with.inputs:
                 labels = labels.retyped(inputs, asked_with.inputs)

@@ -45,7 +45,7 @@ class Question:
     @cached_property
     def copies(self) -> int:
         """How many others have the row's very values, and so get its score whatever is answered."""
-        keys = fingerprints(self.rows, self.candidates.schema.inputs)
+        keys = fingerprints(self.rows, self.candidates.schema.kept_inputs)
         return int(np.count_nonzero(keys[1:] == keys[0]))
 
     @cached_property

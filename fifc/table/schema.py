@@ -2,7 +2,7 @@
 
 import re
 import string
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
@@ -115,6 +115,8 @@ class Column:
     is_duration: bool = False
     # Whether training met records without this key, so that a missing key is a blank.
     optional: bool = False
+    # An ignored column that a formula reads. The rows that a model keeps do not hold it.
+    is_private: bool = False
 
     def __post_init__(self) -> None:
         require(
@@ -211,6 +213,39 @@ class Column:
 
 
 @dataclass(frozen=True)
+class FormulaResult(Column):
+    """What the rows that a model keeps hold in place of a formula's private operands.
+
+    It is named after the formula, so that a changed formula is a new column to the labels.
+    """
+
+    operands: tuple[Column, ...] = ()
+
+    def encode(self, rows: Rows) -> Floats:
+        if self.name in rows.numbers:
+            return rows.numbers[self.name]
+        assert self.definition
+        return evaluate(self.definition, {each.name: each.encode(rows) for each in self.operands})
+
+
+def sources(columns: Sequence[Column], has: Callable[[str], object]) -> list[Column]:
+    """What to read for the `columns`. A result comes from its operands, unless a table `has` it."""
+    parts = (
+        each.operands if isinstance(each, FormulaResult) and not has(each.name) else (each,)
+        for each in columns
+    )
+    return list({each.name: each for part in parts for each in part}.values())
+
+
+def only(columns: Sequence[Column], rows: Rows) -> Rows:
+    """The rows with just these columns, of which any formula's result is worked out."""
+    results = {e.name: e.encode(rows) for e in columns if isinstance(e, FormulaResult)}
+    names = {column.name for column in columns}
+    numbers = {name: cells for name, cells in (rows.numbers | results).items() if name in names}
+    return Rows(len(rows), numbers, {n: cells for n, cells in rows.texts.items() if n in names})
+
+
+@dataclass(frozen=True)
 class Schema:
     """The matrix's `columns`, and the `operands` that are read only to work out other columns.
 
@@ -250,6 +285,26 @@ class Schema:
         return (*(column for column in self.columns if not column.definition), *self.operands)
 
     @cached_property
+    def kept_inputs(self) -> tuple[Column, ...]:
+        """The columns of the rows that a model keeps: its sample, labels and reference rows."""
+        shown = (column for column in self.learned_inputs if not column.is_private)
+        return (*shown, *self._results.values())
+
+    @cached_property
+    def _results(self) -> dict[str, FormulaResult]:
+        """By formula, for those that read a private operand."""
+        inputs = {column.name: column for column in self.learned_inputs}
+        return {
+            each.formula: FormulaResult(
+                f"result of {each.formula}",
+                formula=each.formula,
+                operands=tuple(map(inputs.__getitem__, each.reads)),
+            )
+            for each in self.columns
+            if each.formula and any(inputs[name].is_private for name in each.reads)
+        }
+
+    @cached_property
     def without_checks(self) -> "Schema":
         """The schema up to the first column that checks another. A classic detector reads these."""
         kept = takewhile(lambda each: each.is_baseline or not each.checks, self.columns)
@@ -261,15 +316,14 @@ class Schema:
         names = {each.checks for each in self.columns if each.is_baseline}
         return {index: each.name for index, each in enumerate(self.columns) if each.name in names}
 
-    def with_computed(self, *columns: Column) -> "Schema":
-        """The same schema with more computed columns, such as `Column(name, expression=...)`."""
-        return replace(self, columns=(*self.columns, *columns))
-
     def values(self, rows: Rows) -> dict[str, Floats]:
         """(rows,) for each column and operand by name, which is what an expression reads."""
-        values = {column.name: column.encode(rows) for column in self.learned_inputs}
+        held = (e for e in self.learned_inputs if not e.is_private or e.name in rows.numbers)
+        values = {column.name: column.encode(rows) for column in held}
         for column in self.columns:
-            if column.definition:
+            if column.formula in self._results:
+                values[column.name] = self._results[column.formula].encode(rows)
+            elif column.definition:
                 values[column.name] = evaluate(column.definition, values)
         return values
 

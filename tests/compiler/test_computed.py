@@ -36,9 +36,8 @@ def program():
         for key, sizes in SIZES.items()
         for size in sizes
     ]
-    schema = Schema(tuple(map(Column, SIZES))).with_computed(
-        *(Column(f"t{index}", expression=each) for index, each in enumerate(tables))
-    )
+    computed = (Column(f"t{index}", expression=each) for index, each in enumerate(tables))
+    schema = Schema((*map(Column, SIZES), *computed))
     slots = range(len(SIZES), len(schema.columns))
     trees = join([stump(slot, cut, cut > 1) for slot in slots for cut in (0.5, 1.5, 2.5)])
     path = chance.integers(1, 20_000, len(trees.rows))

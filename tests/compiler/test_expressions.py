@@ -63,9 +63,8 @@ def stump(slot, threshold, blank_below):
 def program():
     """Its trees cut each column at its own values, so a wrong value changes the score."""
     operand = Column("shop", "category", categories=("x", "y"), counts=(2, 1), codes=(0, 0.5, 2))
-    schema = Schema((Column("a"),), (Column("b"), operand)).with_computed(
-        *(Column(f"c{index}", expression=each) for index, each in enumerate(COMPUTED))
-    )
+    computed = (Column(f"c{index}", expression=each) for index, each in enumerate(COMPUTED))
+    schema = Schema((Column("a"), *computed), (Column("b"), operand))
     stumps = []
     for slot, values in enumerate(schema.encode(ROWS).T):
         distinct = np.unique(values[~np.isnan(values)])

@@ -1,5 +1,6 @@
 """No cell of an ignored column reaches a model file or a report."""
 
+import struct
 from dataclasses import replace
 from pathlib import Path
 
@@ -139,9 +140,82 @@ def test_rows_that_differ_only_in_an_ignored_column_share_a_label_and_say_so(dat
     assert [verdict for _, verdict in fifc.load("model.fifc").labels] == ["anomaly"]
 
 
-def test_the_notice_names_an_ignored_column_that_a_formula_needs(data):
-    result = run("train", "data.csv", "--ignore", "b", "--derive", "c = a * b", *SMALL)
-    assert "100 training rows, with their b;" in result.stderr
+def stored_cells(cells, *paths):
+    """Those of the numbers that the files hold, in binary or as text."""
+    content = b"".join(Path(path).read_bytes() for path in paths)
+    spellings = ((struct.pack("<d", c), struct.pack(">d", c), str(c).encode()) for c in cells)
+    return [each[-1] for each in spellings if any(map(content.__contains__, each))]
+
+
+@pytest.fixture
+def salaries(data):
+    data["salary"] = np.random.default_rng(1).uniform(30_000, 90_000, 100).round(2)
+    write_csv("data.csv", data)
+    return data["salary"].tolist()
+
+
+PAY = ("--derive", "pay = a * log(salary)", "--ignore", "password", "--label", "state", *SMALL)
+
+
+def test_an_ignored_column_that_a_formula_reads_is_written_nowhere(data, salaries):
+    run("train", "data.csv", *PAY, "--ignore", "salary")
+    run("override", "--always", "salary > 89000")
+    label_in_every_way()
+    run("threshold", "data.csv", "--alerts", "5%")
+    run("export", "--target", "python")
+    assert_private()
+    assert not stored_cells(salaries, "model.fifc", "report.html", "generated/scorer.py")
+    assert "unknown" in run("override").stdout
+    assert fifc.load("model.fifc").features == ["a", "b", "salary"]
+    run("drift", "data.csv")
+    run("diff", "model.fifc", "model.fifc")
+
+
+def test_labels_hold_the_result_of_such_a_formula_and_read_back(data, salaries):
+    run("train", "data.csv", *PAY, "--ignore", "salary")
+    Path("empty.fifc").write_bytes(Path("model.fifc").read_bytes())
+    run("label", "data.csv", "--row", 7, "--as", "anomaly")
+    model = fifc.load("model.fifc")
+    assert model.score(data)[6] > model.threshold and 6 not in model.suggest(data, 100)
+    row, _ = list(model.labels)[-1]
+    assert row["result of a * log(salary)"] == data["a"][6] * np.log(salaries[6])
+    Path("labels.csv").write_text(run("labels").stdout)
+    for source in ("labels.csv", "model.fifc"):
+        Path("other.fifc").write_bytes(Path("empty.fifc").read_bytes())
+        run("labels", "--import", source, "--model", "other.fifc")
+        assert (fifc.load("other.fifc").score(data) == model.score(data)).all()
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(10, None)], ids=["same data", "new data"])
+def test_ignoring_what_a_formula_reads_later_keeps_the_labels_values(data, salaries, rows):
+    run("train", "data.csv", *PAY)
+    label_in_every_way()
+    before = fifc.load("model.fifc")._state
+    assert stored_cells(salaries, "model.fifc")
+    write_csv("later.csv", {name: cells[rows] for name, cells in data.items()})
+    run("train", "later.csv", "--ignore", "salary")
+    assert not stored_cells(salaries, "model.fifc")
+    after = fifc.load("model.fifc")._state
+    old, new = (each.program.schema.values(each.labels.rows)["pay"] for each in (before, after))
+    assert np.array_equal(old, new[: len(old)])
+
+
+def test_a_changed_formula_on_an_ignored_column_is_worked_out_anew(data, salaries):
+    model = fifc.train(data, "state", derive="pay = log(salary)", ignore="salary", trees=5)
+    model = model.retrain(data, derive="pay = sqrt(salary)")
+    results = [row["result of sqrt(salary)"] for row, _ in model.labels]
+    assert results == np.sqrt(salaries[:2]).tolist()
+    assert [row["salary"] for row, _ in model.retrain(data, keep="salary").labels] == salaries[:2]
+
+
+def test_baselines_are_not_kept_for_an_ignored_column(data):
+    both = ("train", "data.csv", "--per", "password", "--ignore", "password", *SMALL)
+    assert "give only one of the two" in run(*both, status=1).stderr
+    run("train", "data.csv", "--ignore", "password", *SMALL)
+    run("train", "data.csv", "--per", "Password")
+    assert b"hunter" in Path("model.fifc").read_bytes()
+    run("train", "data.csv", "--ignore", "password")
+    assert b"hunter" not in Path("model.fifc").read_bytes()
 
 
 def test_a_format_1_file_keeps_its_ignored_cells_until_its_next_label(data):

@@ -68,10 +68,11 @@ def test_what_makes_no_sense_is_refused(build):
 def test_computed_columns_are_stored_and_are_no_inputs():
     shop = Column("shop", "category", categories=("a", "b"), counts=(2, 1), codes=(0, 1, 2))
     usual = lookup(column("shop"), {0: 10, 1: 100, 2: 50})
-    schema = Schema((Column("x"), Column("twice", formula="2 * x")), (shop,)).with_computed(
+    computed = (
         Column("usual", expression=usual),
         Column("excess", expression=column("twice") / column("usual")),
     )
+    schema = Schema((Column("x"), Column("twice", formula="2 * x"), *computed), (shop,))
     loaded = unpack(pack(schema, Schema), Schema)
     assert digest(unpack(pack(loaded, Schema), Schema)) == digest(loaded)
     assert [each.name for each in loaded.inputs] == ["x", "shop"]

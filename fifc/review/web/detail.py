@@ -91,7 +91,7 @@ class Detail:
             histogram = shares = None
             if column and column.kind == "category":
                 shares = charts.among_categories(column, own[name][0], self.row.values(name)[0])
-            elif column and column.kind != "text":
+            elif column and column.kind != "text" and not column.is_private:
                 values = in_training[:, indices[name]] if name in indices else column.encode(sample)
                 usual = [each for each in reason["usual"] if not isinstance(each, str)]
                 histogram = charts.among_numbers(column, values, own[name][0], others[name], usual)
@@ -100,7 +100,7 @@ class Detail:
         return drawn
 
     def own_label(self) -> Labelled | None:
-        labels, inputs = self.model.labels, self.model.training.schema.inputs
+        labels, inputs = self.model.labels, self.model.training.schema.kept_inputs
         this = Labels.of(self.row, np.zeros(1, bool), inputs)
         return next(iter(self._labelled(labels.take(labels.among(this, inputs)))), None)
 
@@ -141,7 +141,7 @@ def context_names(model: State, rows: Rows) -> list[str]:
 
 def verdicts_on(model: State, rows: Rows) -> list[str | None]:
     """The label of each of the rows that has one."""
-    inputs = model.training.schema.inputs
+    inputs = model.training.schema.kept_inputs
     as_normal = Labels.of(rows, np.zeros(len(rows), bool), inputs)
     normal, anomalous = (
         as_normal.agreeing(model.labels, inputs),

@@ -82,7 +82,9 @@ def _checks(
 ) -> list[Check]:
     schema, options = training.schema, training.options
     rng = np.random.default_rng([options.seed, 3])
-    time_operands = [each for each in schema.operands if each.kind == "time"]
+    time_operands = [
+        each for each in schema.operands if each.kind == "time" and not each.is_private
+    ]
     own = [c for c in schema.own_columns if c.name not in schema.judged_by_baseline.values()]
     found = variables([*own, *time_operands, *times], values, rng)
     # A detector that is given the roles of its columns has its own idea of their context.
