@@ -49,7 +49,8 @@ def per_entity(found: Profile, options: Options, rows: int) -> Profile:
         notes = [*notes, f"No number depends on {name!r}, so each is judged among all the rows."]
     kept = np.sort(np.random.default_rng([options.seed, 4]).permutation(len(found.sample))[:rows])
     times = [(column, cells[kept]) for column, cells in found.times]
-    return replace(found, schema=schema, sample=found.sample.take(kept), times=times, notes=notes)
+    sample = found.sample.take(kept)
+    return replace(found, schema=schema, sample=sample, times=times, notes=notes, ordered=None)
 
 
 def _suggestions(found: Profile) -> list[str]:

@@ -164,4 +164,5 @@ def _training_set(
         training = add_item_features(training, item_features, earlier.training if earlier else None)
     else:
         require(item_features is None, "item features are for --detector content")
-    return with_guards(withholding(replace(training, recipe=recipe), ignored), times)
+    training = withholding(replace(training, recipe=recipe), ignored)
+    return with_guards(training, times, found.ordered)

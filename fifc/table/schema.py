@@ -2,11 +2,11 @@
 
 import re
 import string
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
-from typing import Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from fifc.errors import require
 from fifc.table.expressions.evaluation import evaluate
 from fifc.table.expressions.formula import parse
 from fifc.table.expressions.tree import Expression
-from fifc.table.rows import Rows
+from fifc.table.rows import Block, Rows
 from fifc.table.unicode import PADDING, canonical, is_east_asian, other_widths, usual_spellings
 from fifc.table.unicode import normalise as normalise
 
@@ -126,6 +126,13 @@ class Column:
         )
         require(len(self.usual) in (0, 2), f"the usual range of column {self.name!r} is no range")
 
+    def changed(self, **attributes: Any) -> Self:
+        """Like `replace`, but ten times as fast, which tells in a wide table. It checks nothing."""
+        column = object.__new__(type(self))
+        vars(column).update(vars(self), **attributes)
+        vars(column).pop("code_of", None)
+        return column
+
     @property
     def is_id_like(self) -> bool:
         """Whether it has so many categories that being a rare one is no sign of anything."""
@@ -228,6 +235,16 @@ class FormulaResult(Column):
         return evaluate(self.definition, {each.name: each.encode(rows) for each in self.operands})
 
 
+def are_plain_numbers(columns: Sequence[Column], names: Iterable[str]) -> bool:
+    """Whether the columns have just these names, in order, and take each number as it stands."""
+    plain = [
+        each.name
+        for each in columns
+        if each.kind == "number" and not (each.blank_numbers or each.formula or each.expression)
+    ]
+    return len(plain) == len(columns) and plain == list(names)
+
+
 def sources(columns: Sequence[Column], has: Callable[[str], object]) -> list[Column]:
     """What to read for the `columns`. A result comes from its operands, unless a table `has` it."""
     parts = (
@@ -328,6 +345,8 @@ class Schema:
         return values
 
     def encode(self, rows: Rows) -> Floats:
-        """The (rows, columns) matrix, stored column by column."""
+        """The (rows, columns) matrix, stored column by column. It may be read-only."""
+        if isinstance(rows.numbers, Block) and are_plain_numbers(self.columns, rows.numbers):
+            return rows.numbers.array.T
         values = self.values(rows)
         return np.array([values[column.name] for column in self.columns]).T

@@ -33,7 +33,7 @@ def open_table(data: Any, reading: Reading = _GUESS_ALL, expected: Sequence[Colu
         return open_file(os.fspath(data), reading, expected)
     names, columns, absent = _split(data, expected)
     bare = names is None or (len(names) > 0 and names == list(range(len(names))))
-    if not columns:
+    if not len(columns):
         header: tuple[str, ...] = ()
     elif bare:
         header = names_by_position(len(columns), expected, exact=True)
@@ -46,7 +46,10 @@ def open_table(data: Any, reading: Reading = _GUESS_ALL, expected: Sequence[Colu
 
     def read() -> Iterator[Part]:
         for start in range(0, count, step):
-            part = columns if count <= step else [each[start : start + step] for each in columns]
+            rows = slice(start, start + step)
+            part = (
+                columns[:, rows] if isinstance(columns, np.ndarray) else [c[rows] for c in columns]
+            )
             yield Part(part, np.arange(start, min(start + step, count)) + 1, {})
 
     return Table(header, read, reading, bare=bare, absent=absent)
@@ -54,7 +57,7 @@ def open_table(data: Any, reading: Reading = _GUESS_ALL, expected: Sequence[Colu
 
 class _Columns(NamedTuple):
     names: list[Any] | None
-    cells: list[Cells]
+    cells: list[Cells] | np.ndarray[Any, Any]  # an array is (columns, rows)
     absent: Mapping[str, int] = {}
 
 
@@ -66,7 +69,7 @@ def _split(data: Any, expected: Sequence[Column]) -> _Columns:
             data.ndim == 2,
             f"an array must have 2 dimensions, not {data.ndim}: reshape it to (rows, columns)",
         )
-        return _Columns(None, list(_array(data).T))
+        return _Columns(None, _array(data).T)
     if _is_pandas(data, "DataFrame"):
         return _Columns(list(data.columns), [as_cells(column) for _, column in data.items()])
     if _is_pandas(data, "Series"):  # a frame's row is indexed by names, and its column is not

@@ -24,8 +24,8 @@ from fifc.table.parse.values import (
     read_floats,
     read_texts,
 )
-from fifc.table.rows import Rows, Texts
-from fifc.table.schema import Column, Kind
+from fifc.table.rows import Block, Rows, Texts
+from fifc.table.schema import Column, Kind, are_plain_numbers
 from fifc.table.unicode import PADDING, canonical, normalise
 
 Item = TypeVar("Item")
@@ -47,7 +47,7 @@ def batch_rows(width: int) -> int:
 class Part(NamedTuple):
     """What a reader yields: columns, each row's line, and what is wrong with some of the lines.
 
-    `columns` may be lazy, because `Table.pick` skips most parts.
+    `columns` may be lazy, because `Table.pick` skips most parts, or one array (columns, rows).
     """
 
     columns: Iterable[Cells]
@@ -88,6 +88,8 @@ class Table:
     def names(self) -> tuple[str, ...]:
         written = [name.strip().strip(PADDING) for name in self.header]
         taken, repeats, names = set(written), Counter[str](), []
+        if len(taken) == len(written) and "" not in taken:
+            return tuple(written)
         for index, name in enumerate(written):
             stem = name or f"x{index}"
             if not name or repeats[stem]:
@@ -147,7 +149,11 @@ class Table:
                 start += len(part.lines)
 
     def _batch(self, part: Part, start: int) -> "Batch":
-        named = dict(zip(self.names, map(cells.unnamed, part.columns), strict=True))
+        named: dict[str, Cells]
+        if isinstance(part.columns, np.ndarray) and part.columns.dtype.kind in "fiu":
+            named = Block(self.names, part.columns)
+        else:
+            named = dict(zip(self.names, map(cells.unnamed, part.columns), strict=True))
         return Batch(self, named, np.arange(start, start + len(part.lines)), part.lines, part.flaws)
 
     def check(self, columns: Sequence[Column]) -> None:
@@ -195,7 +201,11 @@ class Batch:
 
     def take(self, indices: Ints | Bools) -> "Batch":
         indices = np.arange(len(self))[indices]
-        taken = {name: cells.take(column, indices) for name, column in self.cells.items()}
+        taken: dict[str, Cells]
+        if isinstance(self.cells, Block):
+            taken = Block(self.cells, self.cells.array.T[indices].T)
+        else:
+            taken = {name: cells.take(column, indices) for name, column in self.cells.items()}
         return Batch(self.table, taken, self.positions[indices], self.lines[indices], self.flaws)
 
     def text(self, names: Iterable[str]) -> dict[str, Texts]:
@@ -215,6 +225,12 @@ class Batch:
 
     def parse(self, columns: Sequence[Column]) -> tuple[Rows, list[tuple[Column, dict[int, str]]]]:
         """The values, and the cells that do not fit, by column and index. Those are left blank."""
+        if (
+            isinstance(self.cells, Block)
+            and not self.table.reading.blank
+            and are_plain_numbers(columns, self.cells)
+        ):
+            return Rows(len(self), self.cells.floats), []
         numbers, texts, found = {}, {}, []
         for column in columns:
             given = self.cells[self.table.find(column.name)]
@@ -273,9 +289,14 @@ class Batch:
 def join(batches: Sequence[Batch]) -> Batch:
     if len(batches) == 1:
         return batches[0]
+    names, joined = batches[0].cells, dict[str, Cells]()
+    if blocks := [each.cells.array.T for each in batches if isinstance(each.cells, Block)]:
+        joined = Block(names, np.concatenate(blocks).T)
+    else:
+        joined = {name: cells.join([each.cells[name] for each in batches]) for name in names}
     return Batch(
         batches[0].table,
-        {name: cells.join([each.cells[name] for each in batches]) for name in batches[0].cells},
+        joined,
         np.concatenate([each.positions for each in batches]),
         np.concatenate([each.lines for each in batches]),
         {line: flaw for each in batches for line, flaw in each.flaws.items()},

@@ -347,3 +347,20 @@ def test_the_names_of_many_customers_stay_out_unless_asked_for(people, is_featur
     data = {"customer": names, "amount": rng.lognormal(size=10_000)}
     assert ("customer" in fifc.train(data, trees=2).features) == is_feature
     assert "customer" in fifc.train(data, trees=2, per="customer").features
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_an_array_is_profiled_like_its_columns_one_by_one(seed):
+    rng = np.random.default_rng(seed)
+    array = rng.normal(size=(rng.choice([50, 130_000]), 5)).astype(rng.choice(["f4", "f8"]))
+    for odd in (np.nan, np.inf, -np.inf):
+        array[rng.integers(len(array), size=20), rng.integers(5)] = odd
+    array = np.asarray(array, order=rng.choice(["C", "F"]))
+    found, wanted = profiled(array), profiled({f"x{k}": each for k, each in enumerate(array.T)})
+    assert (found.schema, found.data_hash) == (wanted.schema, wanted.data_hash)
+    finite = np.where(np.isinf(array), np.nan, array)
+    assert [each.least for each in found.schema.columns] == np.nanmin(finite, axis=0).tolist()
+    assert [each.blanks for each in found.schema.columns] == np.isnan(array).sum(axis=0).tolist()
+    array[:] = 0  # The sample must be a copy.
+    np.testing.assert_equal(found.schema.encode(found.sample), wanted.schema.encode(wanted.sample))
+    assert found.schema.encode(found.sample).any()

@@ -24,6 +24,7 @@ _PROOFS: dict[Mark, str] = {
     ".": r"^-?(?:\d*\.(?:\d{1,2}|\d{4,})|0\.\d+)$",
     ",": r"^-?(?:\d*,(?:\d{1,2}|\d{4,})|0,\d+)$",
 }
+_NUMBER = Column("")
 _MAYBE_NUMBER = re.compile(r"\d|\binf\b", re.IGNORECASE)
 
 
@@ -43,7 +44,7 @@ class Guess:
 
 def guess(name: str, cells: Cells, reading: Reading, kind: Kind | None) -> Guess:
     """Guess the column's spelling and, unless it is given, its kind."""
-    number = overridden(Column(name), reading)
+    number = overridden(_NUMBER.changed(name=name), reading)
     if kind in ("category", "text"):
         return _as_words(name, cells, reading, kind)
     if kind == "time":

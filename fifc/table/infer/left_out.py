@@ -31,11 +31,11 @@ def left_out_times(sample: Batch, left_out: dict[str, str]) -> list[tuple[Column
 
 def left_out_fractions(sample: Batch, left_out: dict[str, str]) -> tuple[Column, ...]:
     """The columns of numbers with fractions. Whole numbers may be ids, too long for a float."""
-    few, found = sample.take(np.arange(min(len(sample), _GUESSED_FROM))), []
     names = [name for name, why in left_out.items() if why not in (roles.ID, roles.TIMESTAMP)]
-    for name in filter(few.cells.__contains__, names):
+    found = []
+    for name in filter(sample.cells.__contains__, names):
         with suppress(FifcError):
-            guessed = guess(name, few.cells[name], sample.table.reading, None)
+            guessed = guess(name, sample.cells[name][:_GUESSED_FROM], sample.table.reading, None)
             if guessed.column.kind == "number" and not guessed.ambiguous:
                 values = np.asarray(guessed.values)
                 if (values > np.floor(values)).any():

@@ -20,7 +20,8 @@ from fifc.table.infer.left_out import left_out_times
 from fifc.table.infer.plan import Plan, make_plan, read_overrides
 from fifc.table.infer.roles import ALWAYS_BLANK
 from fifc.table.infer.statistics import ColumnStats, Reservoir
-from fifc.table.rows import Rows
+from fifc.table.ordered import Ordered
+from fifc.table.rows import Block, Rows
 from fifc.table.schema import Column, Schema
 from fifc.table.table import Batch, Table, join
 from fifc.table.verdicts import batch_verdicts, no_row_is, read_verdicts
@@ -44,6 +45,8 @@ class Profile:
     times: list[tuple[Column, Floats]]
     # The sample's rows as they were written, with the columns that were left out.
     written: Batch
+    # The sample's numbers, sorted. Whoever changes the sample drops these.
+    ordered: Ordered | None = None
 
 
 def profile(
@@ -67,8 +70,9 @@ def profile(
     scan = Scan(plan, options, verdicts, size).over(table, chain([first], batches))
     (sample,) = scan.sample.draw(size)
     evidence, better = sample, plan
-    # A second reading may come upon cells that the first did not look at.
-    for _ in range(0 if _is_plain_array(first) else 2):
+    # A second reading may come upon cells that the first did not look at. An array of numbers has
+    # no spellings to guess, and loses no column.
+    for _ in range(0 if isinstance(first.cells, Block) else 2):
         for rows in scan.faults.examples:
             evidence = join([evidence, rows.take(~np.isin(rows.positions, evidence.positions))])
         if (better := make_plan(evidence, overrides)).read == plan.read:
@@ -76,14 +80,6 @@ def profile(
         scan = Scan(plan := better, options, verdicts, size).over(table, table.batches())
     scan.faults.refuse(better.question, overrides.operands)
     return _conclude(scan, better, sample, kept=overrides.wanted | overrides.operands)
-
-
-def _is_plain_array(first: Batch) -> bool:
-    """An array of numbers has no spellings to guess, and loses no column."""
-    return first.table.bare and all(
-        isinstance(cells, np.ndarray) and cells.dtype.kind in "fiu"
-        for cells in first.cells.values()
-    )
 
 
 def rows_to_sample(width: int, options: Options, least: int) -> int:
@@ -151,12 +147,13 @@ class Scan:
 
 def _conclude(scan: Scan, plan: Plan, sample: Batch, kept: frozenset[str]) -> Profile:
     table, rows = sample.table, sample.rows(scan.plan.read)
-    blank = set() if table.bare else {*map(table.find, scan.stats.always_blank())} - kept
-    left_out = plan.left_out | dict.fromkeys(sorted(blank, key=table.names.index), ALWAYS_BLANK)
-    # The numbers are copied, because they may be views of an array that the user will change.
-    rows = replace(rows, numbers={name: np.array(each) for name, each in rows.numbers.items()})
-    described = scan.stats.described(rows)
-    read = [described[each.name] for each in scan.plan.read if table.find(each.name) not in blank]
+    blank = {n for n in scan.stats.always_blank() if not table.bare and table.find(n) not in kept}
+    in_order = sorted(map(table.find, blank), key=table.names.index)
+    left_out = plan.left_out | dict.fromkeys(in_order, ALWAYS_BLANK)
+    numbers = scan.stats.numbers(rows)
+    ordered = replace(Ordered.of(numbers.array), names=list(numbers))
+    described = scan.stats.described(ordered)
+    read = [described[each.name] for each in scan.plan.read if each.name not in blank]
     read = [
         replace(each, optional=True)
         if each.blanks and table.find(each.name) in table.absent
@@ -175,12 +172,12 @@ def _conclude(scan: Scan, plan: Plan, sample: Batch, kept: frozenset[str]) -> Pr
         cure = "if the lines hold several cells, give the --separator, or save the file as CSV"
     require(schema.columns, f"no column is left to learn from: {reasons}; {cure}")
     names = {each.name for each in read}
-    rows = Rows(
-        len(rows),
-        {name: numbers for name, numbers in rows.numbers.items() if name in names},
-        {name: texts for name, texts in rows.texts.items() if name in names},
-    )
+    if not numbers.keys() <= names:
+        numbers = Block.of({n: each for n, each in numbers.items() if n in names}, len(rows))
+    rows = Rows(len(rows), numbers, {n: texts for n, texts in rows.texts.items() if n in names})
     labelled, anomalous, notes = scan.labelled(schema.inputs)
     digest = scan.stats.digest(schema.inputs)
     notes, times = [*table.notes, *notes], left_out_times(sample, left_out)
-    return Profile(schema, rows, labelled, anomalous, left_out, notes, digest, times, sample)
+    return Profile(
+        schema, rows, labelled, anomalous, left_out, notes, digest, times, sample, ordered
+    )

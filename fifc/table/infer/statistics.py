@@ -8,15 +8,17 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from xxhash import xxh3_128
 
 from fifc import limits
 from fifc.arrays import Floats, Ints
 from fifc.errors import require
 from fifc.table.expressions.formula import evaluate
 from fifc.table.infer.plan import Plan
+from fifc.table.ordered import Ordered
 from fifc.table.parse.cells import as_floats
 from fifc.table.parse.values import unread
-from fifc.table.rows import Rows, Texts
+from fifc.table.rows import Block, Rows, Texts
 from fifc.table.schema import Column, codes_by_rarity, normalise
 from fifc.table.table import Batch, join
 from fifc.table.unicode import canonical
@@ -60,10 +62,10 @@ class Summary:
     greatest: float = 0.0
     counts: Mapping[str, int] = field(default_factory=dict)  # by spelling
 
-    def describe(self, column: Column, **more: Any) -> Column:
-        """The column with these statistics, and with `more` of its attributes changed."""
-        more |= {"blanks": self.blanks, "least": self.least, "greatest": self.greatest}
-        return replace(column, **more | (self._categories(column) if self.counts else {}))
+    def describe(self, column: Column) -> Column:
+        """The column with these statistics."""
+        column = replace(column, blanks=self.blanks, least=self.least, greatest=self.greatest)
+        return replace(column, **self._categories(column)) if self.counts else column
 
     def _categories(self, column: Column) -> dict[str, Any]:
         """All the spellings of a word are one category, which goes by the first of them."""
@@ -97,36 +99,35 @@ class ColumnStats:
         self._numeric = [each.name for each in columns if each.kind in ("number", "time")]
         self._least, self._greatest = np.full((2, len(self._numeric)), np.nan)
         self._blanks = Counter[str]()
-        self._blank_words: dict[str, dict[str, None]] = {name: {} for name in self._numeric}
+        self._blank_words: dict[str, dict[str, None]] = {}
         self._counts = {each.name: Counter[str]() for each in columns if each.kind == "category"}
-        self._hashes = {each.name: hashlib.sha256(repr(each.name).encode()) for each in columns}
+        self._hashes = {each.name: xxh3_128(repr(each.name).encode()) for each in columns}
 
     def add(self, batch: Batch, rows: Rows) -> None:
         self.rows += len(rows)
-        block = self._block(rows)
-        blanks = np.isnan(block).sum(axis=1).tolist()
-        for name, numbers, count in zip(self._numeric, block, blanks, strict=True):
+        block = self.numbers(rows)
+        for name, numbers in block.items():
             self._hashes[name].update(numbers.data)
-            if count:
-                self._blanks[name] += count
-                if name in rows.numbers:
-                    self._add_blank_words(name, batch, numbers)
-        block[np.isinf(block)] = np.nan
-        self._least = np.fmin(self._least, np.fmin.reduce(block, axis=1))
-        self._greatest = np.fmax(self._greatest, np.fmax.reduce(block, axis=1))
+        least, greatest = block.array.min(axis=1), block.array.max(axis=1)
+        # Only a column with a blank or an infinity needs a second look.
+        for index in np.flatnonzero(~(np.isfinite(least) & np.isfinite(greatest))):
+            name, numbers = self._numeric[index], block.array[index]
+            finite = np.where(np.isinf(numbers), np.nan, numbers)
+            least[index], greatest[index] = np.fmin.reduce(finite), np.fmax.reduce(finite)
+            self._blanks[name] += (blanks := int(np.count_nonzero(np.isnan(numbers))))
+            if blanks and name in rows.numbers:
+                self._add_blank_words(name, batch, numbers)
+        self._least, self._greatest = np.fmin(self._least, least), np.fmax(self._greatest, greatest)
         for name, texts in rows.texts.items():
             self._add_texts(name, texts)
 
-    def _block(self, rows: Rows) -> Floats:
-        """The read and derived numbers, with the shape (columns, rows)."""
-        derived = [evaluate(each.formula or "", rows.numbers) for each in self._plan.derived]
-        block = np.empty((len(self._numeric), len(rows)))
-        for index, numbers in enumerate([*rows.numbers.values(), *derived]):
-            block[index] = numbers
-        return block
+    def numbers(self, rows: Rows) -> Block:
+        """The numbers that were read, and then those that are derived."""
+        derived = {e.name: evaluate(e.formula or "", rows.numbers) for e in self._plan.derived}
+        return Block.of(rows.numbers | derived if derived else rows.numbers, len(rows))
 
     def _add_blank_words(self, name: str, batch: Batch, numbers: Floats) -> None:
-        cells, words = batch.cells[batch.table.find(name)], self._blank_words[name]
+        cells, words = batch.cells[batch.table.find(name)], self._blank_words.setdefault(name, {})
         if as_floats(cells) is None and len(words) < _MOST_BLANK_WORDS:
             written = map(normalise, unread(cells, numbers)[1].values)
             words |= dict.fromkeys(word for word in written if word and not word[-1].isdigit())
@@ -145,33 +146,32 @@ class ColumnStats:
             )
 
     def always_blank(self) -> frozenset[str]:
-        return frozenset(c.name for c in self._plan.read if self._blanks[c.name] == self.rows)
+        return frozenset(c.name for c in self._plan.read if self._blanks.get(c.name) == self.rows)
 
     def digest(self, columns: Iterable[Column]) -> str:
+        """It tells one data set from another, but is no defence against forgery."""
         return hashlib.sha256(b"".join(self._hashes[c.name].digest() for c in columns)).hexdigest()
 
-    def described(self, sample: Rows) -> dict[str, Column]:
+    def described(self, sample: Ordered) -> dict[str, Column]:
         """Each column with its statistics. Only the usual range comes from the `sample`."""
-        block = self._block(sample)
-        block[np.isinf(block)] = np.nan
-        block.sort(axis=1)
-        last = np.maximum((~np.isnan(block)).sum(axis=1) - 1, 0)
-        ranks = np.rint(last[:, None] * [0.05, 0.95]).astype(np.int64)
-        ranges = np.column_stack([self._least, self._greatest])
-        usual = np.take_along_axis(block, ranks, axis=1)
-        figures = np.nan_to_num(np.hstack([ranges, np.where(np.isnan(usual), ranges, usual)])) + 0.0
-        figures_of = dict(zip(self._numeric, figures.tolist(), strict=True))
-
-        columns = {}
-        for column in (*self._plan.read, *self._plan.derived):
-            name, least, greatest, more = column.name, 0.0, 0.0, {}
-            if name in figures_of:
-                least, greatest, low, high = figures_of[name]
-                words = tuple(dict.fromkeys([*column.blank_words, *self._blank_words[name]]))
-                # Among shares, a later cell that says 13% must mean 0.13.
-                are_shares = column.kind == "number" and 0 <= least < high < greatest <= 1
-                percent = column.percent or ("fraction" if are_shares else None)
-                more = {"usual": (low, high), "blank_words": words, "percent": percent}
-            summary = Summary(self._blanks[name], least, greatest, self._counts.get(name, {}))
-            columns[name] = summary.describe(column, **more)
+        ranges = np.array([self._least, self._greatest])
+        usual = sample.at(np.rint((sample.counts - 1) * np.array([[0.05], [0.95]])).astype(int))
+        figures = np.nan_to_num(np.vstack([ranges, np.where(sample.counts, usual, ranges)])) + 0.0
+        columns = {each.name: each for each in (*self._plan.read, *self._plan.derived)}
+        for name, least, greatest, low, high in zip(self._numeric, *figures.tolist(), strict=True):
+            column, words = columns[name], self._blank_words.get(name)
+            if words:
+                column = column.changed(
+                    blank_words=(*dict.fromkeys([*column.blank_words, *words]),)
+                )
+            # Among shares, a later cell that says 13% must mean 0.13.
+            if column.kind == "number" and 0 <= least < high < greatest <= 1:
+                column = column.changed(percent=column.percent or "fraction")
+            blanks = self._blanks.get(name, 0)
+            columns[name] = column.changed(
+                blanks=blanks, least=least, greatest=greatest, usual=(low, high)
+            )
+        for name in columns.keys() - self._numeric:
+            summary = Summary(self._blanks[name], counts=self._counts.get(name, {}))
+            columns[name] = summary.describe(columns[name])
         return columns
