@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from fifc.arrays import Bools, Floats, Ints
+from fifc.scoring.rounding import POWERS_OF_TEN
 
 # Where a column holds both blanks and differing values, the share of splits spent on the blanks.
 # More lets scattered blanks drown out odd values; less lets a rare blank pass as ordinary.
 BLANK_SPLITS = 1 / 3
 _MOST_CELLS = 1 << 20
 _COLUMN_ORDERS = 32
-_POWERS = np.array([float(10**digits) for digits in range(23)])
 
 
 @dataclass(frozen=True)
@@ -136,8 +136,8 @@ def short_between(least: Floats, greatest: Floats, fraction: Floats) -> Floats:
         point = low * (1 - fraction) + high * fraction
         digits = 1 - np.floor(np.log10(np.minimum(point - low, high - point)))
         # Powers of ten are exact up to 1e22; past that, only Python rounds to a true decimal.
-        power = _POWERS[np.fmin(abs(digits), len(_POWERS) - 1).astype(np.int64)]
+        power = POWERS_OF_TEN[np.fmin(abs(digits), len(POWERS_OF_TEN) - 1).astype(np.int64)]
         short = np.where(digits < 0, np.rint(point / power) * power, np.rint(point * power) / power)
-    for each in np.flatnonzero(np.isfinite(digits) & (abs(digits) >= len(_POWERS))):
+    for each in np.flatnonzero(np.isfinite(digits) & (abs(digits) >= len(POWERS_OF_TEN))):
         short[each] = round(float(point[each]), int(digits[each]))
     return np.where((least < short) & (short <= greatest), short, greatest) + 0.0

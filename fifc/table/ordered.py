@@ -1,12 +1,15 @@
 """The sorted values of many columns, from which numpy reads a quantile of each in one step."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from fifc.arrays import Bools, Floats, Ints
+
+# A search tries about this many ranks in each step, so it takes few steps among few columns.
+_PROBES = 256
 
 
 @dataclass(frozen=True)
@@ -68,13 +71,19 @@ class Ordered:
             return self.cells.take(self.firsts + ranks, mode="clip")
         return -self.cells.take(self.firsts - ranks, mode="clip")
 
+    def leading(self, holds: Callable[[Ints], Bools], *shape: int) -> Ints:
+        """(*shape, columns): at how many ranks a test `holds` that fails from some rank on."""
+        found, span = np.zeros((*shape, len(self)), np.int64), int(self.counts.max(initial=0))
+        steps = np.arange(1, 2 + _PROBES // max(found.size, 1)).reshape(-1, *[1] * found.ndim)
+        while span:
+            span //= len(steps) + 1
+            ranks = found + (steps * (span + 1) - 1)
+            found += (span + 1) * (holds(ranks) & (ranks < self.counts)).sum(axis=0)
+        return found
+
     def under(self, bounds: Floats) -> Ints:
         """How many of each column's values are less than its `bounds` (..., columns)."""
-        found = np.zeros(bounds.shape, np.int64)
-        for bit in reversed(range(int(self.counts.max(initial=0)).bit_length())):
-            more = np.minimum(found + 2**bit, self.counts)
-            found = np.where(self.at(more - 1) < bounds, more, found)
-        return found
+        return self.leading(lambda ranks: self.at(ranks) < bounds, *bounds.shape[:-1])
 
     def over(self, bounds: Floats) -> Ints:
         """How many of each column's values are greater than its `bounds` (..., columns)."""
