@@ -52,6 +52,7 @@ def column(data, **options):
         ("anomaly", [0] * 200, "label"),
         ("TX_FRAUD_SCENARIO", [0, 1, 2, 3] * 50, "label"),
         ("Failure Type", ["No Failure", "Heat", "Power", "Wear"] * 50, "label"),
+        ("Invoice NO", RNG.integers(10**6, size=200), "an id"),
         ("DocNo", RNG.integers(10**6, size=200), "an id"),
         ("voucher", [*RNG.integers(7 * 10**6, 8 * 10**6, size=199), "70001AB2"], "an id"),
         ("sport", [*RNG.permutation(60_000)[:199], "0x0008"], "an id"),
@@ -317,9 +318,40 @@ def test_too_many_categories_are_refused(monkeypatch):
         column(NOISE, category=["a"])
 
 
+def test_a_status_is_a_feature_beside_a_surer_label():
+    data = {"x": NOISE, "default": ["no"] * 190 + ["yes"] * 10}
+    assert "label" in profiled(data).left_out["default"]
+    data["y"] = ["yes", "no", "no", "no"] * 50
+    assert [*profiled(data).left_out] == [*profiled(data, label="y").left_out] == ["y"]
+
+
+@pytest.mark.parametrize("options", [{}, {"label": "failure"}])
+def test_flags_that_follow_a_label_and_tell_its_kinds_are_left_out(options):
+    rows = np.arange(200)
+    failure, hot, worn, other = 1 * np.array([rows < 20, rows < 8, rows // 10 == 1, rows % 20 == 0])
+    measured = {"x": NOISE, "z": NOISE**2, "hot": hot}
+    flags = {"K1": hot, "K2": worn, "K3": other}
+    found = profiled(measured | {"failure": failure} | flags, **options)
+    assert [each.name for each in found.schema.columns] == [*measured, "K3"]
+    assert found.left_out["K1"] == "it gives away the label 'failure'"
+    # Elsewhere such flags are as likely to be features that predict well.
+    for data in ({"failure": failure} | measured | flags, measured | flags | {"failure": failure}):
+        assert [*profiled(data, **options).left_out] == ["failure"]
+
+
+def test_a_lone_flag_in_the_last_column_is_used_and_questioned():
+    flag = (np.arange(200) % 25 == 0).astype(int)
+    found = profiled({"x": NOISE, "q7": flag})
+    assert not found.left_out and "'q7'" in found.notes[0] and "--label" in found.notes[0]
+    assert not profiled({"x": NOISE, "q7": flag}, keep=["q7"]).notes
+    assert not profiled({"q7": flag, "x": NOISE}).notes
+    assert not profiled({"q6": flag[::-1], "x": NOISE, "q7": flag}).notes
+
+
+@pytest.mark.parametrize("name", ["Conc NO", "Inlet NO"])
 @pytest.mark.parametrize("digits", [0, 2])
-def test_nitric_oxide_is_no_id(digits):
-    data = {"Conc NO": np.round(500 + 100 * NOISE, digits), "b": NOISE}
+def test_nitric_oxide_is_no_id(name, digits):
+    data = {name: np.round(500 + 100 * NOISE, digits), "b": NOISE}
     assert [each.kind for each in profiled(data).schema.columns] == ["number", "number"]
 
 

@@ -82,7 +82,15 @@ def words_of(heading: str) -> str:
     """The heading as lower-case words, so "isFlaggedFraud" is "is flagged fraud"."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", heading)
     spaced = re.sub(r"(?<=\w) ?#$", " no", spaced)
+    if not re.search(rf"\b(?:{_THINGS})[ _]no$", spaced.lower()):
+        spaced = re.sub(r"(?<=[a-z][ _])NO$", "nitric oxide", spaced)
     return " ".join(re.findall(r"[^\W_]+", spaced)).lower()
+
+
+def may_be_a_fact(heading: str) -> bool:
+    """Whether a label's name may as well tell of the row's past or state, as `default` may."""
+    words = words_of(heading)
+    return bool(STATUS.search(words) and not re.search(_VERDICT, words))
 
 
 def is_of_codes(heading: str) -> bool:

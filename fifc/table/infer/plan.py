@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from fifc.errors import FifcError, require
 from fifc.options import Options
 from fifc.table.expressions import formula
-from fifc.table.infer import roles
+from fifc.table.infer import labels, roles
 from fifc.table.infer.kinds import Guess, guess, settle_marks, unclear_marks
 from fifc.table.schema import Column, Kind, Schema
 from fifc.table.table import Batch, Table, overridden
@@ -20,6 +20,7 @@ class Plan:
     derived: tuple[Column, ...]
     left_out: dict[str, str]
     question: FifcError | None = None  # what the sample leaves open
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class ColumnOverrides:
     earlier: dict[str, Column]
     derived: tuple[Column, ...]
     operands: frozenset[str]
+    label: str | None
 
 
 def read_overrides(table: Table, options: Options, earlier: Schema | None) -> ColumnOverrides:
@@ -79,12 +81,11 @@ def read_overrides(table: Table, options: Options, earlier: Schema | None) -> Co
         left_out = dict.fromkeys(table.names, "not one of --text, --user, --item and --value")
     left_out = {name: why for name, why in left_out.items() if name not in wanted}
     left_out |= dict.fromkeys(map(table.find, options.ignore), "--ignore")
-    if options.label:
-        label = table.find(options.label)
+    if label := table.find(options.label) if options.label else None:
         require(label not in operands, f"a formula cannot read the label, {label!r}")
         left_out[label] = "the label"
     return ColumnOverrides(
-        kinds, frozenset(wanted), left_out, before, tuple(derived), frozenset(operands)
+        kinds, frozenset(wanted), left_out, before, tuple(derived), frozenset(operands), label
     )
 
 
@@ -104,6 +105,11 @@ def make_plan(sample: Batch, overrides: ColumnOverrides) -> Plan:
         for name, head in zip(table.names, table.header, strict=True)
         if name in guesses and name not in overrides.wanted and not table.bare
     }
+    values = sample.text(filter(None, [overrides.label])) | {
+        n: e.values for n, e in guesses.items()
+    }
+    in_order = {name: values[name] for name in table.names if name in values}
+    reasons = labels.beside_labels(reasons, in_order, overrides.label)
     if not overrides.derived and len(reasons) + len(overrides.left_out) == len(table.names):
         climbing = (roles.COUNTER, roles.TIMESTAMP)
         if all(
@@ -126,12 +132,16 @@ def make_plan(sample: Batch, overrides: ColumnOverrides) -> Plan:
             name not in overrides.operands or column.kind in ("number", "time"),
             f"a formula needs numbers, but column {name!r} holds text",
         )
+    is_open = (
+        table.names[-1] in reasons and not overrides.label and roles.LABEL not in reasons.values()
+    )
     return Plan(
         tuple(read),
         frozenset(column.name for column in read[len(read) - len(operands) :]),
         overrides.derived,
         {name: left_out[name] for name in table.names if name in left_out and name not in operands},
         unclear_marks(chosen, table.reading),
+        labels.doubts({name: values[name] for name in names}, table.names[-1]) if is_open else (),
     )
 
 

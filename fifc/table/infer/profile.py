@@ -177,7 +177,7 @@ def _conclude(scan: Scan, plan: Plan, sample: Batch, kept: frozenset[str]) -> Pr
     rows = Rows(len(rows), numbers, {n: texts for n, texts in rows.texts.items() if n in names})
     labelled, anomalous, notes = scan.labelled(schema.inputs)
     digest = scan.stats.digest(schema.inputs)
-    notes, times = [*table.notes, *notes], left_out_times(sample, left_out)
+    notes, times = [*table.notes, *plan.notes, *notes], left_out_times(sample, left_out)
     return Profile(
         schema, rows, labelled, anomalous, left_out, notes, digest, times, sample, ordered
     )

@@ -12,7 +12,7 @@ from fifc.table.rows import Texts
 from fifc.table.schema import normalise
 from fifc.table.table import Table
 
-_LABEL = "it looks like a label; learn from it with --label"
+LABEL = "it looks like a label; learn from it with --label"
 COUNTER = "a row counter"
 TIMESTAMP = "a timestamp"
 ID = "an id"
@@ -75,7 +75,7 @@ def _why_not_words(texts: Texts, name: str) -> str | None:
     if (has_normal and (has_anomaly or is_nameless)) or _is_label(
         name, len(values), has_normal, filled
     ):
-        return _LABEL
+        return LABEL
     is_crowd = len(values) > _MANY_PEOPLE and names.PERSON.fullmatch(name)
     if is_crowd or _is_id(name, len(values), filled):
         return ID
@@ -101,7 +101,7 @@ def _why_not_numbers(values: Floats, name: str, positions: Ints) -> str | None:
     distinct = np.unique(values)
     is_sign = set(distinct[:4].tolist()) <= {-1, 0, 1}
     if (is_sign or len(distinct) > 1) and _is_label(name, len(distinct), is_sign, _FEW_VALUES):
-        return _LABEL
+        return LABEL
     is_unique = len(distinct) == len(values) > 2
     if _is_id(name, len(distinct), len(values)) or (is_unique and names.COUNTER.fullmatch(name)):
         return ID
