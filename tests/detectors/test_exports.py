@@ -106,6 +106,23 @@ def test_the_compiled_search_is_exact_where_floats_cannot_tell_rows_apart(tmp_pa
             assert list(found) == model.score(layout).tolist()
 
 
+def test_a_compiled_batch_keeps_every_rule(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(5, 1, (1_000, 3))
+    rows[:, 2] = rows[:, 0] + rows[:, 1] + rng.normal(0, 0.01, 1_000)
+    model = fifc.train(rows, detector="gaussian", derive=["ratio = x0 / x1"], blank="-999")
+    model.override(always="x0 > 6.5", never="x1 > 50")
+    rows = rows[:99]
+    rows[-5:] = [5, 5, 11], [5, -999, 10], [5, np.nan, 10], [7, 5, 12], [5, 99, 10]
+    assert model.explain(rows[-5:-4])[0]["reasons"][0]["guard"] == "far out for its context"
+    assert model.is_anomaly(rows[-2:]).tolist() == [True, False]
+    scorer = exported(model, "cython", tmp_path)
+    for layout in (rows, np.asfortranarray(rows), rows[::-2]):
+        for path in scorer.PATHS:
+            found = scorer.score_batch(layout, path=path)
+            np.testing.assert_allclose(found, model.score(layout), rtol=1e-12)
+
+
 def test_a_pooled_covariance_and_a_derived_column(tmp_path):
     rows = np.random.default_rng(0).lognormal(size=(60, 40))
     model = fifc.train(rows[:30], detector="mahalanobis", derive=["ratio = x0 / x1"])
