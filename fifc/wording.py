@@ -15,9 +15,15 @@ def counted(count: int, noun: str) -> str:
 
 def numbered(noun: str, numbers: Iterable[int], most: int = 10) -> str:
     """For example "row 7", or "rows 7, 9 and 120 more"."""
-    listed = list(map(str, numbers))
-    more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
-    return f"{noun}{'' if len(listed) == 1 else 's'} {', '.join(listed[:most])}{more}"
+    spelled = list(map(str, numbers))
+    return f"{noun}{'' if len(spelled) == 1 else 's'} {listed(spelled, most)}"
+
+
+def listed(texts: Iterable[str], most: int = 12) -> str:
+    """The first few, and how many more there are."""
+    every = list(texts)
+    more = f" and {len(every) - most:,} more" if len(every) > most else ""
+    return ", ".join(every[:most]) + more
 
 
 def percent(share: float) -> str:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 
+from fifc.table.expressions.tokens import quote
 from fifc.table.schema import Column
 from fifc.wording import shortened
 
@@ -36,4 +37,4 @@ def sides_in_words(column: Column, threshold: float, blank_below: bool) -> tuple
 
 def _quoted(text: str) -> str:
     """A quote in the text is doubled, as `fifc label --where` would have it."""
-    return '"' + shortened(text).replace('"', '""') + '"'
+    return quote(shortened(text))

@@ -10,7 +10,7 @@ from dataclasses import replace
 from fifc import limits
 from fifc.errors import FifcError, require
 from fifc.events.recipe import Aggregate, read_duration
-from fifc.table.expressions.tokens import QUOTED, QUOTES, unquote
+from fifc.table.expressions.tokens import QUOTED, QUOTES, quote, unquote
 
 _EXAMPLES = {
     "count": "count(6h by card)",
@@ -42,7 +42,7 @@ def split_history(
             return call[0]
         aggregate = _read_call(call, find)
         aggregates[aggregate.name] = aggregate
-        return quoted(aggregate.name)
+        return quote(aggregate.name)
 
     for definition in definitions:
         parts = re.fullmatch(rf"(?s)({QUOTED}|[^={QUOTES}]+)\s*=\s*(.*)", definition.strip())
@@ -79,7 +79,3 @@ def _read_call(call: re.Match[str], find: Callable[[str], str]) -> Aggregate:
         )
     aggregate = Aggregate("", function, column, by, seconds, rows)
     return replace(aggregate, name=aggregate.call)
-
-
-def quoted(name: str) -> str:
-    return '"{}"'.format(name.replace('"', '""'))

@@ -11,8 +11,8 @@ import numpy as np
 
 from fifc.arrays import Bools, Floats
 from fifc.errors import require
-from fifc.events.calls import quoted
 from fifc.events.recipe import Aggregate
+from fifc.table.expressions.tokens import quote
 
 # A blip counts for a tenth, so only a fault that lasts, or a vast one, moves the level far.
 SMOOTHING_ROWS = 10
@@ -66,8 +66,8 @@ class Smoothing:
             spans = (SMOOTHING_ROWS, _TREND_ROWS)
             means = [Aggregate("", "mean", name, by, rows=rows) for rows in spans]
             self.aggregates += [replace(each, name=each.call) for each in means]
-            difference = " - ".join(quoted(each.call) for each in means)
-            self.formulas.append(f"{quoted(trend)} = {difference}")
+            difference = " - ".join(quote(each.call) for each in means)
+            self.formulas.append(f"{quote(trend)} = {difference}")
             padded = np.append(np.full(_TREND_ROWS, values[0]), values)
             short, long = (_means(padded, rows)[-len(values) :] for rows in spans)
             low, high = _behaviour(short - long, 1, _TREND_WANDERING).limits

@@ -7,7 +7,6 @@ import numpy as np
 from fifc.arrays import Floats, Ints
 from fifc.detectors import DETECTORS
 from fifc.errors import FifcError, require
-from fifc.events.calls import quoted
 from fifc.events.rows import TrainingRows
 from fifc.labels.store import Labels
 from fifc.measure.evaluation import Evaluation
@@ -18,6 +17,7 @@ from fifc.options import Options
 from fifc.scoring.cutoff import Rule
 from fifc.scoring.detector import Training
 from fifc.scoring.metrics import Confusion, Curve
+from fifc.table.expressions.tokens import quote
 from fifc.table.infer.profile import profile
 from fifc.table.rows import Rows, stack
 from fifc.table.source import Table
@@ -56,7 +56,7 @@ def inherited_options(earlier: State, table: Table, label: str) -> Options | Non
     if not all(inputs) or [table.find(label)] in inputs:
         return None
     derived = [each for each in earlier.program.schema.columns if each.formula]
-    formulas = tuple(f"{quoted(each.name)} = {each.formula}" for each in derived)
+    formulas = tuple(f"{quote(each.name)} = {each.formula}" for each in derived)
     rows = TrainingRows(table, earlier.program.recipe, formulas)
     return rows.applicable(carry_options(earlier, table, {"label": label}))
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from fifc.measure.alert_changes import AlertChanges, Group
 from fifc.measure.diff import Change, Diff, LabelGroup
-from fifc.wording import counted, shortened
+from fifc.wording import counted, listed, shortened
 
 _MOST_LISTED = 10
 
@@ -33,7 +33,7 @@ def diff_lines(found: Diff, alerts: Iterable[str]) -> Iterator[str]:
         "Options": _bullets(_change(each, prefix="--") for each in found.options),
         "Training data": _bullets(map(_change, found.data)),
         "Categories": _bullets(
-            f"{code(name)} {verb} {_listed(names)}"
+            f"{code(name)} {verb} {_names(names)}"
             for name, members in found.categories.items()
             for verb, names in (("gained", members.added), ("lost", members.removed))
             if names
@@ -80,14 +80,14 @@ def _group(verb: str, group: Group, *, is_alone: bool) -> str:
 def _inputs(change: Change | None) -> Iterator[str]:
     if change:
         if added := [name for name in change.new if name not in change.old]:
-            yield f"**Callers must now give** {_listed(added)}."
+            yield f"**Callers must now give** {_names(added)}."
         if removed := [name for name in change.old if name not in change.new]:
-            yield f"Callers no longer need to give {_listed(removed)}."
+            yield f"Callers no longer need to give {_names(removed)}."
         yield "**A row that is given by position must change**, to the new order of `FEATURES`."
 
 
 def _labels(group: LabelGroup) -> Iterator[str]:
-    by = f", given by {_listed(list(group.by))}" if group.by else ""
+    by = f", given by {_names(list(group.by))}" if group.by else ""
     yield f"- {group.change.capitalize()} {counted(group.count, f'{group.verdict} label')}{by}."
     yield from (f"  - {count:,} where {code(text)}" for text, count in group.where.items())
 
@@ -99,13 +99,11 @@ def _change(change: Change, prefix: str = "") -> str:
 def _value(value: Any) -> str:
     if value is None:
         return "none"
-    return _listed(value) if isinstance(value, list) else code(value)
+    return _names(value) if isinstance(value, list) else code(value)
 
 
-def _listed(names: list[str]) -> str:
-    rest = len(names) - _MOST_LISTED
-    shown = ", ".join(code(shortened(name, 200)) for name in names[:_MOST_LISTED])
-    return f"{shown} and {rest:,} more" if rest > 0 else shown
+def _names(names: list[str]) -> str:
+    return listed((code(shortened(name, 200)) for name in names), _MOST_LISTED)
 
 
 def _bullets(lines: Iterable[str]) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fifc.arrays import Bools, Floats
+from fifc.table.expressions.tokens import quote
 from fifc.table.expressions.tree import Expression, any_of, apply, column
 from fifc.table.schema import Column, Schema
 from fifc.wording import spell
@@ -63,4 +64,4 @@ def _spellings(about: Column, value: float) -> list[str]:
 
 def quoted(word: str) -> str:
     is_plain = re.fullmatch(r"\w[\w.-]*", word) and word.lower() not in _KEYWORDS.split()
-    return word if is_plain else '"' + word.replace('"', '""') + '"'
+    return word if is_plain else quote(word)

@@ -14,6 +14,7 @@ from fifc.table.expressions.tree import Expression
 from fifc.table.patterns import Pattern
 from fifc.table.rows import Rows
 from fifc.table.schema import Column, Schema, normalise
+from fifc.wording import listed
 
 # An override as the user gave it: whether it is `always`, and its condition.
 Stated = tuple[bool, str]
@@ -116,6 +117,5 @@ class _ModelColumns:
             normalise(name) not in ("score", "verdict"),
             f"an override decides before there is a {normalise(name)}, so it cannot test that",
         )
-        names = ", ".join(repr(each.name) for each in self.columns[:12])
-        more = f" and {len(self.columns) - 12} more" if len(self.columns) > 12 else ""
-        raise FifcError(f"the training data has no column {name!r}; it has {names}{more}")
+        names = listed(repr(each.name) for each in self.columns)
+        raise FifcError(f"the training data has no column {name!r}; it has {names}")

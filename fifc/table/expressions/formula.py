@@ -10,7 +10,7 @@ from fifc import limits
 from fifc.arrays import Floats
 from fifc.errors import FifcError
 from fifc.table.expressions import evaluation
-from fifc.table.expressions.tokens import QUOTED, QUOTES, Tokens, unquote
+from fifc.table.expressions.tokens import QUOTED, QUOTES, Tokens, quote, unquote
 from fifc.table.expressions.tree import CLOCKS, FUNCTIONS, Expression, apply
 
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
@@ -57,7 +57,7 @@ def respell(formula: str, find: Callable[[str], str]) -> str:
         is_call = formula[token.end() :].lstrip().startswith("(")
         if name not in names or is_call or re.fullmatch(_NUMBER, token[0]) or find(name) == name:
             return token[0]
-        return '"{}"'.format(find(name).replace('"', '""'))
+        return quote(find(name))
 
     return re.sub(f"{QUOTED}|{_TOKEN}", spelling, formula)
 

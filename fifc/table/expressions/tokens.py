@@ -12,6 +12,11 @@ QUOTES = "\"'`"
 QUOTED = "|".join(f"{mark}(?:[^{mark}]|{mark}{mark})*{mark}" for mark in QUOTES)
 
 
+def quote(text: str) -> str:
+    """Spell a name or a value so that a formula or a condition reads it back as it is."""
+    return '"' + text.replace('"', '""') + '"'
+
+
 def unquote(token: str) -> str:
     """Inside quotes, the quotation mark is written twice, and nothing else is special."""
     mark = token[:1]
