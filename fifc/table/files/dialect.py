@@ -78,8 +78,8 @@ class Dialect:
             return False
         if self.padded or self.escaped or not self.separator.isascii():
             return False
-        if '"' not in block and "\r" not in block:
-            return True
+        if '"' not in block:
+            return "\r" not in block or not pl.Series([block]).str.contains(r"\r(?:[^\n]|$)")[0]
         mark = rf"\x{ord(self.separator):02x}"
         cell = rf'(?:"(?:[^"\r\n]|"")*"|[^"\r\n{mark}]*)'
         return bool(pl.Series([block]).str.contains(rf"^(?:{cell}(?:{mark}|\r?\n))*{cell}$")[0])

@@ -54,8 +54,12 @@ class Subtotals:
         found = []
         for at, names in enumerate(map(as_strings, columns[:_LEADING_COLUMNS])):
             others = self._text_columns - {at}
-            rows = names.str.contains(_TOTAL if others else _SUBTOTAL).arg_true().to_numpy()
-            for other in others if len(rows) else ():
+            pattern = _TOTAL if others else _SUBTOTAL
+            # One search through a long text is far quicker than many through short ones.
+            if not names.str.join("\n").str.contains(pattern).any():
+                continue
+            rows = names.str.contains(pattern).arg_true().to_numpy()
+            for other in others:
                 texts = as_strings(take(columns[other], rows)).fill_null("")
                 rows = rows[(texts.str.strip_chars() == "").to_numpy()]
             found += [row for row in rows.tolist() if not self._is_category(names[row])]
