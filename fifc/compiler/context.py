@@ -146,7 +146,7 @@ class RenderContext:
         )
 
     def score_code(self, expression: Expression) -> str:
-        """The code of an expression over the variables `score` and `excess`."""
+        """The code of an expression whose columns are variables, such as `score`."""
         return expressions.code_of(expression, self.language, str, self._look_up)
 
     def _look_up(self, steps: Expression, key: str) -> str:
@@ -192,7 +192,6 @@ def templates() -> "jinja2.Environment":
     environment.globals.update(
         comment=comment,
         check_cases=check_cases,
-        decision=decision,
         tree=tree,
         MARK=MARK,
         PADDING=PADDING,

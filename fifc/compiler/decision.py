@@ -1,6 +1,6 @@
 """The rules that stand around the detector, as expressions. A new kind of rule is added here.
 
-Every target prints these three functions' results, and knows nothing else of the rules.
+Every target prints these and the program's `guarded_steps`, and knows nothing else of the rules.
 """
 
 from collections.abc import Iterator
@@ -29,11 +29,6 @@ def guards(program: Program) -> Iterator[Rule]:
         guarded = program.schema.columns[guard.column]
         text = f"{label(guarded)}: {describe_guard(program, guard.column)}"
         yield Rule(guard.trips, guard.excess, text, guarded.name)
-
-
-def guarded_score(program: Program) -> Expression:
-    """The score of a row with an excess. It reads "excess", and "score", the detector's own."""
-    return program.guarded_score
 
 
 def overrides(program: Program) -> Iterator[Rule]:

@@ -8,6 +8,7 @@ from fifc.compiler.language import Language, comment
 from fifc.scoring.program import Program
 from fifc.table.patterns import Pattern
 from fifc.table.schema import Column
+from fifc.wording import shortened
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,3 @@ def fields_of(program: Program, language: Language) -> list[Field]:
 def label(column: Column) -> str:
     """The column's real name, fit for a comment."""
     return comment(f'"{shortened(column.name, 100)}"')
-
-
-def shortened(text: str, longest: int) -> str:
-    return text if len(text) <= longest else f"{text[:longest]}..."

@@ -64,6 +64,15 @@ class Guard:
 
 
 @dataclass(frozen=True)
+class Step:
+    """A value on the way to a score. Later steps read it as a column of this `name`."""
+
+    name: str
+    value: Expression
+    about: str
+
+
+@dataclass(frozen=True)
 class Guards:
     """A cell trips its column's guard below `low`, above `high`, or if blank where `no_blank`.
 
@@ -153,23 +162,39 @@ class Guards:
             trips &= ~any_of(exempt)
         return Guard(index, trips, excess)
 
-    def score(self, threshold: float, top_score: float) -> Expression:
+    def score_steps(self, threshold: float, top_score: float) -> list[Step]:
         """The score of a row that trips a guard, from its "excess" and the detector's "score".
 
-        It lies above the cut-off and below the top score, and rises with both.
+        The last step gives it. It lies above the cut-off and below the top score, and rises with
+        both.
         """
         if not self.are_graded:
-            return number(top_score)
-        excess, own = column("excess"), column("score")
+            return [Step("guarded", number(top_score), "Every such row gets the top score.")]
+        counted, own, steps = column("excess"), column("score"), []
+
+        def step(name: str, value: Expression, about: str) -> Expression:
+            steps.append(Step(name, value, about))
+            return column(name)
+
         has_ceiling, room = top_score <= 1, top_score - threshold
         if not has_ceiling:
             room = min(room, abs(threshold) or 1.0)
-        counted = excess if self.emphasis == 1 else (excess - 1) * self.emphasis + 1
-        # The share of the room that stays above the row shrinks with the logarithm of its excess.
-        steps = [round(0.95 / (1 + math.log10(edge) / 4), 4) for edge in (1, *_EXCESS_STEPS)]
-        left = step_table(counted, _EXCESS_STEPS, steps) + number(0.04) / counted
-        oddness = apply("min", apply("max", (own - threshold) / room, 0), 0.5)
-        share = number(1) - (number(1) - oddness) * left
-        graded = share * room + threshold
+        if self.emphasis != 1:
+            about = "Some labelled anomalies trip no guard, so the excess counts for less."
+            counted = step("counted", (counted - 1) * self.emphasis + 1, about)
+        shares = [round(0.95 / (1 + math.log10(edge) / 4), 4) for edge in (1, *_EXCESS_STEPS)]
+        headroom = step(
+            "headroom",
+            step_table(counted, _EXCESS_STEPS, shares) + number(0.04) / counted,
+            "The share of the alerts' range that stays above the row shrinks as its excess grows.",
+        )
+        oddness = step(
+            "oddness",
+            apply("min", apply("max", (own - threshold) / room, 0), 0.5),
+            "The detector's own score takes away up to half of that share.",
+        )
+        graded = (number(1) - (number(1) - oddness) * headroom) * room + threshold
         # A score with no real ceiling grows with the distance by itself, and keeps its meaning.
-        return graded if has_ceiling else apply("max", own, graded)
+        guarded = graded if has_ceiling else apply("max", own, graded)
+        step("guarded", guarded, "The rest of the range lies between the cut-off and the row.")
+        return steps

@@ -12,7 +12,7 @@ from fifc.arrays import Bools, Floats, Ints
 from fifc.errors import FifcError, require
 from fifc.events.recipe import Recipe
 from fifc.options import Options
-from fifc.scoring.guards import Guards
+from fifc.scoring.guards import Guards, Step
 from fifc.scoring.overrides import Override, deciding
 from fifc.scoring.overview import Section
 from fifc.table.expressions.evaluation import evaluate
@@ -169,8 +169,8 @@ class Program:
         return len(schema.columns)
 
     @cached_property
-    def guarded_score(self) -> Expression:
-        return self.guards.score(self.threshold, self.scorer.top_score)
+    def guarded_steps(self) -> list[Step]:
+        return self.guards.score_steps(self.threshold, self.scorer.top_score)
 
     def scores(self, matrix: Floats) -> Floats:
         """What the guards and the detector say. Overrides need the rows, as in `score_rows`."""
@@ -178,7 +178,9 @@ class Program:
         excess = self.guards.excess(self.schema, matrix)
         if len(rows := np.flatnonzero(excess)):
             values = {"score": scores[rows], "excess": excess[rows]}
-            scores[rows] = evaluate(self.guarded_score, values)
+            for step in self.guarded_steps:
+                values[step.name] = evaluate(step.value, values)
+            scores[rows] = values["guarded"]
         return scores
 
     def score_rows(self, rows: Rows) -> Floats:

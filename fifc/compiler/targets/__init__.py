@@ -1,7 +1,7 @@
 """The languages that fifc writes. A new target is its templates and one entry here."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fifc import limits
@@ -37,29 +37,26 @@ class Target:
         return program.scorer.template in self.scorers and (self.reads_words or not has_words)
 
 
+_PYTHON = Target(
+    {"{name}.py": "python/scorer.py.j2"},
+    lambda _: python.PYTHON,
+    scorers=("forest", "layers", "neighbours"),
+    reads_words=True,
+    variables=python.variables,
+    check_name=python.check_name,
+    rivals=python.MODULE_FILES,
+)
 TARGETS = {
-    "cython": Target(
-        {
+    "cython": replace(
+        _PYTHON,
+        files={
             "{name}.pyx": "python/scorer.py.j2",
             "{name}_batch.h": "python/batch.h.j2",
             "setup.py": "python/setup.py.j2",
         },
-        lambda _: python.CYTHON,
-        scorers=("forest", "layers", "neighbours"),
-        reads_words=True,
-        variables=python.variables,
-        check_name=python.check_name,
-        rivals=python.MODULE_FILES,
+        language=lambda _: python.CYTHON,
     ),
-    "python": Target(
-        {"{name}.py": "python/scorer.py.j2"},
-        lambda _: python.PYTHON,
-        scorers=("forest", "layers", "neighbours"),
-        reads_words=True,
-        variables=python.variables,
-        check_name=python.check_name,
-        rivals=python.MODULE_FILES,
-    ),
+    "python": _PYTHON,
     "c": Target(
         {
             "{name}.c": "c/scorer.c.j2",

@@ -139,6 +139,7 @@ def variables(context: RenderContext) -> dict[str, Any]:
         "dialect": dialect,
         "table": ".".join(map(dialect.quote, context.options["table"].split("."))),
         "guards": steps.guards,
+        "guarded": steps.guarded,
         "rules": steps.rules,
         "steps": steps.steps,
         "clauses": clauses,
@@ -166,7 +167,7 @@ def _check_limits(
 ) -> list[Node]:
     schema = context.program.schema
     nesting = max(depth for root in roots for depth, *_ in clauses(root)) + 1
-    columns = len(schema.inputs) + sum(map(len, steps.steps))
+    columns = len(schema.inputs) + sum(map(len, steps.steps)) + len(context.overrides)
     categories = sum(len(column.categories) for column in schema.inputs)
     for count, what, most, fix in (
         (columns, "columns", dialect.most_columns, "--ignore"),

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from fifc.compiler import decision
 from fifc.compiler.context import RenderContext
 from fifc.compiler.expressions import code_of
 from fifc.table.expressions.tree import Expression
@@ -17,6 +16,7 @@ class Steps:
     """`steps` gives the code of each step's new columns by name.
 
     `guards` and `rules` hold (condition, value, comment). Rule n reads the score that n - 1 gave.
+    `guarded` holds (name, value, comment) for each step to the score of a row that trips a guard.
     """
 
     def __init__(self, context: RenderContext) -> None:
@@ -31,8 +31,11 @@ class Steps:
             (self._code(rule.when, as_condition=True), self._code(rule.value), rule.comment)
             for rule in context.guards
         ]
-        guarded = self._score_code(decision.guarded_score(context.program), 0)
-        self.rules = [("fifc_excess > 0", guarded, "A row that trips a guard is an alert.")]
+        self.guarded = [
+            (step.name, self._score_code(step.value, 0), step.about)
+            for step in context.program.guarded_steps
+        ]
+        self.rules = [("fifc_excess > 0", "fifc_guarded", "A row that trips a guard is an alert.")]
         for index, rule in enumerate(context.overrides, 1):
             when = self._code(rule.when, as_condition=True)
             self.rules.append((when, self._score_code(rule.value, index), rule.comment))
@@ -47,8 +50,10 @@ class Steps:
         return code_of(expression, self._language, column, table, as_condition=as_condition)
 
     def _score_code(self, expression: Expression, index: int) -> str:
-        names = {"score": f"fifc_score_{index}", "excess": "fifc_excess"}
-        return code_of(expression, self._language, names.__getitem__, self._look_up)
+        def column(name: str) -> str:
+            return f"fifc_score_{index}" if name == "score" else f"fifc_{name}"
+
+        return code_of(expression, self._language, column, self._look_up)
 
     def _named(self, code: str) -> str:
         """The name of a column that holds this value, so that its code is printed only once."""
