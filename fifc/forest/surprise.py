@@ -4,14 +4,14 @@ A random tree seldom splits in a tail, and cannot tell a value past the training
 last one inside it. These trees do both. docs/method.md gives the formula.
 """
 
-import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from fifc.arrays import Bools, Floats
-from fifc.forest.trees import Trees, step_tree
-from fifc.scoring.obvious.tails import sorted_finite
+from fifc.forest.steps import Steps
 from fifc.scoring.rounding import round_down, round_up
+from fifc.table.ordered import Ordered
 
 # A value is surprising for being rare among the usual rows, for being among the most extreme of
 # all rows, for its distance from the centre, and for being well past the training range. The
@@ -26,52 +26,65 @@ _STEP_DISTANCES = (2, 4, 10)
 _LEAST_FACTOR, _LEAST_RISE = 1.25, 0.05
 
 
-def surprise_tree(column: int, values: Floats, usual: Bools, sides: int) -> tuple[Trees, Floats]:
-    """The tree, and the surprise at each of its nodes, which is 0 except at the leaves.
+def surprise_steps(
+    pool: Floats, usual: Bools, columns: Sequence[int], has_lower_tail: Sequence[bool]
+) -> Iterator[Steps]:
+    """The step function of each of the `columns` that has one.
 
     Tails are measured on the `usual` rows, so that anomalies which come in numbers do not make
-    each other look common. With `sides` 1, only high values are surprising.
+    each other look common.
     """
-    ordered, trimmed = sorted_finite(values), sorted_finite(values[usual])
-    rises = _steps(ordered, trimmed)
-    falls = _steps(-ordered[::-1], -trimmed[::-1]) if sides == 2 else {}
-    thresholds = [*(-each + 0.0 for each in reversed(falls)), *rises]
-    surprises = [*reversed(falls.values()), 0.0, *rises.values()]
-    tree, leaves = step_tree(column, thresholds, len(falls), values)  # blanks go to the usual leaf
-    return tree, np.bincount(leaves, surprises, len(tree.rows)).astype(float)
+    block = pool.T.take(np.array(columns, np.int64), axis=0)
+    ordered, trimmed = Ordered.of(block), Ordered.of(block.compress(usual, axis=1))
+    highs, rises = _steps(ordered, trimmed)
+    lows, falls = _steps(ordered.mirrored, trimmed.mirrored)
+    falls[:, np.logical_not(has_lower_tail)] = 0
+    for index, column in enumerate(columns):
+        low, high = falls[:, index] > 0, rises[:, index] > 0
+        thresholds = [*(0.0 - lows[low, index])[::-1], *highs[high, index]]
+        if thresholds:
+            yield Steps(column, thresholds, [*falls[low, index][::-1], 0.0, *rises[high, index]])
 
 
-def _steps(ordered: Floats, trimmed: Floats) -> dict[float, float]:
-    """Rising thresholds in the upper tail of the sorted values, and the surprise from each on."""
-    count = len(ordered)
-    if count < 10 or not len(trimmed) or ordered[0] == ordered[-1]:
-        return {}
-    first, centre, last = ordered[[0, count // 2, -1]].tolist()
-    # Distances count in the reach of the usual rows, on whichever side they reach farther.
-    ends = trimmed[[len(trimmed) // 30, -1 - len(trimmed) // 30]].tolist()
-    unit = max(centre - ends[0], ends[1] - centre) or last - first
-    reach = max(last - centre, (last - first) / 4)
+def _thresholds(ordered: Ordered, centre: Floats, unit: Floats) -> tuple[Floats, Floats]:
+    """The rising thresholds (steps, columns) with NaN for none, and those past the range."""
+    counts, first, last = ordered.counts, ordered.at(0), ordered.at(ordered.counts - 1)
+    reach = np.maximum(last - centre, (last - first) / 4)
     # The fewer the rows, the more often a new one lies past their range.
-    past = round_up(last + (PAST_RANGE + 50 / count) * reach, reach / 20)
-    thresholds = {round_up(centre + each * unit, unit / 5) for each in _STEP_DISTANCES}
-    thresholds = {past, *(each for each in thresholds if each < last)}
-    for value in {float(ordered[-max(int(share * count), 1)]) for share in _STEP_SHARES}:
-        if value > centre:
-            # Just under a value, a threshold is reached as often by new rows as by training rows.
-            gap = value - float(ordered[ordered.searchsorted(value) - 1])
-            thresholds.add(round_down(value - gap / 2, max(gap / 2, (value - centre) / 30)))
+    past = round_up(last + (PAST_RANGE + 50 / counts) * reach, reach / 20)
+    distant = round_up(centre + np.outer(_STEP_DISTANCES, unit), unit / 5)
+    values = ordered.at(counts - np.maximum(np.outer(_STEP_SHARES, counts).astype(np.int64), 1))
+    # Just under a value, a threshold is reached as often by new rows as by training rows.
+    gaps = values - ordered.at(ordered.under(values) - 1)
+    rare = round_down(values - gaps / 2, np.maximum(gaps / 2, (values - centre) / 30))
+    distant[distant >= last], rare[values <= centre] = np.nan, np.nan
+    thresholds = np.vstack([past, distant, rare])
+    has_tail = (counts >= 10) & (first < last)
+    thresholds[~(has_tail & (centre < thresholds) & (thresholds < np.inf))] = np.nan
+    return np.sort(thresholds, axis=0), past
 
-    steps, before = {}, 0.0
-    for threshold in sorted(each for each in thresholds if centre < each < math.inf):
-        share = max(count - int(ordered.searchsorted(threshold)), 1) / count
-        usual_share = (1 + len(trimmed) - int(trimmed.searchsorted(threshold))) / len(trimmed)
-        surprise = (
-            TAIL_WEIGHT * math.log(max(TAIL_SHARE / usual_share, 1)) ** 2
-            + EXTREME_WEIGHT * math.log(max(EXTREME_SHARE / share, 1))
-            + DISTANCE_WEIGHT * math.log(min(max(threshold / unit - centre / unit, 1), 30))
-            + PAST_WEIGHT * (threshold == past)
-        )
+
+@np.errstate(all="ignore")
+def _steps(ordered: Ordered, trimmed: Ordered) -> tuple[Floats, Floats]:
+    """(steps, columns): thresholds in the upper tail, and the surprise from each on, or 0."""
+    counts, centre = ordered.counts, ordered.at(ordered.counts // 2)
+    # Distances count in the reach of the usual rows, on whichever side they reach farther.
+    few = trimmed.counts // 30
+    unit = np.maximum(centre - trimmed.at(few), -trimmed.mirrored.at(few) - centre)
+    unit = np.where(unit, unit, ordered.at(counts - 1) - ordered.at(0))
+    thresholds, past = _thresholds(ordered, centre, unit)
+    share = np.maximum(counts - ordered.under(thresholds), 1) / counts
+    usual_share = (1 + trimmed.counts - trimmed.under(thresholds)) / trimmed.counts
+    surprises = (
+        TAIL_WEIGHT * np.log(np.maximum(TAIL_SHARE / usual_share, 1)) ** 2
+        + EXTREME_WEIGHT * np.log(np.maximum(EXTREME_SHARE / share, 1))
+        + DISTANCE_WEIGHT * np.log(np.clip(thresholds / unit - centre / unit, 1, 30))
+        + PAST_WEIGHT * (thresholds == past)
+    )
+    before = np.zeros(len(counts))
+    for surprise in surprises:
         # Each step costs time in every scorer, so one that adds little is left out.
-        if surprise > _LEAST_FACTOR * before + _LEAST_RISE:
-            steps[threshold] = before = surprise
-    return steps
+        is_kept = (surprise > _LEAST_FACTOR * before + _LEAST_RISE) & (trimmed.counts > 0)
+        surprise[~is_kept] = 0
+        before = np.maximum(before, surprise)
+    return thresholds, surprises

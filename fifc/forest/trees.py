@@ -126,24 +126,3 @@ def join(parts: Sequence[Trees]) -> Trees:
         np.concatenate([np.where(part.is_leaf, -1, part.below + start) for part, start in placed]),
         np.concatenate([part.rows for part in parts]),
     )
-
-
-def step_tree(
-    column: int, thresholds: Sequence[float], blank_step: int, values: Floats
-) -> tuple[Trees, Ints]:
-    """A balanced tree that cuts one column at rising `thresholds`, and the leaf of each step.
-
-    Blanks go to the step `blank_step`, and `values` are the tree's sample.
-    """
-    steps = np.where(np.isnan(values), blank_step, np.searchsorted(thresholds, values, "right"))
-    rows = np.bincount(steps, minlength=len(thresholds) + 1)
-    runs, nodes, leaves = [(0, len(rows))], [], np.zeros_like(rows)
-    for node, (first, end) in enumerate(runs):
-        middle, count = (first + end) // 2, rows[first:end].sum()
-        if end - first == 1:
-            nodes.append((-1, 0.0, False, -1, count))
-            leaves[first] = node
-        else:
-            nodes.append((column, thresholds[middle - 1], blank_step < middle, len(runs), count))
-            runs += [(first, middle), (middle, end)]
-    return Trees(np.zeros(1, np.int64), *map(np.array, zip(*nodes, strict=True))), leaves

@@ -3,15 +3,18 @@
 docs/method.md gives the formulas.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from fifc.arrays import Bools, Floats, Ints
 from fifc.forest.baked import LEAF_SPAN, UNIT, Forest
-from fifc.forest.baseline_trees import baseline_trees
-from fifc.forest.surprise import surprise_tree
-from fifc.forest.trees import Trees, join
+from fifc.forest.baseline_trees import baseline_steps
+from fifc.forest.steps import Steps, step_trees
+from fifc.forest.surprise import surprise_steps
+from fifc.forest.trees import join
 from fifc.scoring.detector import Training
-from fifc.scoring.obvious.wandering import wanders
+from fifc.scoring.obvious.wandering import wander
 
 # With fewer rows in a tree, there are no tails or empty places to speak of.
 FEWEST_ROWS = 16
@@ -34,7 +37,8 @@ _MOST_SURPRISE_TREES = 100
 def untaught_forest(classic: Forest, training: Training) -> Forest:
     rng, trees = np.random.default_rng([training.options.seed, 2]), classic.trees
     most = max(_POOL_CELLS // max(training.matrix.shape[1], len(trees)), 256)
-    pool = training.matrix[rng.permutation(len(training.matrix))[: min(most, _POOL_ROWS)]]
+    rows = rng.permutation(len(training.matrix))[: min(most, _POOL_ROWS)]
+    pool = training.matrix.T.take(rows, axis=1).T
     leaves = _leaves(classic, pool)
     depths = classic.path[leaves].sum(axis=1)
     usual = depths >= np.quantile(depths, 1 - USUAL_SHARE)
@@ -49,14 +53,14 @@ def untaught_forest(classic: Forest, training: Training) -> Forest:
     shrink = min(_ratio(_SPREAD * middle, y.std()), 1.0) if y.std() else 1.0
     path = step * (shrink * path + (middle - shrink * np.median(y)) / len(trees))
     unit = step * _SPREAD * middle
-    added = _surprise_trees(training, pool, usual)
-    trees = join([trees, *(tree for tree, _ in added)])
-    drops = (-np.minimum(unit * surprise, 0.9 * LEAF_SPAN) for _, surprise in added)
-    path = np.rint(np.concatenate([path.clip(-20 * UNIT, 40 * UNIT), *drops])).astype(np.int64)
-    nobody = np.zeros_like(path)
-    return Forest(
-        trees, path, len(classic.trees), classic.sample_size, nobody, nobody, len(added), step, path
-    )
+    path = path.clip(-20 * UNIT, 40 * UNIT)
+    if added := _surprise_steps(training, pool, usual):
+        more, surprises = step_trees(added, pool)
+        trees = join([trees, more])
+        path = np.append(path, -np.minimum(unit * surprises, 0.9 * LEAF_SPAN))
+    whole = np.rint(path).astype(np.int64)
+    nobody, size = np.zeros_like(whole), classic.sample_size
+    return Forest(trees, whole, len(classic.trees), size, nobody, nobody, len(added), step, whole)
 
 
 def _emptiness(
@@ -91,8 +95,8 @@ def _deviations(matrix: Floats) -> Floats:
     return deviations
 
 
-def _surprise_trees(training: Training, pool: Floats, usual: Bools) -> list[tuple[Trees, Floats]]:
-    """Each tree with its surprises, which are weighed so that their sum is alike at any width."""
+def _surprise_steps(training: Training, pool: Floats, usual: Bools) -> list[Steps]:
+    """The surprises are weighed so that their sum is alike at any width."""
     columns = training.schema.columns
     # A baseline stands for its number, and a series is bound to leave its training range.
     passed_over = {*training.schema.judged_by_baseline.values(), *training.recipe.limits}
@@ -105,16 +109,16 @@ def _surprise_trees(training: Training, pool: Floats, usual: Bools) -> list[tupl
     # Of a very wide table, the residuals at the end and evenly spaced columns.
     chosen = chosen[:: -(1 + (len(chosen) - 1) // _MOST_SURPRISE_TREES) or 1][::-1]
     numbers = {column.name for column in columns if column.kind == "number"}
-    scale, found = (10 / max(len(chosen), 3)) ** 0.5, list[tuple[Trees, Floats]]()
-    for index in chosen:
-        if columns[index].is_baseline:
-            found += baseline_trees(index, pool[:, index])
-            continue
-        if columns[index].kind == "number" and wanders(training.matrix[:, index]):
-            continue
-        sides = 1 if columns[index].kind == "category" else 2
-        tree, surprise = surprise_tree(index, pool[:, index], usual, sides)
-        if surprise.any():
-            is_among_numbers = columns[index].checks and numbers.issuperset(columns[index].reads)
-            found.append((tree, surprise * scale * (RESIDUAL_WEIGHT if is_among_numbers else 1)))
-    return found
+    scale = (10 / max(len(chosen), 3)) ** 0.5
+    found = [each for k in chosen if columns[k].is_baseline for each in baseline_steps(k)]
+    wandering = wander([training.matrix[:, index] for index in chosen])
+    chosen = [
+        index
+        for index, wanders in zip(chosen, wandering, strict=True)
+        if not (columns[index].is_baseline or (wanders and columns[index].kind == "number"))
+    ]
+    for steps in surprise_steps(pool, usual, chosen, [columns[k].kind == "number" for k in chosen]):
+        column = columns[steps.column]
+        weight = RESIDUAL_WEIGHT if column.checks and numbers.issuperset(column.reads) else 1
+        found.append(replace(steps, surprises=[each * scale * weight for each in steps.surprises]))
+    return sorted(found, key=lambda each: each.column)

@@ -2,10 +2,13 @@
 
 import math
 from bisect import bisect_right
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from fifc.arrays import Floats
+import numpy as np
+
 from fifc.scoring.rounding import round_down, round_up
+from fifc.table.ordered import Ordered
 from fifc.table.schema import Column
 
 # A category or a blank is unusual below this share of the rows, if another is far commoner.
@@ -59,16 +62,19 @@ def _tail_steps(column: Column, middle: float) -> list[tuple[float, float]]:
     return steps
 
 
-def with_tails(column: Column, ordered: Floats) -> Column:
-    """The column with the bounds of its tails, from its sorted, finite values."""
-    if column.kind != "number" or not column.usual or not len(ordered):
-        return column
-    widths = column.usual[1] / 2 - column.usual[0] / 2, float(ordered[-1] / 2 - ordered[0] / 2)
-    tails, within = list[float](), (widths[0] or widths[1]) / 10
-    for share in _TAIL_SHARES[1:]:
-        beyond = int(share * len(ordered))
-        tails += [round_down(ordered[beyond], within), round_up(ordered[-1 - beyond], within)]
-    return replace(column, tails=tuple(tails))
+def with_tails(columns: Sequence[Column], ordered: Ordered) -> list[Column]:
+    """The number columns with the bounds of their tails."""
+    low, high = np.reshape([each.usual or (0, 0) for each in columns], (-1, 2)).T
+    widths = high / 2 - low / 2, ordered.at(ordered.counts - 1) / 2 - ordered.at(0) / 2
+    within = np.where(widths[0], *widths) / 10
+    beyond = np.outer(_TAIL_SHARES[1:], ordered.counts).astype(np.int64)
+    lows = round_down(ordered.at(beyond), within)
+    highs = round_up(ordered.at(ordered.counts - 1 - beyond), within)
+    tails = zip(*np.stack([lows, highs], axis=1).reshape(2 * len(lows), -1).tolist(), strict=True)
+    return [
+        column.changed(tails=bounds) if column.usual and count else column
+        for column, bounds, count in zip(columns, tails, ordered.counts.tolist(), strict=True)
+    ]
 
 
 def usual_range(column: Column) -> list[float]:

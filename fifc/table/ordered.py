@@ -1,6 +1,6 @@
 """The sorted values of many columns, from which numpy reads a quantile of each in one step."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -27,8 +27,8 @@ class Ordered:
 
     @classmethod
     def of(cls, columns: Sequence[Floats] | Floats) -> "Ordered":
-        """From one or more columns of the same length, which is at least 1."""
-        block = np.array(columns, float, order="C")
+        """From columns of the same length, which is at least 1."""
+        block = np.array(columns, float, order="C") if len(columns) else np.zeros((0, 1))
         block.sort(axis=1)
         counts = np.full(len(block), block.shape[1])
         firsts = np.arange(len(block)) * counts
@@ -44,6 +44,9 @@ class Ordered:
 
     def __len__(self) -> int:
         return len(self.counts)
+
+    def __iter__(self) -> Iterator[Floats]:
+        return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, index: int) -> Floats:
         """One column's values."""
@@ -67,9 +70,9 @@ class Ordered:
 
     def at(self, ranks: Any) -> Floats:
         """The values at `ranks` (..., columns), from 0. A rank outside its column gives junk."""
-        if self.direction == 1:
-            return self.cells.take(self.firsts + ranks, mode="clip")
-        return -self.cells.take(self.firsts - ranks, mode="clip")
+        places: Ints = self.firsts + ranks if self.direction == 1 else self.firsts - ranks
+        found = self.cells.take(places, mode="clip")
+        return found if self.direction == 1 else -found
 
     def leading(self, holds: Callable[[Ints], Bools], *shape: int) -> Ints:
         """(*shape, columns): at how many ranks a test `holds` that fails from some rank on."""

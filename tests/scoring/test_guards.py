@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 import fifc
 from fifc.scoring.obvious.tails import fit_limits
+from fifc.table.ordered import Ordered
 from fifc.table.source import open_table
 
 
@@ -78,18 +79,16 @@ def test_far_rows_are_alerts_under_any_cutoff_and_rank_by_distance(detector):
 @settings(max_examples=200, derandomize=True)
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=60))
 def test_limits_keep_nearly_all_of_any_column_inside(values):
-    ordered = np.sort(values)
-    with np.errstate(all="ignore"):
-        limits = fit_limits(ordered)
-    assert limits.low <= limits.centre <= limits.high
-    assert len(limits.trimmed(ordered)) >= len(values) - 6
+    low, centre, high = fit_limits(Ordered.of([values]))[:, 0]
+    assert low <= centre <= high
+    assert sum(low <= value <= high for value in values) >= len(values) - 6
 
 
 @pytest.mark.parametrize("outliers", [[1e4], [1e4, 1e7, 1e12], [-999.0] * 60])
 def test_outliers_do_not_widen_their_limits(outliers):
     values = np.random.default_rng(0).normal(50, 5, 2000)
-    clean, dirty = fit_limits(np.sort(values)), fit_limits(np.sort([*values, *outliers]))
-    assert (dirty.low, dirty.high) == pytest.approx((clean.low, clean.high), abs=3)
+    clean, dirty = (fit_limits(Ordered.of([each])) for each in (values, [*values, *outliers]))
+    assert dirty == pytest.approx(clean, abs=3)
 
 
 def test_an_outlier_that_the_sample_missed_is_an_alert():

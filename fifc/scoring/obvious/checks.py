@@ -3,15 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from fifc.arrays import Floats
 from fifc.scoring.obvious.groups import spread_of
 from fifc.scoring.obvious.residuals import tightest
-from fifc.scoring.obvious.tails import Limits, fit_limits, rounded_limits, sorted_finite
-from fifc.scoring.obvious.wandering import wanders, with_room_to_wander
+from fifc.scoring.obvious.tails import fit_limits, rounded_limits
+from fifc.scoring.obvious.wandering import wander, with_room_to_wander
 from fifc.scoring.rarity import with_tails
 from fifc.scoring.rounding import round_down, round_up
 from fifc.table.expressions.evaluation import evaluate
 from fifc.table.expressions.tree import Expression
+from fifc.table.ordered import Ordered
 from fifc.table.schema import Column
 
 # A residual is fitted to its own rows, so it gets the caution of this many columns.
@@ -25,45 +28,44 @@ class Check:
     """The `column` has no name yet."""
 
     column: Column
-    limits: Limits
+    limits: Floats  # (3, 1)
     is_tidy: bool = True
 
 
 def residual_check(
     checked: str, residual: Expression, values: Mapping[str, Floats]
 ) -> Check | None:
-    ordered = sorted_finite(cells := evaluate(residual, values))
-    if not len(ordered):
+    ordered = Ordered.of([cells := evaluate(residual, values)])
+    if not len(rising := ordered[0]):
         return None
     column = Column("", expression=residual, checks=checked)
-    limits, least = residual_limits(column, ordered), _least_reach(column, ordered)
-    low, high = ordered[[len(ordered) // 20, -1 - len(ordered) // 20]].tolist()
+    limits, least = residual_limits(column, ordered), _least_reach(column, rising)
+    low, high = rising[[len(rising) // 20, -1 - len(rising) // 20]].tolist()
     within = max(high - low, least) / 10
     column = replace(column, usual=(round_down(low, within), round_up(high, within)))
-    offsets = limits.trimmed(ordered) - ordered[len(ordered) // 2]
+    offsets = ordered.between(limits[0], limits[2])[0] - rising[len(rising) // 2]
     is_tidy = spread_of(offsets, 0.998) <= _LOOSEST * max(spread_of(offsets), least)
-    is_tidy &= len(ordered) - len(offsets) <= max(2, len(ordered) // 40)
+    is_tidy &= len(rising) - len(offsets) <= max(2, len(rising) // 40)
+    wandering = wander([cells])
     return Check(
-        with_tails(column, ordered),
-        with_room_to_wander(limits, cells),
-        is_tidy and not wanders(cells),
+        with_tails([column], ordered)[0],
+        with_room_to_wander(limits, wandering),
+        is_tidy and not wandering[0],
     )
 
 
-def residual_limits(residual: Column, ordered: Floats) -> Limits:
+@np.errstate(all="ignore")
+def residual_limits(residual: Column, ordered: Ordered) -> Floats:
     """A relation that is loose on one side is not trusted to be tight on the other."""
-    if not len(ordered):
-        return Limits()
-    found = fit_limits(ordered, CAUTION, least_reach=_least_reach(residual, ordered))
-    low, centre, high = found.low, found.centre, found.high
+    if not ordered.counts[0]:
+        return fit_limits(ordered)
+    low, centre, high = fit_limits(ordered, CAUTION, _least_reach(residual, ordered[0]))
+    lowest, highest = low, high
     if not _is_ratio(residual):
-        low, high = min(low, centre - (high - centre) / 3), max(high, centre + (centre - low) / 3)
+        lowest, highest = centre - (high - centre) / 3, centre + (centre - low) / 3
     elif low > 0:
-        low, high = (
-            min(low, centre * (centre / high) ** 0.5),
-            max(high, centre * (centre / low) ** 0.5),
-        )
-    return rounded_limits(low, centre, high)
+        lowest, highest = centre * (centre / high) ** 0.5, centre * (centre / low) ** 0.5
+    return rounded_limits(np.fmin(low, lowest), centre, np.fmax(high, highest))
 
 
 def _is_ratio(residual: Column) -> bool:

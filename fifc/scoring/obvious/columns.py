@@ -1,5 +1,6 @@
 """The limits of each column taken by itself: numbers, categories and times."""
 
+import math
 import sys
 from collections.abc import Mapping
 
@@ -7,9 +8,10 @@ import numpy as np
 
 from fifc.arrays import Floats
 from fifc.scoring.obvious.checks import residual_limits
-from fifc.scoring.obvious.tails import Limits, fit_limits, is_steady
-from fifc.scoring.obvious.wandering import with_room_to_wander
+from fifc.scoring.obvious.tails import NO_LIMITS, fit_limits
+from fifc.scoring.obvious.wandering import wander, with_room_to_wander
 from fifc.scoring.rounding import round_down, round_up
+from fifc.table.ordered import Ordered
 from fifc.table.schema import Column, Schema
 
 # With fewer training rows, a blank that was never seen says too little.
@@ -20,28 +22,25 @@ _YEAR = 4e7  # seconds, and a little more
 _LARGEST = sys.float_info.max
 
 
-def column_limits(
-    schema: Schema, values: Mapping[str, Floats], ordered: Mapping[str, Floats]
-) -> dict[str, Limits]:
-    """The limits by name, in the schema's order, from each column's values, also sorted."""
-    numbers = [each.name for each in schema.columns if each.kind == "number"]
-    steady = max(sum(is_steady(ordered[name]) for name in numbers), 1)
-    categories, rows = [c for c in schema.columns if c.kind == "category"], schema.training_rows
+def column_limits(schema: Schema, values: Mapping[str, Floats], ordered: Ordered) -> Floats:
+    """(3, columns), from each column's values. `ordered` holds those of the numbers, sorted."""
+    columns, rows = schema.columns, schema.training_rows
+    limits = np.tile(NO_LIMITS, (len(columns), 1)).T
+    numbers = [index for index, each in enumerate(columns) if each.kind == "number"]
+    wandering = wander([values[columns[index].name] for index in numbers])
+    limits[:, numbers] = with_room_to_wander(fit_limits(ordered, len(numbers)), wandering)
+    categories = [each for each in columns if each.kind == "category"]
     # All columns together may call only a few rows rare.
     with_rare = sum(_first_rare(each) < len(each.counts) for each in categories)
     most_rare = min(max(5, rows // 400), rows // 50) // max(with_rare, 1)
-
-    def limits(column: Column) -> Limits:
+    for index, column in enumerate(columns):
         if column.checks:
-            return residual_limits(column, ordered[column.name])
-        if column.kind == "number":
-            found = fit_limits(ordered[column.name], len(numbers), steady)
-            return with_room_to_wander(found, values[column.name])
-        if column.kind == "category" and rows >= min(ENOUGH_ROWS, 100 * len(categories)):
-            return _category_limits(column, most_rare, rows)
-        return _time_limits(column) if column.kind == "time" else Limits()
-
-    return {column.name: limits(column) for column in schema.columns}
+            limits[:, [index]] = residual_limits(column, Ordered.of([values[column.name]]))
+        elif column.kind == "category" and rows >= min(ENOUGH_ROWS, 100 * len(categories)):
+            limits[2, index] = _highest_ordinary_code(column, most_rare, rows)
+        elif column.kind == "time":
+            limits[:, index] = _time_limits(column)
+    return limits
 
 
 def _first_rare(column: Column) -> int:
@@ -53,20 +52,20 @@ def _first_rare(column: Column) -> int:
     return int(drops[0]) + 1 if len(drops) else len(counts)
 
 
-def _category_limits(column: Column, most_rare: int, rows: int) -> Limits:
+def _highest_ordinary_code(column: Column, most_rare: int, rows: int) -> float:
     """Codes rise with rarity, and a new category has the highest, so one bound covers both."""
     ordinary = _first_rare(column)
     if sum(column.counts[ordinary:]) > most_rare:
         ordinary = len(column.counts)
     # Where an ordinary category was seen only once or twice, the next row may bring a new one.
     if not ordinary or column.counts[ordinary - 1] < (2 if rows >= ENOUGH_ROWS else 5):
-        return Limits()
-    return Limits(high=column.codes[ordinary - 1])
+        return math.inf
+    return column.codes[ordinary - 1]
 
 
-def _time_limits(column: Column) -> Limits:
+def _time_limits(column: Column) -> tuple[float, float, float]:
     """Time goes on, so only a time ten training ranges away, and over a year, is far out."""
     reach = max(10 * (column.greatest - column.least), _YEAR)
     low, high = max(column.least - reach, -_LARGEST), min(column.greatest + reach, _LARGEST)
     centre = round_down(low / 2 + high / 2, reach / 10)
-    return Limits(round_down(low, reach / 10), centre, round_up(high, reach / 10))
+    return round_down(low, reach / 10), centre, round_up(high, reach / 10)

@@ -12,12 +12,14 @@ from fifc.arrays import Bools, Floats, Ints
 from fifc.scoring.obvious.groups import Groups
 from fifc.scoring.rounding import round_down, round_near, round_up
 from fifc.table.expressions.tree import Expression, column, step_table
+from fifc.table.ordered import Ordered
 
 MOST_CODES = 32
 # Places count as empty when this many rows were expected in them for each one that was seen.
 _EXPECTED_ROWS = 20
 _FEWEST_ROWS = 30  # of a group or a cluster that is to say what is normal
 _GRID = 8
+_VALUES_A_CODE = 10
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,20 @@ class EmptyCells:
     expression: Expression
     power: float
     false_alarms: int
+
+
+def may_have_gaps(ordered: Ordered) -> Bools:
+    """Which columns are worth asking `gaps` about, judged by each one's percentiles."""
+    counts = ordered.counts
+    least = np.maximum(_FEWEST_ROWS, counts // 20)
+    ranks = least + np.arange(93)[:, None] * -(-counts // 100)
+    halves = ordered.at(np.minimum(ranks, counts - least + 1 + counts // 200)) / 2
+    width = ordered.at(counts - least) / 2 - halves[0]
+    may_be_clusters = (halves[2:] - halves[:-2]).max(axis=0) > width / 12
+    may_be_codes = np.count_nonzero(halves[1:] != halves[:-1], axis=0) < MOST_CODES
+    is_spread = -ordered.mirrored.at(0) - ordered.at(0) >= 3 * _VALUES_A_CODE
+    found: Bools = may_be_clusters | (may_be_codes & is_spread)
+    return found
 
 
 def gaps(name: str, ordered: Floats) -> EmptyCells | None:
@@ -55,7 +71,8 @@ def codes_among(ordered: Floats) -> Floats:
     if not is_whole or len(codes) < 3 or counts[counts > 2].min() < 10:
         return np.zeros(0)
     steps = np.diff(codes).astype(np.int64)
-    return codes if steps.sum() // np.gcd.reduce(steps) >= 10 * len(codes) else np.zeros(0)
+    is_sparse = steps.sum() // np.gcd.reduce(steps) >= _VALUES_A_CODE * len(codes)
+    return codes if is_sparse else np.zeros(0)
 
 
 def _between_clusters(ordered: Floats) -> list[float]:

@@ -2,21 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
-from fifc.arrays import Floats
+from fifc.arrays import Bools, Floats
 from fifc.scoring.detector import Training
 from fifc.scoring.guards import Guards
 from fifc.scoring.obvious.checks import Check
 from fifc.scoring.obvious.columns import ENOUGH_ROWS, column_limits
+from fifc.scoring.obvious.empty import may_have_gaps
 from fifc.scoring.obvious.relations import Search
-from fifc.scoring.obvious.tails import Limits
+from fifc.scoring.obvious.tails import NO_LIMITS
 from fifc.scoring.obvious.variables import variables
 from fifc.scoring.rarity import with_tails
 from fifc.scoring.rounding import round_down, round_up
 from fifc.table.ordered import Ordered
 from fifc.table.schema import Column
+
+# Past this size, or under its inverse, products of a column's values leave the range of a float.
+_LARGEST = 1e100
 
 
 def with_guards(
@@ -31,68 +36,91 @@ def with_guards(
     if not training.guarded:
         return replace(training, guards=Guards.none(len(schema.columns)))
     values = schema.values(training.sample) | {each.name: cells for each, cells in times}
-    names = [each.name for each in schema.columns if each.kind == "number"]
-    if names and (known is None or not set(known.names).issuperset(names)):
+    is_number = np.array([each.kind == "number" for each in schema.columns])
+    numbers = list(compress(schema.columns, is_number))
+    names = [each.name for each in numbers]
+    if known is None or not set(known.names).issuperset(names):
         known = Ordered.by_name({name: values[name] for name in names})
-    ordered = dict.fromkeys(values, np.zeros(0))
-    ordered |= {name: known[k] for k, name in enumerate(known.names)} if known else {}
+    ordered = known.named(names)
     with np.errstate(all="ignore"):
-        limits = column_limits(schema, values, ordered) | _given_limits(training)
-        columns = [with_tails(each, ordered[each.name]) for each in schema.columns]
-        for name, each in limits.items():
-            values[name] = each.inside(values[name])
-        checks = _checks(training, [each for each, _ in times], values)
+        limits = _with_given_limits(column_limits(schema, values, ordered), training)
+        low, _, high = limits
+        # Relations are sought among the ordinary values, so far-out ones become blanks.
+        inside, has_far_out = ordered.between(low[is_number], high[is_number]), ~is_number
+        has_far_out[is_number] = inside.counts < len(training.sample)
+        for index in np.flatnonzero(has_far_out).tolist():
+            cells = values[name := schema.columns[index].name]
+            values[name] = np.where((cells < low[index]) | (cells > high[index]), np.nan, cells)
+        inside = replace(inside, names=names)
+        checks = _checks(training, [each for each, _ in times], values, inside)
+    tailed = iter(with_tails(numbers, ordered))
+    columns = [next(tailed) if each.kind == "number" else each for each in schema.columns]
+    taken = set(values)
     for check in checks:
-        name = _free_name(check.column, {*values, *limits})
-        columns.append(replace(check.column, name=name))
-        limits[name] = check.limits
+        columns.append(replace(check.column, name=_free_name(check.column, taken)))
+        taken.add(columns[-1].name)
 
     read = {name for check in checks for name in check.column.reads}
     used = [(each, cells) for each, cells in times if each.name in read]
     operands = (*schema.operands, *(each for each, _ in used))
-    numbers = training.sample.numbers | {each.name: cells for each, cells in used}
-    low, centre, high = np.array([(each.low, each.centre, each.high) for each in limits.values()]).T
+    sample = training.sample
+    if used:
+        sample = replace(sample, numbers=sample.numbers | {c.name: cells for c, cells in used})
+    low, centre, high = np.hstack([limits, *(check.limits for check in checks)])
     never_blank = np.array([not each.blanks and not each.is_computed for each in columns])
     return replace(
         training,
         schema=replace(schema, columns=tuple(columns), operands=operands),
-        sample=replace(training.sample, numbers=numbers),
+        sample=sample,
         left_out={name: why for name, why in training.left_out.items() if name not in read},
         guards=Guards(low, high, never_blank & (schema.training_rows >= ENOUGH_ROWS), centre),
     )
 
 
-def _given_limits(training: Training) -> dict[str, Limits]:
+def _with_given_limits(limits: Floats, training: Training) -> Floats:
     """A series brings its own limits, and a number with a baseline is bounded through that."""
-    limits = dict.fromkeys(training.schema.judged_by_baseline.values(), Limits())
-    for name in (each.name for each in training.schema.columns):
-        if ends := training.recipe.limits.get(name):
+    for index, column in enumerate(training.schema.columns):
+        if ends := training.recipe.limits.get(column.name):
             low, high = ends
             within, centre = (high / 2 - low / 2) / 50, low / 2 + high / 2
-            limits[name] = Limits(
-                round_down(low, within), round_down(centre, within), round_up(high, within)
+            limits[:, index] = (
+                round_down(low, within),
+                round_down(centre, within),
+                round_up(high, within),
             )
+        elif index in training.schema.judged_by_baseline:
+            limits[:, index] = NO_LIMITS
     return limits
 
 
 def _checks(
-    training: Training,
-    times: Sequence[Column],
-    values: Mapping[str, Floats],
+    training: Training, times: Sequence[Column], values: Mapping[str, Floats], ordered: Ordered
 ) -> list[Check]:
     schema, options = training.schema, training.options
     rng = np.random.default_rng([options.seed, 3])
     time_operands = [
         each for each in schema.operands if each.kind == "time" and not each.is_private
     ]
-    own = [c for c in schema.own_columns if c.name not in schema.judged_by_baseline.values()]
-    found = variables([*own, *time_operands, *times], values, rng)
     # A detector that is given the roles of its columns has its own idea of their context.
     # In a series, columns that wander together for a while would pass for related.
-    if not found or options.text or options.user or training.recipe.limits:
+    if options.text or options.user or training.recipe.limits:
+        return []
+    passed_over = {
+        *schema.judged_by_baseline.values(),
+        *compress(ordered.names, ~_in_range(ordered)),
+    }
+    own = [each for each in schema.own_columns if each.name not in passed_over]
+    if not (found := variables([*own, *time_operands, *times], values, rng)):
         return []
     search = Search(found, values, rng)
-    return [*search.residuals(), *search.empty_cells()]
+    gapped = set(compress(ordered.names, may_have_gaps(ordered)))
+    return [*search.residuals(), *search.empty_cells(gapped)]
+
+
+def _in_range(ordered: Ordered) -> Bools:
+    sizes = np.maximum(abs(ordered.at(0)), abs(ordered.mirrored.at(0)))
+    found: Bools = (ordered.counts > 0) & (sizes > 1 / _LARGEST) & (sizes < _LARGEST)
+    return found
 
 
 def _free_name(check: Column, taken: set[str]) -> str:

@@ -42,15 +42,16 @@ class Groups:
         return cls.at(column(categories.name), edges, codes)
 
     @classmethod
-    def of_numbers(cls, key: Expression, values: Floats, most: int = _MOST_BINS) -> "Groups":
+    def of_numbers(cls, key: Expression, values: Floats, ordered: Floats) -> "Groups":
         """One group for each value if they are few, and otherwise bins of about equal counts."""
-        ordered = np.sort(values[np.isfinite(values)])
-        distinct, counts = np.unique(ordered, return_counts=True)
-        if len(distinct) <= min(most, len(ordered) // 4):
+        if np.count_nonzero(ordered[1:] != ordered[:-1]) < min(_MOST_BINS, len(ordered) // 4):
+            distinct, counts = np.unique(ordered, return_counts=True)
             # If some values are rare, new ones will turn up between them.
             has_more = bool((counts < 4).sum() > len(ordered) // 500)
             return cls.at(key, distinct[1:] / 2 + distinct[:-1] / 2, values, ranges=has_more)
-        bins = min(most, max(len(ordered) // _ROWS_A_BIN, 2))
+        if not len(ordered):
+            return cls.at(key, ordered, values)
+        bins = min(_MOST_BINS, max(len(ordered) // _ROWS_A_BIN, 2))
         bounds = np.unique(ordered[np.linspace(0, len(ordered) - 1, bins + 1).astype(int)])
         widths = np.diff(bounds / 2)
         edges = list(map(round_near, bounds[1:-1], np.minimum(widths[1:], widths[:-1]) / 2))

@@ -1,7 +1,7 @@
 """Search a table for its few tightest relations, and make a computed column of each."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,9 +9,10 @@ import numpy as np
 from fifc.arrays import Floats
 from fifc.scoring.obvious import empty
 from fifc.scoring.obvious.checks import Check, residual_check
+from fifc.scoring.obvious.partners import SCREEN_ROWS, Partners
 from fifc.scoring.obvious.residuals import Context, Regression, Shape
-from fifc.scoring.obvious.tails import Limits, is_steady
-from fifc.scoring.obvious.variables import SCREEN_ROWS, Variable, find_partners
+from fifc.scoring.obvious.tails import is_steady
+from fifc.scoring.obvious.variables import MOST_FLAG_VALUES, Variable
 from fifc.table.schema import Column
 
 # Each computed column costs time in every scorer, so only the best few are kept.
@@ -51,7 +52,7 @@ class Search:
     ) -> None:
         self._variables, self._values = variables, values
         self._order = rng.permutation(len(variables[0].values))
-        self._partners = find_partners(variables, self._order[:SCREEN_ROWS])
+        self._partners = Partners.among(variables, self._order[:SCREEN_ROWS])
         self._kept: list[_Relation] = []
 
     def residuals(self) -> list[Check]:
@@ -73,11 +74,11 @@ class Search:
 
     def _relations(self) -> list[_Relation]:
         found, tried = list[_Relation](), 0
-        for target in sorted(self._variables, key=self._priority, reverse=True):
-            if tried == _MOST_TARGETS or self._priority(target) < _LEAST_DEPENDENCE:
+        for target in self._targets():
+            if tried == _MOST_TARGETS:
                 break
             # A relation checks all of its members, so it is not fitted again the other way round.
-            pair = {target, next(iter(self._partners[target]))}
+            pair = {target, self._variables[self._partners.of(target)[0]]}
             if _is_measure(target) and not any(pair <= each.members for each in found):
                 relation, tried = self._relation(target, self._candidates(target)), tried + 1
                 is_new = all(relation.members != each.members for each in found)
@@ -85,17 +86,21 @@ class Search:
                     found.append(relation)
         return found
 
-    def _priority(self, target: Variable) -> float:
-        shares = self._partners[target]
-        is_named = any(share > 0.4 and not each.is_number for each, share in shares.items())
-        return max(shares.values(), default=0.0) + (3 if is_named else 0)
+    def _targets(self) -> list[Variable]:
+        """The most dependent variables first, and before all, those that a name explains."""
+        places, shares = self._partners.places, self._partners.shares
+        is_name = np.array([not each.is_number for each in self._variables])
+        priority = shares.max(axis=1) + 3 * (is_name[places] & (shares > 0.4)).any(axis=1)
+        order = np.argsort(-priority, kind="stable")
+        return [self._variables[place] for place in order[priority[order] >= _LEAST_DEPENDENCE]]
 
     def _candidates(self, target: Variable) -> list[Variable]:
         """The strongest partners and then any others, which may matter once those are taken out."""
         others = (
             each for each in self._variables[: 2 * _MOST_CONTEXTS] if each.is_apart_from(target)
         )
-        return list(dict.fromkeys([*self._partners[target], *others]))[:_MOST_CONTEXTS]
+        partners = (self._variables[place] for place in self._partners.of(target))
+        return list(dict.fromkeys([*partners, *others]))[:_MOST_CONTEXTS]
 
     def _relation(self, target: Variable, candidates: list[Variable]) -> _Relation:
         shape, gain = self._regression(target, candidates, SCREEN_ROWS).best_shape()
@@ -123,14 +128,17 @@ class Search:
         is_as_good = turned.members == relation.members and turned.gain > 0.75 * relation.gain
         return turned if is_as_good else relation
 
-    def empty_cells(self) -> list[Check]:
-        """The best gaps and unseen pairs, which together may raise only a few false alarms."""
+    def empty_cells(self, gapped: Container[str]) -> list[Check]:
+        """The best gaps and unseen pairs, which together may raise only a few false alarms.
+
+        Gaps are sought in the numbers that `gapped` names.
+        """
         # The gaps of a number that a category explains are those between the categories.
         explained = {each.target for each in self._kept if each.is_named}
         found = [
             (each, empty.gaps(each.column.name, each.ordered))
             for each in self._variables
-            if each.is_number and each not in explained
+            if each.column.name in gapped and each not in explained
         ]
         found += [(other, _unseen_pairs(one, other)) for one, other in self._unexplained_pairs()]
         useful = [(each, cells) for each, cells in found if cells and cells.power > 0.04]
@@ -141,31 +149,28 @@ class Search:
         for each, cells in sorted(useful, key=lambda pair: -pair[1].power):
             if len(checks) < MOST_EMPTY and cells.false_alarms <= budget:
                 marker = Column("", expression=cells.expression, checks=each.column.name)
-                checks.append(Check(marker, Limits(high=0.5)))
+                checks.append(Check(marker, np.array([[-math.inf], [0.0], [0.5]])))
                 budget -= cells.false_alarms
         return checks
 
     def _unexplained_pairs(self) -> list[tuple[Variable, ...]]:
         """The most dependent pairs, with a time first, since the second is the one checked."""
-        shares = {
-            tuple(
-                sorted((one, other), key=lambda each: (each.column.kind != "time", each.place))
-            ): share
-            for one, partners in self._partners.items()
-            for other, share in partners.items()
-            if share > _LEAST_DEPENDENCE
-            and not any({one, other} <= each.members for each in self._kept)
-        }
-        strongest = sorted(shares, key=shares.__getitem__, reverse=True)[:_MOST_PAIRS]
+        strongest = dict[tuple[Variable, ...], None]()
+        for places in self._partners.pairs(_LEAST_DEPENDENCE):
+            if len(strongest) == _MOST_PAIRS:
+                break
+            both = {self._variables[place] for place in places}
+            if not any(both <= each.members for each in self._kept):
+                strongest[tuple(sorted(both, key=lambda each: (not each.clock, each.place)))] = None
         return [
             pair
             for pair in strongest
-            if pair[1].column.kind != "time" and not any(each.wanders for each in pair)
+            if not pair[1].clock and not any(each.wanders for each in pair)
         ]
 
 
 def _unseen_pairs(one: Variable, other: Variable) -> empty.EmptyCells | None:
-    first, second = one.cells, other.cells
+    first, second = one.grid, other.grid
     return (
         empty.unseen_pairs(first, second) if len(first) * len(second) <= _MOST_PAIR_CELLS else None
     )
@@ -175,4 +180,4 @@ def _is_measure(variable: Variable) -> bool:
     """Flags and other numbers with very few values are left to the search for unseen pairs."""
     if not variable.is_number or is_steady(variable.ordered):
         return False
-    return int(np.count_nonzero(np.diff(variable.ordered))) > 4
+    return variable.distinct > MOST_FLAG_VALUES

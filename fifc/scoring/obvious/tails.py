@@ -1,14 +1,20 @@
-"""How far a column's values may go, judged by its own tails. docs/method.md gives the method."""
+"""How far each column's values may go, judged by its own tails. docs/method.md gives the method.
+
+Limits are (3, columns): low, centre and high. A value below low or above high is far out, and its
+distance counts from the centre.
+"""
 
 import math
 import sys
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
-from fifc.arrays import Floats
+from fifc.arrays import Bools, Floats, Ints
 from fifc.scoring.rounding import round_down, round_up
+from fifc.table.ordered import Ordered
 
+NO_LIMITS = (-math.inf, 0.0, math.inf)
 # A limit is this many times as far out as the farthest ordinary value. Heavy tails get the most,
 # which is less where more rows have been seen.
 LEAST_FACTOR, MOST_FACTORS = 2.0, (6.0, 30.0)
@@ -20,23 +26,6 @@ _MOST_OUTLIERS = 0.05
 _LARGEST = sys.float_info.max
 
 
-@dataclass(frozen=True)
-class Limits:
-    """A value below `low` or above `high` is far out, and its distance counts from `centre`."""
-
-    low: float = -math.inf
-    centre: float = 0.0
-    high: float = math.inf
-
-    def inside(self, values: Floats) -> Floats:
-        """The values, with a blank in place of each one that is far out."""
-        return np.where((values < self.low) | (values > self.high), np.nan, values)
-
-    def trimmed(self, ordered: Floats) -> Floats:
-        """The sorted values without those that are far out."""
-        return ordered[ordered.searchsorted(self.low) : ordered.searchsorted(self.high, "right")]
-
-
 def sorted_finite(values: Floats) -> Floats:
     return np.sort(values[np.isfinite(values)])
 
@@ -45,8 +34,10 @@ def resolution(ordered: Floats) -> float:
     """The step in which the values move: 1 for whole numbers, or else the smallest one seen."""
     if (ordered == np.floor(ordered)).all():
         return 1.0
-    steps = np.diff(ordered / 2) * 2
-    return float(steps[steps > 0].min()) if (steps > 0).sum() > 2 else 0.0
+    halves = ordered / 2
+    steps = halves[1:] - halves[:-1]
+    steps = steps[steps > 0]
+    return 2 * float(steps.min()) if len(steps) > 2 else 0.0
 
 
 def is_steady(ordered: Floats) -> bool:
@@ -55,100 +46,150 @@ def is_steady(ordered: Floats) -> bool:
     return bool(len(ordered) and ordered[rare] == ordered[-1 - rare])
 
 
-def fit_limits(
-    ordered: Floats, columns: int = 1, steady_columns: int = 1, least_reach: float = 0.0
-) -> Limits:
-    """The limits for sorted, finite values. Outliers among them do not widen the limits.
+def are_steady(ordered: Ordered) -> Bools:
+    rare = ordered.counts // 20
+    steady: Bools = (ordered.counts > 0) & (ordered.at(rare) == -ordered.mirrored.at(rare))
+    return steady
+
+
+@np.errstate(all="ignore")
+def fit_limits(ordered: Ordered, columns: int = 1, least_reach: float = 0.0) -> Floats:
+    """The limits of each column. Outliers among its values do not widen them.
 
     Each of a table's `columns` is one more chance of a false alarm, so a table with few rows for
-    its width gets wider limits. The same holds for its `steady_columns`, among themselves.
+    its width gets wider limits. The same holds for its steady columns, among themselves.
     """
-    count = len(ordered)
-    if not count:
-        return Limits()
-    centre, step = float(ordered[count // 2]), resolution(ordered)
-    with np.errstate(over="ignore"):
-        offsets = np.clip(ordered - centre, -_LARGEST, _LARGEST)
-    below, above = -offsets[offsets < 0][::-1], offsets[offsets > 0]
-    caution = 1 + math.log1p(CAUTION * min(columns, 30) / count)
-    if is_steady(ordered):
-        body = least_reach or max(abs(centre) / 4, 1.5 if step == 1 else step) or 1.0
-        departures = min(max(5, count // 200), 1 + count // 60) // steady_columns
-        if count < 25 * steady_columns**1.5:
-            body = min(500 * max(abs(centre), 1), _LARGEST)
-        reach = max(
-            _reach(side, body, _most_outliers(count, len(side), departures), count, caution)
-            for side in (below, above)
-        )
-        return rounded_limits(centre - reach, centre, centre + reach)
-    # A short side borrows from the other, since a small sample may show little of it.
-    body = max(float(np.partition(abs(offsets), count * 4 // 5)[count * 4 // 5]), step, least_reach)
-    body = body or float(np.median(np.append(below, above)))
-    down, up = (
-        _reach(side, body, _most_outliers(count, len(side)), count, caution)
-        for side in (below, above)
+    caution = 1 + np.log1p(CAUTION * min(columns, 30) / ordered.counts)
+    limits, steady = np.tile(NO_LIMITS, (len(ordered), 1)).T, are_steady(ordered)
+    for which, fit in ((steady, _steady_limits), (~steady & (ordered.counts > 0), _varied_limits)):
+        if which.any():
+            limits[:, which] = fit(ordered.take(which), caution[which], least_reach)
+    return limits
+
+
+def _steady_limits(ordered: Ordered, caution: Floats, least_reach: float) -> Floats:
+    counts, centre = ordered.counts, ordered.at(ordered.counts // 2)
+    steps = np.array([resolution(each) for each in ordered])
+    body = np.maximum(abs(centre) / 4, np.where(steps == 1, 1.5, steps))
+    body = np.where(least_reach, least_reach, np.where(body, body, 1.0))
+    is_unsure = counts < 25 * len(ordered) ** 1.5
+    body = np.where(is_unsure, np.minimum(500 * np.maximum(abs(centre), 1), _LARGEST), body)
+    departures = np.minimum(np.maximum(5, counts // 200), 1 + counts // 60) // len(ordered)
+    reach = np.maximum(
+        _reach(ordered.mirrored, -centre, body, caution, departures),
+        _reach(ordered, centre, body, caution, departures),
     )
-    low, high = centre - down, centre + up
-    if centre > 0:
-        low = max(low, _floor_above_zero(ordered, step, caution))
-    if centre < 0:
-        high = min(high, -_floor_above_zero(-ordered[::-1], step, caution))
+    return rounded_limits(centre - reach, centre, centre + reach)
+
+
+def _varied_limits(ordered: Ordered, caution: Floats, least_reach: float) -> Floats:
+    centre = ordered.at(ordered.counts // 2)
+    body = _body(ordered, centre, least_reach)
+    low = centre - _reach(ordered.mirrored, -centre, body, caution)
+    high = centre + _reach(ordered, centre, body, caution)
+    low = np.maximum(low, _floor_above_zero(ordered, caution))
+    high = np.minimum(high, -_floor_above_zero(ordered.mirrored, caution))
     return rounded_limits(low, centre, high)
 
 
-def _most_outliers(count: int, on_this_side: int, all_of_side: int = 0) -> int:
-    if on_this_side <= all_of_side:
-        return on_this_side
-    return min(max(int(_MOST_OUTLIERS * count), min(3, count // 8), 1), on_this_side // 2)
+def _body(ordered: Ordered, centre: Floats, least: float) -> Floats:
+    """The distance from the centre within which four fifths of the values lie.
+
+    Both sides share it, since a small sample may show little of a short side.
+    """
+    span = ordered.counts * 4 // 5
+    starts = replace(ordered, counts=ordered.counts - span - 1)
+    # The narrowest run of that many values starts where its upper end becomes the farther one.
+    first = starts.leading(lambda at: ordered.at(at + span) - centre < centre - ordered.at(at))
+    runs = np.array([np.maximum(first - 1, 0), first])
+    distances = np.maximum(centre - ordered.at(runs), ordered.at(runs + span) - centre)
+    body: Floats = np.minimum(distances.min(axis=0), _LARGEST)
+    for index in np.flatnonzero(body == 0).tolist():
+        others = ordered[index][ordered[index] != centre[index]]
+        step = max(resolution(ordered[index]), least)
+        body[index] = step or np.median(np.minimum(abs(others - centre[index]), _LARGEST))
+    return np.maximum(body, least)
 
 
-def _reach(distances: Floats, body: float, most_outliers: int, count: int, caution: float) -> float:
-    """The limit's distance from the centre, given the rising `distances` of one side's values.
+def _most_outliers(counts: Ints, on_this_side: Ints) -> Ints:
+    most: Ints = np.maximum(_MOST_OUTLIERS * counts, np.clip(counts // 8, 1, 3)).astype(np.int64)
+    return np.minimum(most, on_this_side // 2)
+
+
+def _reach(
+    ordered: Ordered, centre: Floats, body: Floats, caution: Floats, departures: Ints | int = 0
+) -> Floats:
+    """The upper limit's distance from the centre. If no more than `departures` values lie above
+    the centre, they may all be outliers.
+    """
+    above, counts = ordered.over(centre), ordered.counts
+    most = np.where(above <= departures, above, _most_outliers(counts, above))
+    distances = np.clip(_highest(ordered, most) - centre, body, _LARGEST)
+    return _ordinary_reach(distances, above, most, counts, caution)
+
+
+def _highest(ordered: Ordered, most_outliers: Ints) -> Floats:
+    """(values, columns), falling: all that may be outliers, and the tail before them."""
+    outer = np.arange(most_outliers.max() + _TAIL_VALUES + 1)[:, None]
+    return ordered.at(np.maximum(ordered.counts - 1 - outer, 0))
+
+
+def _ordinary_reach(
+    distances: Floats, on_this_side: Ints, most_outliers: Ints, counts: Ints, caution: Floats
+) -> Floats:
+    """The limit's distance from the centre, given the falling `distances` (values, columns).
 
     Going outwards, the ordinary values end at the first one whose limit the next value passes.
     """
-    window = min(_TAIL_VALUES, max(len(distances) // 4, 1))
-    last = np.concatenate([np.full(window + 1, body), np.maximum(distances, body)])
-    last = last[-(most_outliers + window + 1) :]
-    logs = np.log(last)
-    sums = np.cumsum(logs)
-    # Hill's estimate of the tail index, at each value that may be the last ordinary one.
-    tail_index = (sums[window:] - sums[:-window]) / window - logs[:-window]
-    most = min(max(400 / math.sqrt(count), MOST_FACTORS[0]), MOST_FACTORS[1])
-    factors = np.exp(np.minimum(TAIL_WEIGHT * tail_index, math.log(most)))
-    with np.errstate(over="ignore"):
-        reaches = last[window:] * np.maximum(factors, LEAST_FACTOR) * caution
-        # Many values together must stand farther apart than a single one.
-        crowd = np.sqrt(np.maximum(np.arange(most_outliers, 0, -1) / max(3, count / 1_000), 1))
-        passed = np.flatnonzero(last[window + 1 :] > reaches[:-1] * crowd)
-    return float(reaches[passed[0] if len(passed) else -1])
+    # Only the farthest value, or one before a jump, can be the last ordinary one.
+    may_be_last = np.arange(len(distances))[:, None] <= most_outliers
+    may_be_last[1:] &= distances[:-1] > distances[1:] * LEAST_FACTOR * caution
+    outliers, column = np.nonzero(may_be_last)
+    window = np.clip(on_this_side // 4, 1, _TAIL_VALUES)[column]
+    inward = np.arange(_TAIL_VALUES + 1)[:, None]
+    logs = np.log(distances[outliers + np.minimum(inward, window), column])
+    # This is Hill's estimate of the tail index.
+    tail_index = (logs - logs[-1]).sum(axis=0) / window
+    most = np.clip(400 / np.sqrt(counts), *MOST_FACTORS)[column]
+    factors = np.clip(np.exp(TAIL_WEIGHT * tail_index), LEAST_FACTOR, most)
+    reaches: Floats = distances[outliers, column] * factors * caution[column]
+    # Many values together must stand farther apart than a single one.
+    crowd = np.sqrt(np.maximum(outliers / np.maximum(3, counts / 1_000)[column], 1))
+    passed = np.flatnonzero(distances[outliers - 1, column] > reaches * crowd)
+    innermost = np.arange(len(counts))
+    np.maximum.at(innermost, column[passed], passed)
+    return reaches[innermost]
 
 
-def _floor_above_zero(ordered: Floats, step: float, caution: float) -> float:
+def _floor_above_zero(ordered: Ordered, caution: Floats) -> Floats:
     """For amounts that are skewed and never near zero: their lower limit on the log scale."""
-    count = len(ordered)
-    low, centre, high = map(float, ordered[[count // 10, count // 2, -1 - count // 10]])
-    most_outliers = _most_outliers(count, count // 2)
-    if (
-        min(low, ordered[most_outliers]) <= 0
-        or high - centre < 1.25 * (centre - low)
-        or low == centre
-    ):
-        return -math.inf
-    logs = math.log(centre) - np.log(np.maximum(ordered[ordered < centre][::-1], 1e-300))
-    body = math.log(centre) - math.log(low)
-    floor = centre * math.exp(-_reach(logs, body, most_outliers, count, caution))
+    counts, floors = ordered.counts, np.full(len(ordered), -math.inf)
+    most = _most_outliers(counts, counts // 2)
+    ranks = np.array([most, counts // 10, counts // 2, counts - 1 - counts // 10])
+    lowest, low, centre, high = ordered.at(ranks)
+    is_skewed = (high - centre >= 1.25 * (centre - low)) & (low < centre)
+    if not len(amounts := np.flatnonzero(is_skewed & (lowest > 0) & (low > 0))):
+        return floors
+    ordered, low, centre = ordered.take(amounts), low[amounts], centre[amounts]
+    counts, most, caution = counts[amounts], most[amounts], caution[amounts]
+    logs = np.log(centre) - np.log(np.maximum(-_highest(ordered.mirrored, most), 1e-300))
+    logs = np.maximum(logs, np.log(centre) - np.log(low))
+    floor = centre * np.exp(-_ordinary_reach(logs, ordered.under(centre), most, counts, caution))
     # Zero itself is one step from the smallest amount, so it must be well clear of the floor.
-    is_clear = floor > step and (ordered < floor).sum() <= max(3, count // 1_000)
-    return floor if is_clear else -math.inf
+    is_clear = floor > [resolution(each) for each in ordered]
+    is_clear &= ordered.under(floor) <= np.maximum(3, counts // 1_000)
+    floors[amounts[is_clear]] = floor[is_clear]
+    return floors
 
 
-def rounded_limits(low: float, centre: float, high: float) -> Limits:
+def rounded_limits(low: Floats, centre: Floats, high: Floats) -> Floats:
     """Short numbers are easier to read, and give away no row's exact value."""
-    low, high = max(low, -_LARGEST), min(high, _LARGEST)
+    low, high = np.maximum(low, -_LARGEST), np.minimum(high, _LARGEST)
     below, above = centre / 2 - low / 2, high / 2 - centre / 2
-    return Limits(
-        round_down(low, min(below, abs(low) or below) / 5),
-        round_down(centre, min(below, above) / 5),
-        round_up(high, min(above, abs(high) or above) / 5),
+    return np.array(
+        [
+            round_down(low, np.minimum(below, np.where(low, abs(low), below)) / 5),
+            round_down(centre, np.minimum(below, above) / 5),
+            round_up(high, np.minimum(above, np.where(high, abs(high), above)) / 5),
+        ]
     )

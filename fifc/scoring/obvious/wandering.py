@@ -3,12 +3,13 @@
 Their training range says little about where the next rows will be.
 """
 
-import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from fifc.arrays import Floats
-from fifc.scoring.obvious.tails import Limits, rounded_limits
+from fifc.arrays import Bools, Floats
+from fifc.scoring.obvious.ranks import ranks_of
+from fifc.scoring.obvious.tails import rounded_limits
 
 _FEWEST_ROWS, _MOST_ROWS = 60, 400
 # A column wanders if the part of the table that a row is in explains this share of its variance.
@@ -16,26 +17,36 @@ _PARTS, _LEAST_SHARE = 4, 0.25
 _WIDER = 4
 
 
-def wanders(values: Floats) -> bool:
-    """For values in the table's order. A column that the table is sorted by does not count."""
-    values = values[:: 1 + len(values) // _MOST_ROWS]
-    values = values[np.isfinite(values)]
-    if len(values) < _FEWEST_ROWS:
-        return False
-    even = values[: len(values) // _PARTS * _PARTS]
-    ranks = np.sort(even).searchsorted(even)
-    offsets = ranks - ranks.sum() / len(ranks)
-    sums = offsets.reshape(_PARTS, -1).sum(axis=1)
-    if (sums @ sums) * _PARTS / len(ranks) <= _LEAST_SHARE * (offsets @ offsets):
-        return False
-    rises, falls = (values[1:] > values[:-1]).sum(), (values[1:] < values[:-1]).sum()
-    return bool(min(rises, falls) > (rises + falls) // 20)
+def wander(columns: Sequence[Floats]) -> Bools:
+    """Which columns do, in the table's order. One that the table is sorted by does not count."""
+    block = np.array([each[:: 1 + len(each) // _MOST_ROWS] for each in columns], ndmin=2)
+    known, found = np.isfinite(block), np.zeros(len(columns), bool)
+    counts = np.count_nonzero(known, axis=1)
+    for count in np.unique(counts[counts >= _FEWEST_ROWS]):
+        alike = counts == count
+        found[alike] = _wander(block[known & alike[:, None]].reshape(-1, count))
+    return found
 
 
-def with_room_to_wander(limits: Limits, values: Floats) -> Limits:
-    if not (math.isfinite(limits.high) and wanders(values)):
-        return limits
-    low, high = (
-        limits.centre + _WIDER * (end - limits.centre) for end in (limits.low, limits.high)
+def _wander(block: Floats) -> Bools:
+    rows = block.shape[1] // _PARTS * _PARTS
+    offsets = ranks_of(block[:, :rows], into_ties=0).astype(float)
+    offsets -= offsets.mean(axis=1, keepdims=True)
+    sums = offsets.reshape(len(block), _PARTS, -1).sum(axis=2)
+    found: Bools = np.vecdot(sums, sums) * _PARTS / rows > _LEAST_SHARE * np.vecdot(
+        offsets, offsets
     )
-    return rounded_limits(low, limits.centre, high)
+    before, after = block[found, :-1], block[found, 1:]
+    rises, falls = (after > before).sum(axis=1), (after < before).sum(axis=1)
+    found[found.copy()] = np.minimum(rises, falls) > (rises + falls) // 20
+    return found
+
+
+@np.errstate(over="ignore")
+def with_room_to_wander(limits: Floats, wandering: Bools) -> Floats:
+    wider = limits.copy()
+    if wandering.any():
+        low, centre, high = limits[:, wandering]
+        low, high = (centre + _WIDER * (end - centre) for end in (low, high))
+        wider[:, wandering] = rounded_limits(low, centre, high)
+    return wider
