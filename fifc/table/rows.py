@@ -1,9 +1,8 @@
 """Typed values by column name: what is left of a table once its spellings have been read."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -11,38 +10,6 @@ from fifc.arrays import Bools, Floats, Ints
 from fifc.errors import require
 
 Value = float | str | None
-
-
-class Block(dict[str, Any]):
-    """Columns by name that are views of one `array` (columns, rows), so one call serves them all.
-
-    Neither the names nor the numbers may be changed.
-    """
-
-    def __init__(self, names: Iterable[str], array: np.ndarray[Any, Any]) -> None:
-        super().__init__(zip(names, array, strict=True))
-        self.array = array
-
-    @staticmethod
-    def of(columns: Mapping[str, Floats], count: int) -> "Block":
-        """A copy of these columns of `count` numbers, unless they are a block already."""
-        if isinstance(columns, Block):
-            return columns
-        return Block(columns, _frozen_floats(list(columns.values())).reshape(len(columns), count))
-
-    @cached_property
-    def floats(self) -> "Block":
-        """A copy that is stored column by column, and is safe from changes to the user's array."""
-        return Block(self, _frozen_floats(self.array))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Block, (list(self), self.array)
-
-
-def _frozen_floats(numbers: Any) -> Floats:
-    array = np.array(numbers, np.float64, order="C")
-    array.flags.writeable = False
-    return array
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,11 @@ import numpy as np
 
 from fifc.arrays import Floats
 from fifc.errors import require
+from fifc.table.block import Block
 from fifc.table.expressions.evaluation import evaluate
 from fifc.table.expressions.formula import parse
 from fifc.table.expressions.tree import Expression
-from fifc.table.rows import Block, Rows
+from fifc.table.rows import Rows
 from fifc.table.unicode import PADDING, canonical, is_east_asian, other_widths, usual_spellings
 from fifc.table.unicode import normalise as normalise
 

@@ -14,6 +14,7 @@ from fifc import limits
 from fifc.arrays import Bools, Floats, Ints
 from fifc.errors import FifcError, require
 from fifc.options import Reading
+from fifc.table.block import Block
 from fifc.table.parse import cells
 from fifc.table.parse.cells import Cells
 from fifc.table.parse.values import (
@@ -24,7 +25,7 @@ from fifc.table.parse.values import (
     read_floats,
     read_texts,
 )
-from fifc.table.rows import Block, Rows, Texts
+from fifc.table.rows import Rows, Texts
 from fifc.table.schema import Column, Kind, are_plain_numbers
 from fifc.table.unicode import PADDING, canonical, normalise
 

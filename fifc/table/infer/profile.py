@@ -15,13 +15,14 @@ from fifc import limits
 from fifc.arrays import Bools, Floats
 from fifc.errors import FifcError, require
 from fifc.options import Options
+from fifc.table.block import Block
 from fifc.table.infer.faults import Faults
 from fifc.table.infer.left_out import left_out_times
 from fifc.table.infer.plan import Plan, make_plan, read_overrides
 from fifc.table.infer.roles import ALWAYS_BLANK
 from fifc.table.infer.statistics import ColumnStats, Reservoir
 from fifc.table.ordered import Ordered
-from fifc.table.rows import Block, Rows
+from fifc.table.rows import Rows
 from fifc.table.schema import Column, Schema
 from fifc.table.table import Batch, Table, join
 from fifc.table.verdicts import batch_verdicts, no_row_is, read_verdicts
@@ -67,12 +68,14 @@ def profile(
 
     seen = first if len(first) <= _FIRST_ROWS else first.take(np.arange(_FIRST_ROWS))
     plan = make_plan(seen, overrides)
-    scan = Scan(plan, options, verdicts, size).over(table, chain([first], batches))
-    (sample,) = scan.sample.draw(size)
+    scan, is_array = Scan(plan, options, verdicts, size), isinstance(first.cells, Block)
+    if is_array:
+        scan.sample.expect(sum(len(part.lines) for part in table.read()))
+    (sample,) = scan.over(table, chain([first], batches)).sample.draw(size)
     evidence, better = sample, plan
     # A second reading may come upon cells that the first did not look at. An array of numbers has
     # no spellings to guess, and loses no column.
-    for _ in range(0 if isinstance(first.cells, Block) else 2):
+    for _ in range(0 if is_array or len(seen) == scan.stats.rows else 2):
         for rows in scan.faults.examples:
             evidence = join([evidence, rows.take(~np.isin(rows.positions, evidence.positions))])
         if (better := make_plan(evidence, overrides)).read == plan.read:

@@ -1,6 +1,7 @@
 """What is counted over every row of a table, in memory that does not grow with the rows."""
 
 import hashlib
+import math
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -13,12 +14,13 @@ from xxhash import xxh3_128
 from fifc import limits
 from fifc.arrays import Floats, Ints
 from fifc.errors import require
+from fifc.table.block import Block
 from fifc.table.expressions.formula import evaluate
 from fifc.table.infer.plan import Plan
 from fifc.table.ordered import Ordered
 from fifc.table.parse.cells import as_floats
 from fifc.table.parse.values import unread
-from fifc.table.rows import Block, Rows, Texts
+from fifc.table.rows import Rows, Texts
 from fifc.table.schema import Column, codes_by_rarity, normalise
 from fifc.table.table import Batch, join
 from fifc.table.unicode import canonical
@@ -33,6 +35,10 @@ class Reservoir:
         self.size, self.offered = size, 0
         self._batches: list[Batch] = []
         self._keys, self._greatest_key = np.empty(0), np.inf
+
+    def expect(self, rows: int) -> None:
+        """Pass over keys that will not be kept from so many rows, with odds of 1e20 to 1."""
+        self._greatest_key = (self.size + 10 * math.sqrt(self.size) + 100) / rows
 
     def offer(self, batch: Batch, keys: Floats, indices: Ints) -> None:
         self.offered += len(indices)
