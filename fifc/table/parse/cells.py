@@ -39,7 +39,7 @@ def unnamed(cells: Cells) -> Cells:
 
 
 def take(cells: Cells, indices: Ints) -> Cells:
-    return cells[indices] if isinstance(cells, np.ndarray) else cells.gather(indices)
+    return cells[indices]  # For a series, this is twice as fast as `gather`.
 
 
 def join(parts: Sequence[Any]) -> Cells:
