@@ -1,6 +1,7 @@
 """`fifc train` and `fifc score` on a big CSV file, as whole processes, beside a polars script."""
 
 import argparse
+import compileall
 import os
 import subprocess
 import sys
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness import print_table, progress
+
+import fifc
 
 COLUMNS = 20
 # In a process of its own, since a child's peak memory starts from that of its parent.
@@ -91,6 +94,8 @@ def main() -> None:
     parser.add_argument("--times", type=int, default=10, help="the larger file's size; 0 for none")
     options = parser.parse_args()
 
+    # The peer's packages were compiled by pip, but a checkout may never have been.
+    compileall.compile_dir(Path(fifc.__file__).parent, quiet=1)
     ours, bare = (
         min(run(Path(), *arguments).seconds for _ in range(15))
         for arguments in (("-m", "fifc", "--help"), ("-c", "import click"))

@@ -7,8 +7,9 @@ from support import write_csv
 
 import fifc
 from fifc import FifcError, limits
-from fifc.options import Options
+from fifc.options import Options, Reading
 from fifc.table import table as tables
+from fifc.table.infer.kinds import guess
 from fifc.table.infer.profile import profile
 from fifc.table.source import open_table
 from fifc.table.verdicts import read_verdicts
@@ -396,3 +397,12 @@ def test_an_array_is_profiled_like_its_columns_one_by_one(seed):
     array[:] = 0  # The sample must be a copy.
     np.testing.assert_equal(found.schema.encode(found.sample), wanted.schema.encode(wanted.sample))
     assert found.schema.encode(found.sample).any()
+
+
+@pytest.mark.parametrize(
+    ("words", "share", "kind"),
+    [(500, 0.15, "number"), (3, 0.99, "number"), (30, 0.5, "category"), (30, 1.0, "category")],
+)
+def test_a_long_column_is_judged_by_all_its_cells_wherever_its_words_stand(words, share, kind):
+    cells = [f"w{k % words}" if k < share * 20_000 else f"{k}.5" for k in range(20_000)]
+    assert guess("a", np.array(cells, object), Reading(), None).column.kind == kind

@@ -9,7 +9,7 @@ from fifc.arrays import Floats
 from fifc.errors import FifcError, require
 from fifc.options import Reading
 from fifc.table.infer import names
-from fifc.table.parse.cells import Cells, as_floats, as_strings, as_texts, is_typed, objects
+from fifc.table.parse.cells import Cells, as_floats, as_strings, as_texts, is_typed, objects, take
 from fifc.table.parse.values import BLANKS, are_day_numbers, means_blank, read_floats, read_texts
 from fifc.table.rows import Texts
 from fifc.table.schema import Column, Kind, Mark, normalise
@@ -24,6 +24,7 @@ _PROOFS: dict[Mark, str] = {
     ".": r"^-?(?:\d*\.(?:\d{1,2}|\d{4,})|0\.\d+)$",
     ",": r"^-?(?:\d*,(?:\d{1,2}|\d{4,})|0,\d+)$",
 }
+_PROBED = 1_000
 _NUMBER = Column("")
 _MAYBE_NUMBER = re.compile(r"\d|\binf\b", re.IGNORECASE)
 
@@ -57,13 +58,14 @@ def guess(name: str, cells: Cells, reading: Reading, kind: Kind | None) -> Guess
         written = " ".join(text for text in as_texts(cells).values if not means_blank(text, number))
         if written and not _MAYBE_NUMBER.search(written):
             return _as_words(name, cells, reading, "category")
-    found, strays = _as_numbers(cells, number, reading)
     is_length = kind or names.DURATION.search(names.words_of(name))
-    if is_length and _are_durations(found, strays):
-        column = replace(number, is_duration=True)
-        return Guess(column, read_floats(cells, column)[0])
-    if kind or (_are_numbers(found, strays) and not _are_codes(name, cells, strays)):
-        return _with_percent(found, cells)
+    if is_length or _may_be_numbers(cells, number, reading):
+        found, strays = _as_numbers(cells, number, reading)
+        if is_length and _are_durations(found, strays):
+            column = replace(number, is_duration=True)
+            return Guess(column, read_floats(cells, column)[0])
+        if kind or (_are_numbers(found, strays) and not _are_codes(name, cells, strays)):
+            return _with_percent(found, cells)
     if _are_times(cells):
         return _as_times(name, cells, reading)
     return _as_words(name, cells, reading, "category")
@@ -98,6 +100,16 @@ def unclear_marks(guesses: list[Guess], reading: Reading) -> FifcError | None:
         f"for the first, or --decimal {other!r} for the second",
         ["--decimal=," if reading.separator == ";" else f"--decimal={other}"],
     )
+
+
+def _may_be_numbers(cells: Cells, column: Column, reading: Reading) -> bool:
+    """Reading words as numbers is slow, and a random few of many cells can show that it is vain."""
+    if len(cells) < 5 * _PROBED:
+        return True
+    some = take(cells, np.random.default_rng(0).integers(len(cells), size=_PROBED))
+    found, strays = _as_numbers(some, column, reading)
+    are_words = len(set(strays.values())) > _FEW_WORDS and 10 * len(strays) > _PROBED
+    return not (are_words and np.isnan(np.asarray(found.values)).all())
 
 
 def _as_numbers(cells: Cells, column: Column, reading: Reading) -> tuple[Guess, dict[int, str]]:
@@ -164,7 +176,8 @@ def _with_percent(found: Guess, cells: Cells) -> Guess:
 def _are_times(cells: Cells) -> bool:
     from fifc.table.parse import spellings
 
-    some = as_texts(cells).values[:1_000]
+    some = as_texts(cells[: 5 * _PROBED]).values
+    some = (some if len(some) >= _PROBED else as_texts(cells).values)[:_PROBED]
     written = [text for text in some if not means_blank(text, Column(""))]
     return bool(2 * spellings.look_like_times(as_strings(objects(written))).sum() > len(written))
 

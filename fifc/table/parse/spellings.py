@@ -59,7 +59,10 @@ def read_numbers(strings: pl.Series, column: Column) -> Floats:
         return numbers.to_numpy()
     floats = numbers.to_numpy(writable=True)
     rest = (numbers.is_null() & strings.is_not_null()).arg_true()
-    floats[rest.to_numpy()] = _read_untidy(strings.gather(rest), column)
+    untidy, places = strings.gather(rest), np.arange(len(rest))
+    if 2 * len(distinct := untidy.unique()) < len(untidy):  # A word such as NA is tidied once.
+        untidy, places = distinct, untidy.cast(pl.Enum(distinct)).to_physical().to_numpy()
+    floats[rest.to_numpy()] = _read_untidy(untidy, column)[places]
     return floats
 
 
