@@ -33,11 +33,31 @@ def test_every_way_to_call_it(tmp_path):
     assert lines[9] == "row 1: " + lines[5]
 
 
-def test_the_self_check_notices_an_edit(tmp_path):
+@pytest.mark.parametrize("cut", ["tree_0(row)", "sums[row]"])
+def test_the_self_check_notices_an_edit(cut, tmp_path):
     (path,) = requests().export("java", tmp_path).files
-    path.write_text(path.read_text().replace("y += tree_0(row) + ", "y += "))
+    path.write_text(path.read_text().replace(cut, "1"))
     with pytest.raises(AssertionError, match="a made-up row scores"):
         java(javac(tmp_path), "Scorer")
+
+
+def test_a_batch_of_several_blocks_has_the_scores_of_single_rows(tmp_path):
+    chance = np.random.default_rng(0)
+    rows = chance.normal(size=(300, 4)).round(1)
+    rows[chance.random(rows.shape) < 0.05] = np.nan
+    model = fifc.train(rows, sample_size=300, depth=20, trees=20)
+    trees, edges = model._state.program.scorer.trees, chance.normal(size=(520, 4))
+    for column in range(4):
+        cuts = trees.threshold[trees.column == column]
+        near = np.r_[cuts, np.nextafter(cuts, -np.inf), [np.nan, np.inf, -np.inf, -0.0] * 9]
+        edges[:, column] = chance.choice(near, len(edges))
+    # The blocks have blanks, have none, have blanks again, and last have too few rows.
+    rows = np.r_[edges[:256], np.nan_to_num(rows[:256]), edges[256:]]
+    records = [dict(zip(model.features, row, strict=True)) for row in rows.tolist()]
+    model.export("java", tmp_path)
+    found = java_scorer(tmp_path, "batch")(records)
+    assert found == java_scorer(tmp_path)(records)
+    np.testing.assert_allclose([score for score, _ in found], model.score(rows), rtol=1e-12)
 
 
 @pytest.mark.parametrize("size", ["leaves", "trees", "columns", "categories"])

@@ -17,7 +17,7 @@ _STRING_CHARACTERS = 10_000
 _CLASSES_IN_USE = """
     ArrayList Arrays AssertionError Batch BigDecimal Boolean CharSequence Character ChronoField
     Collections Column Date Double Enum HashMap IllegalArgumentException Instant
-    IntFunction List LocalDate
+    List LocalDate ObjIntConsumer Integer
     LocalDateTime Locale Map Math Number Object String System TemporalAccessor ZoneOffset
 """
 _KEYWORDS = """

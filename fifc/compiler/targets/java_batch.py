@@ -1,51 +1,57 @@
-"""The tables from which templates/java/forest.java.j2 takes many rows through a forest at once."""
+"""The tables from which templates/java/batch.java.j2 takes many rows through a forest at once."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 import numpy as np
 
+from fifc.compiler import outline
+from fifc.compiler.kernel import subtrees
+from fifc.compiler.kernel.subtrees import Split, Subtree, Test
+from fifc.compiler.language import Language
 from fifc.forest.baked import Forest
+from fifc.scoring.guards import Guards
+
+_ABOUT = {
+    "column_table": "Each column's slot and number of masks: a spare one, and one for each test.",
+    "tests": "Each mask's threshold, and whether blanks go above it.",
+    "tree_table": "Each tree's number of splits, and the weight of its leaf 0.",
+    "split_table": "Each split's first, middle and end leaf, its mask, and the middle's weight.",
+}
 
 
-@dataclass(frozen=True)
-class BatchTables:
-    """Each column has a run of masks. Its first is for blanks, and the rest for its thresholds.
+def batch_tables(forest: Forest, width: int, language: Language) -> list[outline.Definition]:
+    # A score counts even where a guard trips, so no test is simplified for the guards' sake.
+    node_tests = subtrees.node_tests(forest.trees, Guards.none(width))
+    leaf_path = np.where(forest.trees.is_leaf, forest.path, 2**31)
+    lightest = np.minimum.reduceat(leaf_path, forest.trees.roots)
+    cut = subtrees.from_trees(forest.trees, node_tests, forest.path - lightest[forest.trees.tree])
+    columns, tests, trees, splits = tables = [list[Sequence[float]]() for _ in _ABOUT]
+    ordered, mask_of = sorted({test for tree in cut for test in subtrees.tests(tree)}), {}
+    for column, its_tests in groupby(ordered, lambda test: test.column):
+        start = len(tests)
+        tests.append((-math.inf, 0))
+        for test in its_tests:
+            mask_of[test] = len(tests)
+            tests.append((test.threshold, int(test.blank_above)))
+        columns.append((column, len(tests) - start))
+    trees.append((0, int(lightest.sum())))  # The others' weights count from their lightest leaves.
+    for tree in cut:
+        weights = subtrees.weights(tree)
+        trees.append((tree.leaves - 1, weights[0]))
+        for first, middle, end, test in _splits(tree, 0, subtrees.LEAVES):
+            splits.append((first, middle, end, mask_of[test], weights[middle]))
+    return [
+        outline.table(name, about, rows, (), language)
+        for (name, about), rows in zip(_ABOUT.items(), tables, strict=True)
+    ]
 
-    A tree starts with all rows in leaf 0, and its split n moves some rows into a new leaf, n.
-    """
 
-    columns: list[tuple[int, int]]  # The slot, and the number of masks.
-    thresholds: list[list[float]]
-    trees: list[tuple[int, int]]  # The number of splits, and the weight of leaf 0.
-    splits: list[tuple[int, int, int, int]]  # The leaf that it splits, two masks, and a weight.
-
-
-def batch_tables(forest: Forest) -> BatchTables:
-    trees = forest.trees
-    slot, threshold, below = trees.column.tolist(), trees.threshold.tolist(), trees.below.tolist()
-    tests = sorted({(slot[node], threshold[node]) for node in np.flatnonzero(~trees.is_leaf)})
-    runs: dict[int, list[float]] = {}
-    blank_mask, mask_of = dict[int, int](), dict[tuple[int, float], int]()
-    for column, cut in tests:
-        if column not in runs:
-            runs[column], blank_mask[column] = [math.nan], len(runs) + len(mask_of)
-        mask_of[column, cut] = len(runs) + len(mask_of)
-        runs[column].append(cut)
-
-    def lowest_weight(node: int) -> int:
-        return int(forest.path[node]) if below[node] < 0 else lowest_weight(below[node])
-
-    sizes, splits = [], list[tuple[int, int, int, int]]()
-    for root in trees.roots.tolist():
-        first, waiting = len(splits), [(root, 0)]
-        for node, leaf in waiting:
-            if below[node] >= 0:
-                mask = mask_of[slot[node], threshold[node]]
-                blanks = mask if trees.blank_below[node] else blank_mask[slot[node]]
-                weight = lowest_weight(below[node] + 1) - lowest_weight(root)
-                splits.append((leaf, mask, blanks, weight))
-                waiting += [(below[node], leaf), (below[node] + 1, len(splits) - first)]
-        sizes.append((len(splits) - first, lowest_weight(root)))
-    columns = [(column, len(run)) for column, run in runs.items()]
-    return BatchTables(columns, list(runs.values()), sizes, splits)
+def _splits(node: Subtree, first: int, end: int) -> Iterator[tuple[int, int, int, Test]]:
+    """Leaves count from the left. A split has those from `first` to before `end`."""
+    if isinstance(node, Split):
+        middle = first + subtrees.leaves(node.below)
+        yield first, middle, end, node.test
+        yield from _splits(node.below, first, middle)
+        yield from _splits(node.above, middle, end)
