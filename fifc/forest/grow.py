@@ -14,6 +14,8 @@ Chooser = Callable[[Nodes, np.random.Generator], Splits]
 
 # Trees grow in groups of about this many rows. Each group has its own seed, whatever the threads.
 _GROUP_ROWS = 1 << 18
+# Most columns show within this many rows that they vary.
+_FIRST_ROWS = 64
 
 
 def without_ids(columns: Sequence[Column], matrix: Floats) -> Floats:
@@ -32,7 +34,9 @@ def grow(
     size = min(sample_size, len(matrix))
     levels = depth or (size - 1).bit_length()
     # Leaving constant columns out spares every node the search among them.
-    columns = np.flatnonzero(differ(matrix, matrix[:1]).any(axis=0))
+    varies = differ(matrix[:_FIRST_ROWS], matrix[:1]).any(axis=0)
+    varies[~varies] = differ(matrix[:, ~varies], matrix[:1, ~varies]).any(axis=0)
+    columns = np.flatnonzero(varies)
     if len(columns) in (0, matrix.shape[1]):
         columns, varying = np.arange(matrix.shape[1]), np.asfortranarray(matrix)
     else:

@@ -34,8 +34,8 @@ def surprise_steps(
     Tails are measured on the `usual` rows, so that anomalies which come in numbers do not make
     each other look common.
     """
-    block = pool.T.take(np.array(columns, np.int64), axis=0)
-    ordered, trimmed = Ordered.of(block), Ordered.of(block.compress(usual, axis=1))
+    ordered = Ordered.of([pool[:, column] for column in columns])
+    trimmed = Ordered.of([pool[:, column][usual] for column in columns])
     highs, rises = _steps(ordered, trimmed)
     lows, falls = _steps(ordered.mirrored, trimmed.mirrored)
     falls[:, np.logical_not(has_lower_tail)] = 0

@@ -39,16 +39,17 @@ def untaught_forest(classic: Forest, training: Training) -> Forest:
     most = max(_POOL_CELLS // max(training.matrix.shape[1], len(trees)), 256)
     rows = rng.permutation(len(training.matrix))[: min(most, _POOL_ROWS)]
     pool = training.matrix.T.take(rows, axis=1).T
-    leaves = _leaves(classic, pool)
-    depths = classic.path[leaves].sum(axis=1)
+    leaves = np.hstack([nodes.T for _, nodes in classic.walker.leaves(pool)])
+    depths = classic.path.take(leaves).sum(axis=0)
     usual = depths >= np.quantile(depths, 1 - USUAL_SHARE)
     emptiness = _emptiness(classic, pool, leaves, usual, rng)
+    by_row = emptiness.take(leaves).sum(axis=0)
     weight = min(WEIGHT_A_COLUMN * len(np.unique(trees.column[~trees.is_leaf])), MOST_WEIGHT)
-    weight *= _ratio(depths.std(), emptiness[leaves].sum(axis=1).std())
+    weight *= _ratio(depths.std(), by_row.std())
     path = classic.path - weight * emptiness
 
     # The usual row keeps its classic score, and the rest are drawn in to leave room for surprise.
-    y, step = path[leaves].sum(axis=1), min(10 / len(trees), 1.0)
+    y, step = depths - weight * by_row, min(10 / len(trees), 1.0)
     middle = float(np.median(depths))
     shrink = min(_ratio(_SPREAD * middle, y.std()), 1.0) if y.std() else 1.0
     path = step * (shrink * path + (middle - shrink * np.median(y)) / len(trees))
@@ -66,32 +67,41 @@ def untaught_forest(classic: Forest, training: Training) -> Forest:
 def _emptiness(
     forest: Forest, pool: Floats, leaves: Ints, usual: Bools, rng: np.random.Generator
 ) -> Floats:
-    """(nodes,): the log of how many rows pass near each leaf, over how many are in it."""
-    jittered = pool + JITTER * _deviations(pool[usual]) * rng.normal(size=pool.shape)
-    common, odd, near = (
-        np.bincount(each.ravel(), minlength=len(forest.path))
-        for each in (leaves[usual], leaves[~usual], _leaves(forest, jittered))
-    )
-    ratios = (near + SMOOTHING) / (common + ODD_ROW_WEIGHT * odd + SMOOTHING)
+    """(nodes,): the log of how many rows pass near each leaf, over how many are in it.
+
+    `leaves` (trees, rows) are those of the pool.
+    """
+
+    def count(nodes: Ints) -> Ints:
+        return np.bincount(nodes.ravel("K"), minlength=len(forest.path))
+
+    jitter = JITTER * _deviations(pool.T.compress(usual, axis=1))
+    jittered = rng.standard_normal(pool.shape)
+    jittered *= jitter
+    jittered += pool
+    near = sum(count(nodes) for _, nodes in forest.walker.leaves(jittered))
+    odd = count(leaves[:, ~usual])
+    ratios = (near + SMOOTHING) / (count(leaves) - odd + ODD_ROW_WEIGHT * odd + SMOOTHING)
     emptiness: Floats = np.minimum(np.log(ratios), MOST_EMPTINESS)
     return emptiness
-
-
-def _leaves(forest: Forest, matrix: Floats) -> Ints:
-    return np.concatenate([nodes for _, nodes in forest.walker.leaves(matrix)])
 
 
 def _ratio(above: float, below: float) -> float:
     return float(above / below) if below > 1e-9 else 0.0
 
 
-def _deviations(matrix: Floats) -> Floats:
-    """(columns,): standard deviations that pass over blanks, and do not overflow."""
-    known = np.isfinite(matrix)
-    counts, values = np.maximum(known.sum(axis=0), 1), np.where(known, matrix, 0.0)
-    units = np.maximum(abs(values).max(axis=0), 1e-300)
-    offsets = np.where(known, values / units - (values / units).sum(axis=0) / counts, 0.0)
-    deviations: Floats = np.sqrt((offsets**2).sum(axis=0) / counts) * np.minimum(units, 1e300)
+def _deviations(block: Floats) -> Floats:
+    """The standard deviation of each row of the block, which is overwritten.
+
+    It passes over blanks, and does not overflow.
+    """
+    blank = ~np.isfinite(block)
+    counts, block[blank] = np.maximum(block.shape[1] - blank.sum(axis=1), 1), 0
+    units = np.maximum(block.max(axis=1), -block.min(axis=1)).clip(min=1e-300)
+    block /= units[:, None]
+    block -= (block.sum(axis=1) / counts)[:, None]
+    block[blank] = 0
+    deviations: Floats = np.sqrt(np.vecdot(block, block) / counts) * np.minimum(units, 1e300)
     return deviations
 
 

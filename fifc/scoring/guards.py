@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from fifc.arrays import Bools, Floats
+from fifc.arrays import Bools, Floats, Ints
 from fifc.errors import require
 from fifc.table.expressions.evaluation import evaluate
 from fifc.table.expressions.tree import (
@@ -106,9 +106,10 @@ class Guards:
     def are_graded(self) -> bool:
         return bool(len(self.centre))
 
-    def outside(self, matrix: Floats) -> Bools:
-        """(rows, columns): the cells that trip a guard, unless a label has exempted their row."""
-        return (matrix < self.low) | (matrix > self.high) | (np.isnan(matrix) & self.no_blank)
+    def outside(self, matrix: Floats, columns: Ints | slice = slice(None)) -> Bools:
+        """The cells of these `columns` that trip a guard, unless a label has exempted their row."""
+        low, high, no_blank = self.low[columns], self.high[columns], self.no_blank[columns]
+        return (matrix < low) | (matrix > high) | (np.isnan(matrix) & no_blank)
 
     def excess(self, schema: Schema, matrix: Floats) -> Floats:
         """(rows,): the greatest excess of each row, which is 0 if it trips no guard."""
@@ -117,14 +118,17 @@ class Guards:
         greatest[rows] = excesses.max(axis=1)
         return greatest
 
-    def excesses(self, schema: Schema, matrix: Floats) -> tuple[np.ndarray, Floats]:
+    def excesses(self, schema: Schema, matrix: Floats) -> tuple[Ints, Floats]:
         """The positions of the rows that may trip a guard, and their (rows, columns) excesses."""
-        outside = self.outside(matrix)
+        # A blank makes both ends blank, so few columns of a wide table need a closer look.
+        least, greatest = matrix.min(axis=0, initial=np.inf), matrix.max(axis=0, initial=-np.inf)
+        columns = np.flatnonzero(~((least >= self.low) & (greatest <= self.high)))
+        outside = self.outside(matrix[:, columns], columns)
         rows = np.flatnonzero(outside.any(axis=1))
         excesses = np.zeros((len(rows), matrix.shape[1]))
         if len(rows):
             values = dict(zip((each.name for each in schema.columns), matrix[rows].T, strict=True))
-            for index in np.flatnonzero(outside[rows].any(axis=0)).tolist():
+            for index in columns[outside.any(axis=0)].tolist():
                 guard = self._guard(schema, index)
                 excesses[:, index] = evaluate(choose(guard.trips, guard.excess, 0), values)
         return rows, excesses

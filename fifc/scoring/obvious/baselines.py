@@ -32,7 +32,7 @@ def with_baselines(schema: Schema, sample: Rows, entity: Column) -> Schema:
     values = schema.values(sample)
     # A row with no entity is judged like that of a new one.
     codes = np.nan_to_num(values[entity.name], nan=entity.codes[-1])
-    groups = Groups.of_categories(entity, codes)
+    groups = Groups.of_categories(entity).of(codes)
     groups = replace(groups, key=groups.key.otherwise(entity.codes[-1]))
     baselines = []
     for name, share in _explained(schema, values, groups.index):

@@ -97,12 +97,12 @@ def _between_clusters(ordered: Floats) -> list[float]:
     return edges
 
 
-def grid_of(key: Expression, values: Floats, ordered: Floats) -> Groups:
+def grid_of(key: Expression, ordered: Floats) -> Groups:
     """Bins of equal width over the bulk of a number's range."""
     low, high = ordered[[len(ordered) // 200, -1 - len(ordered) // 200]]
     edges = np.linspace(low / 2, high / 2, _GRID + 1)[1:-1] * 2
     short = [round_near(each, (high / 2 - low / 2) / 40) for each in edges]
-    return Groups.at(key, np.unique(short), values, ranges=True)
+    return Groups(key, np.unique(short), ranges=True)
 
 
 def unseen_pairs(one: Groups, other: Groups) -> EmptyCells | None:
@@ -145,5 +145,7 @@ def _lacking_rows(sparse: Bools, seen: Ints, expected: Floats) -> Bools:
 
 def _with_neighbours(counts: Ints) -> Ints:
     """Each row of counts plus the rows before and after it."""
-    padded = np.pad(counts, ((1, 1), (0, 0)))
-    return padded[:-2] + counts + padded[2:]
+    sums = counts.copy()
+    sums[1:] += counts[:-1]
+    sums[:-1] += counts[1:]
+    return sums

@@ -1,6 +1,6 @@
 """Rows in groups by one context, and what a number usually is in each group."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -20,48 +20,48 @@ _MOST_BINS, _ROWS_A_BIN = 32, 25
 class Groups:
     """A row is in group k when k of the `edges` are at or below its `key`.
 
-    `index` (rows,) holds that k, or -1 for a blank key. The groups are `ranges` if they are bins
-    of a number, and otherwise each one is a single category or value.
+    The groups are `ranges` if they are bins of a number, and otherwise each one is a single
+    category or value. Once rows are placed in them, `index` (rows,) holds k, or -1 for a blank key.
     """
 
     key: Expression
     edges: Floats
-    index: Ints
     ranges: bool = False
+    index: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
 
     @classmethod
-    def at(cls, key: Expression, edges: Floats, values: Floats, ranges: bool = False) -> "Groups":
-        index = np.where(np.isnan(values), -1, edges.searchsorted(values, "right"))
-        return cls(key, edges, index, ranges)
-
-    @classmethod
-    def of_categories(cls, categories: Column, codes: Floats) -> "Groups":
+    def of_categories(cls, categories: Column) -> "Groups":
         """One group for each known category, and a last, empty one for all new categories."""
         known, last, new = categories.codes[1:-1], *categories.codes[-2:]
         edges = np.array([*known, round(last + (new - last) / 4, 9)])
-        return cls.at(column(categories.name), edges, codes)
+        return cls(column(categories.name), edges)
 
     @classmethod
-    def of_numbers(cls, key: Expression, values: Floats, ordered: Floats) -> "Groups":
+    def of_numbers(cls, key: Expression, ordered: Floats) -> "Groups":
         """One group for each value if they are few, and otherwise bins of about equal counts."""
         if np.count_nonzero(ordered[1:] != ordered[:-1]) < min(_MOST_BINS, len(ordered) // 4):
             distinct, counts = np.unique(ordered, return_counts=True)
             # If some values are rare, new ones will turn up between them.
             has_more = bool((counts < 4).sum() > len(ordered) // 500)
-            return cls.at(key, distinct[1:] / 2 + distinct[:-1] / 2, values, ranges=has_more)
+            return cls(key, distinct[1:] / 2 + distinct[:-1] / 2, ranges=has_more)
         if not len(ordered):
-            return cls.at(key, ordered, values)
+            return cls(key, ordered)
         bins = min(_MOST_BINS, max(len(ordered) // _ROWS_A_BIN, 2))
         bounds = np.unique(ordered[np.linspace(0, len(ordered) - 1, bins + 1).astype(int)])
         widths = np.diff(bounds / 2)
-        edges = list(map(round_near, bounds[1:-1], np.minimum(widths[1:], widths[:-1]) / 2))
-        return cls.at(key, np.unique(edges), values, ranges=True)
+        edges = round_near(bounds[1:-1], np.minimum(widths[1:], widths[:-1]) / 2)
+        return cls(key, np.unique(edges), ranges=True)
 
     def __len__(self) -> int:
         return len(self.edges) + 1
 
+    def of(self, keys: Floats) -> "Groups":
+        """The same groups, with rows of these keys placed in them."""
+        index = np.where(np.isnan(keys), -1, self.edges.searchsorted(keys, "right"))
+        return Groups(self.key, self.edges, self.ranges, index)
+
     def take(self, rows: Ints) -> "Groups":
-        return replace(self, index=self.index[rows])
+        return Groups(self.key, self.edges, self.ranges, self.index.take(rows))
 
     def counts(self) -> Ints:
         return np.bincount(self.index + 1, minlength=len(self) + 1)[1:]
@@ -80,14 +80,21 @@ class Groups:
 
     def table(self, values: Floats, within: Floats) -> Expression:
         """Each group's value as an expression, rounded to `within` (groups,)."""
-        short = np.array(list(map(round_near, values.tolist(), within.tolist())))
+        short = round_near(values, within)
         changes = np.flatnonzero(short[1:] != short[:-1])
         return step_table(self.key, self.edges[changes], [short[0], *short[changes + 1]])
 
 
 def spread_of(deviations: Floats, share: float = SPREAD_SHARE) -> float:
-    place = int(share * (len(deviations) - 1))
-    return float(np.partition(abs(deviations), place)[place])
+    sizes = abs(deviations)
+    sizes.sort()
+    return float(sizes[int(share * (len(sizes) - 1))])
+
+
+def median(values: Floats) -> float:
+    """On a thousand values, this takes a fifth of the time of `np.median`."""
+    ordered, middle = np.sort(values), len(values) // 2
+    return float(ordered[middle] / 2 + ordered[-1 - middle] / 2)
 
 
 def group_centres(groups: Groups, values: Floats) -> tuple[Floats, Floats]:
@@ -96,7 +103,7 @@ def group_centres(groups: Groups, values: Floats) -> tuple[Floats, Floats]:
     A group with few rows leans on the median of all rows, and an empty group takes that median.
     """
     counts, own = groups.counts(), groups.quantiles(values, 0.5)
-    overall = float(np.median(values))
+    overall = median(values)
     between = spread_of(own[groups.index] - overall, 0.95)
     within = spread_of(values - own[groups.index])
     noise = min(within / between, 1e3) ** 2 if between else 0.0
@@ -114,6 +121,6 @@ def group_spreads(groups: Groups, deviations: Floats, least: float) -> Floats:
     spreads: Floats = own**trust * max(spread_of(deviations), least) ** (1 - trust)
     if groups.ranges:
         # A spread changes smoothly along a number, though one bin may be full of equal rows.
-        beside = np.pad(spreads, 1, "edge")
+        beside = np.concatenate([spreads[:1], spreads, spreads[-1:]])
         spreads = np.maximum(spreads, np.maximum(beside[2:], beside[:-2]) / 2)
     return spreads * (1 + 2 / np.maximum(counts, 1))

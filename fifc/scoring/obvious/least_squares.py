@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fifc.arrays import Bools, Floats, Ints
-from fifc.scoring.obvious.groups import Groups, spread_of
+from fifc.scoring.obvious.groups import Groups, median, spread_of
 from fifc.scoring.rounding import round_near
 
 
@@ -17,7 +17,7 @@ def explained_share(index: Ints, values: Floats) -> float:
 
 
 def not_outlying(deviations: Floats) -> Bools:
-    size = abs(deviations - np.median(deviations))
+    size = abs(deviations - median(deviations))
     return size <= 3 * spread_of(size, 0.93)
 
 
@@ -51,8 +51,8 @@ def fit_slopes(block: Floats, groups: list[Groups], are_powers: bool) -> Floats:
         products = usual @ usual.T
         slopes = np.linalg.lstsq(products[1:, 1:], products[1:, 0], rcond=1e-12)[0]
         deviations = block[0] - slopes @ block[1:]
-        usual = block[:, not_outlying(deviations)]
-    noise = max(spread_of(deviations - np.median(deviations)), 1e-6)
+        usual = block.compress(not_outlying(deviations), axis=1)
+    noise = max(spread_of(deviations - median(deviations)), 1e-6)
     slack = noise / np.maximum(usual[1:].std(axis=1), 1e-300) * units[0] / units[1:]
     slopes = slopes * units[0] / units[1:]
     short = np.array(list(map(round_near, slopes, slack / 4)))

@@ -69,7 +69,7 @@ def _dependence(variables: Sequence[Variable], rows: Ints) -> Singles:
     waves = np.empty((_WAVES, len(variables), len(rows)), np.float32)
     for first in range(0, len(variables), _COLUMNS_IN_CACHE):
         some = slice(first, first + _COLUMNS_IN_CACHE)
-        waves[:, some] = _waves(np.array([each.values[rows] for each in variables[some]]))
+        waves[:, some] = _waves(np.array([each.values.take(rows) for each in variables[some]]))
     alike = sum(np.square(each @ each.T) for each in waves)
     crossed = sum(np.square(one @ other.T) for one, other in combinations(waves, 2))
     shares: Singles = alike + (crossed + np.transpose(crossed)) - 2 * _WAVES**2 / len(rows)
@@ -78,7 +78,7 @@ def _dependence(variables: Sequence[Variable], rows: Ints) -> Singles:
     ]:
         by_row = waves.reshape(-1, len(rows)).T.copy()
     for index in named:
-        groups = variables[index].groups.index[rows]
+        groups = variables[index].groups.of(variables[index].values[rows]).index
         order = np.argsort(groups, kind="stable")
         _, starts, counts = np.unique(groups[order], return_index=True, return_counts=True)
         sums = np.add.reduceat(by_row[order], starts)
@@ -101,7 +101,6 @@ def _waves(block: Floats) -> Singles:
         wave = np.cos(turns * angles) * level
         for each in basis:
             wave -= each * np.vecdot(each, wave)[:, None]
-        # A column of very few values has fewer waves, and only rounding errors are left of others.
-        norms = np.sqrt(np.vecdot(wave, wave))[:, None]
-        basis.append(wave * ((norms > 1e-3) / np.maximum(norms, 1e-3)))
+        # A flag has only one wave, and the rounding errors left of the others must stay small.
+        basis.append(wave / np.maximum(np.sqrt(np.vecdot(wave, wave)), 1e-3)[:, None])
     return np.array(basis[1:])

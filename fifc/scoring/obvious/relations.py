@@ -52,8 +52,9 @@ class Search:
     ) -> None:
         self._variables, self._values = variables, values
         self._order = rng.permutation(len(variables[0].values))
-        self._partners = Partners.among(variables, self._order[:SCREEN_ROWS])
+        self._partners = Partners.among(variables, np.sort(self._order[:SCREEN_ROWS]))
         self._kept: list[_Relation] = []
+        self._contexts: dict[tuple[Variable, int], Context] = {}
 
     def residuals(self) -> list[Check]:
         """A check for each number that other variables explain well."""
@@ -112,12 +113,16 @@ class Search:
         return relation if relation.is_named else replace(relation, gain=relation.gain - 60 / rows)
 
     def _regression(self, target: Variable, candidates: list[Variable], least: int) -> Regression:
-        rows = self._order[: max(least, *(20 * len(each.groups) for each in candidates))]
-        contexts = [
-            Context(each.groups.take(rows), each.values[rows] if each.is_number else None)
-            for each in candidates
-        ]
-        return Regression(target.values[rows], contexts)
+        count = max(least, *(20 * len(each.groups) for each in candidates))
+        contexts = [self._context(each, count) for each in candidates]
+        return Regression(target.values[self._order[:count]], contexts)
+
+    def _context(self, variable: Variable, count: int) -> Context:
+        if (variable, count) not in self._contexts:
+            values = variable.values[self._order[:count]]
+            numbers = values if variable.is_number else None
+            self._contexts[variable, count] = Context(variable.groups.of(values), numbers)
+        return self._contexts[variable, count]
 
     def _turned_to_last_member(self, relation: _Relation) -> _Relation:
         """A total tends to stand after its parts, and a reason should name the total."""

@@ -6,13 +6,13 @@ fits both, since a product is a sum on the log scale.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
 
 from fifc.arrays import Floats, Ints
-from fifc.scoring.obvious.groups import Groups, group_centres, group_spreads, spread_of
+from fifc.scoring.obvious.groups import Groups, group_centres, group_spreads, median, spread_of
 from fifc.scoring.obvious.least_squares import (
     explained_share,
     fit_slopes,
@@ -35,9 +35,6 @@ class Context:
 
     groups: Groups
     numbers: Floats | None = None
-
-    def take(self, rows: Ints) -> "Context":
-        return Context(self.groups.take(rows), None if self.numbers is None else self.numbers[rows])
 
 
 @dataclass(frozen=True)
@@ -109,10 +106,11 @@ class Regression:
             known &= self.contexts[index].groups.index >= 0
         if len(rows := np.flatnonzero(known)) < _FEWEST_ROWS:
             return None
-        block, groups = block[:, rows], [self.contexts[i].groups.take(rows) for i in shape.tables]
+        block = block.take(rows, axis=1)
+        groups = [self.contexts[index].groups.take(rows) for index in shape.tables]
         slopes = fit_slopes(block, groups, shape.is_product)
         deviations = block[0] - slopes @ block[1:]
-        constant = 0.0 if groups else float(np.median(deviations))
+        constant = 0.0 if groups else median(deviations)
         tables, doubts = [np.zeros(len(each)) for each in groups], [np.zeros(0)] * len(groups)
         for _ in groups:
             for k, each in enumerate(groups):
@@ -138,23 +136,30 @@ class Regression:
         ):
             return []
         usual = not_outlying(fit.deviations)
-        rows, left = fit.rows[usual], standardised(fit.deviations[usual])
-        taken = np.array([np.ones(len(rows)), *(self._line(i, shape)[rows] for i in shape.lines)])
-        taken[1:] = standardised(taken[1:])
-        basis = np.linalg.qr(taken.T)[0]
+        rows = fit.rows[usual]
+        new = [
+            index
+            for index, each in enumerate(self.contexts)
+            if each.numbers is not None
+            and index not in shape.contexts
+            and (not shape.is_product or _is_positive(each.numbers))
+        ]
+        lines = (self._line(index, shape).take(rows) for index in (*shape.lines, *new))
+        block = standardised(np.array([fit.deviations[usual], *lines]))
+        left, (taken, others) = block[0], np.split(block[1:], [len(shape.lines)])
+        basis = np.linalg.qr(np.vstack([np.ones(len(rows)), taken]).T)[0]
+        others -= others @ basis @ basis.T
+        gains = (others @ left) ** 2 / np.maximum(np.vecdot(others, others), 1e-9) / len(rows)
         for index, context in enumerate(self.contexts):
-            is_line = context.numbers is not None and index not in shape.contexts
-            if is_line and (not shape.is_product or _is_positive(self._line(index, Shape()))):
-                line = standardised(self._line(index, shape)[rows])
-                line -= basis @ (basis.T @ line)
-                gain = float(line @ left) ** 2 / max(float(line @ line), 1e-9) / len(rows)
-                found.append((gain - 4 / len(rows), replace(shape, lines=(*shape.lines, index))))
+            if index in new:
+                gain = gains[new.index(index)] - 4 / len(rows)
+                found.append((gain, Shape(shape.is_product, (*shape.lines, index), shape.tables)))
             if index in shape.tables or len(shape.tables) == MOST_TABLES:
                 continue
             if not (shape.is_product and context.groups.ranges):
                 # A line is cheaper to score than a table, and holds past the training range.
                 gain = 0.8 * explained_share(context.groups.index[rows], left)
-                found.append((gain, replace(shape, tables=(*shape.tables, index))))
+                found.append((gain, Shape(shape.is_product, shape.lines, (*shape.tables, index))))
         return found
 
     def _spreads(self, fit: _Fit) -> tuple[Groups | None, Floats]:
@@ -230,7 +235,7 @@ def tightest(rows: int) -> float:
 
 
 def _is_positive(values: Floats) -> bool:
-    return bool((values <= 0).sum() <= max(2, len(values) // 500))
+    return bool(np.count_nonzero(values <= 0) <= max(2, len(values) // 500))
 
 
 def _uncertainty(groups: Groups, fit: _Fit) -> Floats:

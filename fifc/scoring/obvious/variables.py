@@ -55,8 +55,8 @@ class Variable:
     @cached_property
     def groups(self) -> Groups:
         if self.column.kind == "category":
-            return Groups.of_categories(self.column, self.values)
-        return Groups.of_numbers(self.key, self.values, self.ordered)
+            return Groups.of_categories(self.column)
+        return Groups.of_numbers(self.key, self.ordered)
 
     @cached_property
     def sources(self) -> frozenset[str]:
@@ -71,8 +71,8 @@ class Variable:
         """Each category, flag or code is a cell. Quantities and hours get a coarse grid."""
         is_name = self.column.kind == "category" or self.clock == "weekday"
         if is_name or self.distinct <= MOST_FLAG_VALUES or len(empty.codes_among(self.ordered)):
-            return replace(self.groups, ranges=False)
-        return empty.grid_of(self.key, self.values, self.ordered)
+            return replace(self.groups, ranges=False).of(self.values)
+        return empty.grid_of(self.key, self.ordered).of(self.values)
 
     def is_apart_from(self, other: "Variable") -> bool:
         """A derived column follows from its operands by definition, which is no finding."""

@@ -24,7 +24,7 @@ def wander(columns: Sequence[Floats]) -> Bools:
     counts = np.count_nonzero(known, axis=1)
     for count in np.unique(counts[counts >= _FEWEST_ROWS]):
         alike = counts == count
-        found[alike] = _wander(block[known & alike[:, None]].reshape(-1, count))
+        found[alike] = _wander(block[alike][known[alike]].reshape(-1, count))
     return found
 
 
