@@ -28,8 +28,9 @@ MOST_EMPTINESS = 1.25
 WEIGHT_A_COLUMN, MOST_WEIGHT = 0.7, 10.0
 # A residual among numbers repeats much of their own surprise. One by category or time does not.
 RESIDUAL_WEIGHT = 0.3
-# The standard deviation of the random trees' path weight, as a share of its median.
-_SPREAD = 0.04
+# The standard deviation of the random trees' path weight, as a share of its median. The score is
+# at its top 1 / _SPREAD deviations out, which the tails of a few columns must not reach.
+_SPREAD = 0.02
 _POOL_ROWS, _POOL_CELLS = 5_000, 1_000_000
 _MOST_SURPRISE_TREES = 100
 

@@ -186,16 +186,16 @@ class Guards:
         if self.emphasis != 1:
             about = "Some labelled anomalies trip no guard, so the excess counts for less."
             counted = step("counted", (counted - 1) * self.emphasis + 1, about)
-        shares = [round(0.95 / (1 + math.log10(edge) / 4), 4) for edge in (1, *_EXCESS_STEPS)]
+        shares = [float(f"{0.98 / (1 + math.log10(e) ** 2 / 2):.3g}") for e in (1, *_EXCESS_STEPS)]
         headroom = step(
             "headroom",
-            step_table(counted, _EXCESS_STEPS, shares) + number(0.04) / counted,
+            step_table(counted, _EXCESS_STEPS, shares) + number(0.01) / counted,
             "The share of the alerts' range that stays above the row shrinks as its excess grows.",
         )
         oddness = step(
             "oddness",
-            apply("min", apply("max", (own - threshold) / room, 0), 0.5),
-            "The detector's own score takes away up to half of that share.",
+            apply("min", apply("max", (own - threshold) / room, 0), 1),
+            "The detector's own score takes away its part of that share.",
         )
         graded = (number(1) - (number(1) - oddness) * headroom) * room + threshold
         # A score with no real ceiling grows with the distance by itself, and keeps its meaning.

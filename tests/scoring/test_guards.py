@@ -99,6 +99,22 @@ def test_an_outlier_that_the_sample_missed_is_an_alert():
     assert guarded_share(model, values[::50_000]) == 1
 
 
+def test_the_tails_of_a_large_table_neither_tie_nor_outrank_an_obvious_row():
+    rng = np.random.default_rng(0)
+    km, amount = rng.gamma(2, 3, 300_000), rng.lognormal(3, 0.5, 300_000)
+    trips = {"km": km, "minutes": 2.5 * km + rng.normal(4, 1, len(km)), "amount": amount}
+    model = fifc.train(trips)
+    highest = np.sort(model.score(trips))[-10:]
+    obvious = model.score([{"km": 5, "minutes": 16.5, "amount": 5e6}])[0]
+    assert highest[0] < highest[-1] < obvious
+
+
+def test_tripping_a_guard_never_lowers_a_score():
+    data = np.random.default_rng(0).normal(size=(2_000, 30))
+    scores = fifc.train(data).score(np.outer([3, 6, 12, 100, 1e4, 1e9], np.ones(30)))
+    assert (np.diff(scores) >= 0).all() and scores[2] < scores[3] < scores[4] < scores[5] < 1
+
+
 def test_no_bound_gives_away_an_extreme():
     pay = np.random.default_rng(0).lognormal(11, 0.4, 12).round(2)
     (reason,) = fifc.train({"pay": pay}).explain({"pay": [1e9]})[0]["reasons"]
