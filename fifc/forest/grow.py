@@ -34,7 +34,7 @@ def grow(
     size = min(sample_size, len(matrix))
     levels = depth or (size - 1).bit_length()
     # Leaving constant columns out spares every node the search among them.
-    varies = differ(matrix[:_FIRST_ROWS], matrix[:1]).any(axis=0)
+    varies = np.asarray(differ(matrix[:_FIRST_ROWS], matrix[:1]).any(axis=0))
     varies[~varies] = differ(matrix[:, ~varies], matrix[:1, ~varies]).any(axis=0)
     columns = np.flatnonzero(varies)
     if len(columns) in (0, matrix.shape[1]):

@@ -77,10 +77,10 @@ def _emptiness(
         return np.bincount(nodes.ravel("K"), minlength=len(forest.path))
 
     jitter = JITTER * _deviations(pool.T.compress(usual, axis=1))
-    jittered = rng.standard_normal(pool.shape)
+    jittered = rng.standard_normal((len(pool), len(jitter)))
     jittered *= jitter
     jittered += pool
-    near = sum(count(nodes) for _, nodes in forest.walker.leaves(jittered))
+    near = np.sum([count(nodes) for _, nodes in forest.walker.leaves(jittered)], axis=0)
     odd = count(leaves[:, ~usual])
     ratios = (near + SMOOTHING) / (count(leaves) - odd + ODD_ROW_WEIGHT * odd + SMOOTHING)
     emptiness: Floats = np.minimum(np.log(ratios), MOST_EMPTINESS)

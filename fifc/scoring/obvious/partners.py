@@ -95,12 +95,14 @@ def _waves(block: Floats) -> Singles:
     block[~known] = np.inf
     level = known.astype(np.float32)
     counts = np.maximum(level.sum(axis=1, keepdims=True), 1)
-    angles = ranks_of(block, into_ties=0.5) * (np.pi / counts)
+    ranks, distinct = ranks_of(block, into_ties=0.5)
+    angles, distinct = ranks * (np.pi / counts), distinct - ~known.all(axis=1)
     basis = [level / np.sqrt(counts)]
     for turns in range(1, _WAVES + 1):
         wave = np.cos(turns * angles) * level
         for each in basis:
             wave -= each * np.vecdot(each, wave)[:, None]
-        # A flag has only one wave, and the rounding errors left of the others must stay small.
+        # Two values allow only one wave, and three only two.
+        wave[distinct <= turns] = 0
         basis.append(wave / np.maximum(np.sqrt(np.vecdot(wave, wave)), 1e-3)[:, None])
     return np.array(basis[1:])

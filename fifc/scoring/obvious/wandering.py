@@ -30,7 +30,7 @@ def wander(columns: Sequence[Floats]) -> Bools:
 
 def _wander(block: Floats) -> Bools:
     rows = block.shape[1] // _PARTS * _PARTS
-    offsets = ranks_of(block[:, :rows], into_ties=0).astype(float)
+    offsets = ranks_of(block[:, :rows], into_ties=0)[0].astype(float)
     offsets -= offsets.mean(axis=1, keepdims=True)
     sums = offsets.reshape(len(block), _PARTS, -1).sum(axis=2)
     found: Bools = np.vecdot(sums, sums) * _PARTS / rows > _LEAST_SHARE * np.vecdot(
