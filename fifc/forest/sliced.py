@@ -44,7 +44,7 @@ class _Search:
         rank_bits = [above := values >= self.pivots[0][:, None]]
         for pivots in self.pivots[1:]:
             place = place + place + above.view(np.uint8)
-            rank_bits.append(above := values >= pivots.take(place))
+            rank_bits.append(above := values >= pivots.take(place, mode="wrap"))
         at_least = masks[self.masks].reshape(2 ** len(rank_bits), -1)
         at_least[0] = _EVERY_ROW
         for step, bit in enumerate(map(_pack, reversed(rank_bits))):
@@ -123,22 +123,27 @@ class Sliced:
 def _plan_searches(trees: Trees, splits: Ints) -> tuple[list[_Search], Ints, Ints]:
     """The searches, and for every node its split's mask and blank mask. Mask 0 is empty."""
     splits = splits[np.lexsort((trees.threshold[splits], trees.column[splits]))]
-    columns, first, counts = np.unique(trees.column[splits], return_index=True, return_counts=True)
-    depths = np.frexp(counts)[1]
-    mask, blank_mask = np.zeros((2, len(trees.column)), np.int64)
+    column, threshold = trees.column[splits], trees.threshold[splits]
+    # Splits with the same test share a mask.
+    is_new = np.ones(len(splits), bool)
+    is_new[1:] = (column[1:] != column[:-1]) | (threshold[1:] != threshold[:-1])
+    column, threshold, test = column[is_new], threshold[is_new], is_new.cumsum() - 1
+    columns, first, counts = np.unique(column, return_index=True, return_counts=True)
+    depths, by_test = np.frexp(counts)[1], np.zeros((2, len(column)), np.int64)
     searches, start = [], 1
     for depth in np.unique(depths).tolist():
         alike = np.flatnonzero(depths == depth)
         for some in np.array_split(alike, -(-len(alike) // _SEARCH_COLUMNS)):
             rank, which = np.nonzero(np.arange(2**depth)[:, None] < counts[some])
-            nodes = splits[first[some][which] + rank]
+            tests = first[some][which] + rank
             ranked = np.full((len(some), 2**depth), np.nan)  # no value reaches a NaN
-            ranked[which, rank + 1] = trees.threshold[nodes]
-            blank_mask[nodes] = start + which
-            mask[nodes] = start + which + (rank + 1) * len(some)
+            ranked[which, rank + 1] = threshold[tests]
+            by_test[:, tests] = start + which + (rank + 1) * len(some), start + which
             pivots = [ranked[:, 2**k :: 2 ** (k + 1)].ravel() for k in reversed(range(depth))]
             searches.append(_Search(columns[some], pivots, slice(start, start + ranked.size)))
             start += ranked.size
+    mask, blank_mask = np.zeros((2, len(trees.column)), np.int64)
+    mask[splits], blank_mask[splits] = by_test[:, test]
     return searches, mask, np.where(trees.blank_below, 0, blank_mask)
 
 

@@ -52,7 +52,7 @@ class Walker:
             return sums
         by_route = per_leaf.take(self._sliced.ends).astype(np.int32)
         for rows, routes in self._sliced.routes(matrix):
-            found = by_route.take(routes + self._first_route)
+            found = by_route.take(routes + self._first_route, mode="wrap")
             sums[rows] = found.sum(axis=1, dtype=np.int32).T.ravel()[: len(sums[rows])]
         return sums
 
