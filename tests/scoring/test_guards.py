@@ -115,6 +115,24 @@ def test_tripping_a_guard_never_lowers_a_score():
     assert (np.diff(scores) >= 0).all() and scores[2] < scores[3] < scores[4] < scores[5] < 1
 
 
+@pytest.mark.parametrize("zeros", [0.6, 0.9, 0.98, 1])
+@pytest.mark.parametrize(("sign", "outliers"), [(1, 1), (-1, 3)])
+def test_outliers_that_have_a_side_to_themselves_do_not_widen_its_limit(zeros, sign, outliers):
+    rng = np.random.default_rng(0)
+    amounts = np.where(rng.random((2_000, 12)) < zeros, 0, rng.gamma(2, 10, (2_000, 12)))
+    data = sign * np.column_stack([amounts, rng.normal(size=2_000)])
+    data[:outliers, 0] = -9_999 * sign
+    model = fifc.train(data)
+    assert all(each["reasons"][0]["guard"] for each in model.explain(data[:outliers]))
+    assert set(np.argsort(-model.score(data))[:outliers]) == set(range(outliers))
+
+
+def test_a_constant_among_many_is_guarded_in_a_small_table():
+    constants = {f"set {value}": np.full(40, value * 1.0) for value in (7, 50, 230)}
+    model = fifc.train(table(40) | constants)
+    assert guards(model, **{"set 7": 107, "set 50": 55, "set 230": 230}) == {"set 7"}
+
+
 def test_no_bound_gives_away_an_extreme():
     pay = np.random.default_rng(0).lognormal(11, 0.4, 12).round(2)
     (reason,) = fifc.train({"pay": pay}).explain({"pay": [1e9]})[0]["reasons"]

@@ -23,6 +23,7 @@ CAUTION = 20
 _TAIL_VALUES = 10
 # At most this share of a column can be outliers. More than that are a part of the column.
 _MOST_OUTLIERS = 0.05
+_FEW = 3
 _LARGEST = sys.float_info.max
 
 
@@ -73,22 +74,21 @@ def _steady_limits(ordered: Ordered, caution: Floats, least_reach: float) -> Flo
     body = np.maximum(abs(centre) / 4, np.where(steps == 1, 1.5, steps))
     body = np.where(least_reach, least_reach, np.where(body, body, 1.0))
     is_unsure = counts < 25 * len(ordered) ** 1.5
-    body = np.where(is_unsure, np.minimum(500 * np.maximum(abs(centre), 1), _LARGEST), body)
+    # A constant such as 0 or 1 says nothing of the size of the values that its column may take.
+    far = np.where(abs(centre) > 1, np.minimum(2 * abs(centre), _LARGEST), 500)
+    body = np.where(is_unsure, far, body)
     departures = np.minimum(np.maximum(5, counts // 200), 1 + counts // 60) // len(ordered)
-    reach = np.maximum(
-        _reach(ordered.mirrored, -centre, body, caution, departures),
-        _reach(ordered, centre, body, caution, departures),
-    )
+    reach = _reaches(ordered, centre, body, caution, departures, far, _FEW).max(axis=0)
     return rounded_limits(centre - reach, centre, centre + reach)
 
 
 def _varied_limits(ordered: Ordered, caution: Floats, least_reach: float) -> Floats:
     centre = ordered.at(ordered.counts // 2)
     body = _body(ordered, centre, least_reach)
-    low = centre - _reach(ordered.mirrored, -centre, body, caution)
-    high = centre + _reach(ordered, centre, body, caution)
-    low = np.maximum(low, _floor_above_zero(ordered, caution))
-    high = np.minimum(high, -_floor_above_zero(ordered.mirrored, caution))
+    most = _most_outliers(ordered.counts, ordered.counts)
+    down, up = _reaches(ordered, centre, body, caution, 0, body, most)
+    low = np.maximum(centre - down, _floor_above_zero(ordered, caution))
+    high = np.minimum(centre + up, -_floor_above_zero(ordered.mirrored, caution))
     return rounded_limits(low, centre, high)
 
 
@@ -116,8 +116,36 @@ def _most_outliers(counts: Ints, on_this_side: Ints) -> Ints:
     return np.minimum(most, on_this_side // 2)
 
 
+def _reaches(
+    ordered: Ordered,
+    centre: Floats,
+    body: Floats,
+    caution: Floats,
+    departures: Ints | int,
+    far: Floats,
+    most_alone: Ints | int,
+) -> Floats:
+    """(2, columns): the distances from the centre to the lower limit and to the upper one.
+
+    Outliers may have a side to themselves, as -9999 has in a column of amounts that are mostly 0.
+    Up to `most_alone` of them are then measured against the other side, or `far` if that is more.
+    """
+    sides = ((ordered.mirrored, -centre), (ordered, centre))
+    reaches = np.array([_reach(*side, body, caution, departures) for side in sides])
+    for reach, other, (values, middle) in zip(reaches, reaches[::-1].copy(), sides, strict=True):
+        yardstick = np.maximum(other / LEAST_FACTOR, far)
+        count = values.over(middle)
+        alone = (count <= most_alone) & (reach > LEAST_FACTOR * yardstick)
+        if alone.any():
+            measured = _reach(
+                values.take(alone), middle[alone], yardstick[alone], caution[alone], count[alone]
+            )
+            reach[alone] = np.minimum(reach[alone], measured)
+    return reaches
+
+
 def _reach(
-    ordered: Ordered, centre: Floats, body: Floats, caution: Floats, departures: Ints | int = 0
+    ordered: Ordered, centre: Floats, body: Floats, caution: Floats, departures: Ints | int
 ) -> Floats:
     """The upper limit's distance from the centre. If no more than `departures` values lie above
     the centre, they may all be outliers.
