@@ -50,7 +50,8 @@ def grow(
         return grow_on(varying, np.array(samples), levels, rng)
 
     with ThreadPoolExecutor(jobs) as pool:
-        grown = join(list(pool.map(grow_group, range(0, trees, together))))
+        in_turn = pool.map if jobs > 1 else map
+        grown = join(list(in_turn(grow_group, range(0, trees, together))))
     grown.column[:] = np.append(columns, -1)[grown.column]
     return grown
 

@@ -62,7 +62,7 @@ class _Level:
     source: Ints  # its rows, among the lower and then the upper sides of the level before
     mask: Ints
     blank_mask: Ints  # further rows that go above: its column's blanks, or none
-    by_tree: Ints  # (most splits in a tree, trees), padded with the number of splits
+    by_tree: Ints  # (most splits in a tree, trees up to the last with one), padded with the number of splits
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Sliced:
         for nodes in filter(len, splits):
             tree, each = trees.tree[nodes], np.arange(len(nodes))
             slot = each - np.searchsorted(tree, tree)
-            by_tree = np.full((slot.max() + 1, len(trees)), len(nodes))
+            by_tree = np.full((slot.max() + 1, tree[-1] + 1), len(nodes))
             by_tree[slot, tree] = each
             levels.append(_Level(source[nodes], mask[nodes], blank_mask[nodes], by_tree))
             source[trees.below[nodes]], source[trees.below[nodes] + 1] = each, each + len(nodes)
@@ -116,7 +116,8 @@ class Sliced:
                 upper |= masks.take(level.blank_mask, axis=0)
             upper &= reach
             np.bitwise_xor(reach, upper, out=lower)
-            np.bitwise_or.reduce(sides[count:].take(level.by_tree, axis=0), out=turn)
+            by_tree = sides[count:].take(level.by_tree, axis=0, mode="wrap")
+            np.bitwise_or.reduce(by_tree, out=turn[: by_tree.shape[1]])
         return _transpose_bits(turns).view(np.uint8)
 
 
