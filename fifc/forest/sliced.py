@@ -23,14 +23,21 @@ Routes = np.ndarray[Any, np.dtype[np.uint8]]
 _BLOCK_WORDS = 32
 _MOST_WORDS = 1 << 21
 _SEARCH_COLUMNS = 32
+# Comparing with 15 pivots is quicker than four steps that each look one up.
+_TOP_BITS = 4
 _EVERY_ROW = ~np.uint64(0)
 
 
 @dataclass(frozen=True)
 class _Search:
-    """Columns with equally deep searches. `pivots[step]` is flat (columns, 2**step)."""
+    """Columns with equally deep searches.
+
+    Each value is compared with all of `top` (pivots, columns, 1), which gives the first bits of its
+    rank. Each further bit takes a step, and `pivots[step]` is flat (columns, 2**bits so far).
+    """
 
     columns: Ints
+    top: Floats
     pivots: list[Floats]
     masks: slice
 
@@ -40,11 +47,16 @@ class _Search:
         Return whether there are any blanks.
         """
         values = block.T[self.columns]
-        place = np.arange(len(values), dtype=np.min_scalar_type(len(self.pivots[-1])))[:, None]
-        rank_bits = [above := values >= self.pivots[0][:, None]]
-        for pivots in self.pivots[1:]:
-            place = place + place + above.view(np.uint8)
-            rank_bits.append(above := values >= pivots.take(place, mode="wrap"))
+        with np.errstate():
+            # A buffer longer than a column makes numpy copy the pivots, at thrice the time.
+            np.setbufsize(64)
+            rank = (values >= self.top).view(np.uint8).sum(axis=0, dtype=np.uint8)
+        rank_bits = [rank & 2**bit for bit in reversed(range(len(self.top).bit_length()))]
+        narrow = np.min_scalar_type(self.masks.stop - self.masks.start)
+        place = np.arange(len(values), dtype=narrow)[:, None] * (len(self.top) + 1) + rank
+        for pivots in self.pivots:
+            rank_bits.append(above := (values >= pivots.take(place, mode="wrap")).view(np.uint8))
+            place += place + above
         at_least = masks[self.masks].reshape(2 ** len(rank_bits), -1)
         at_least[0] = _EVERY_ROW
         for step, bit in enumerate(map(_pack, reversed(rank_bits))):
@@ -123,7 +135,9 @@ class Sliced:
 
 def _plan_searches(trees: Trees, splits: Ints) -> tuple[list[_Search], Ints, Ints]:
     """The searches, and for every node its split's mask and blank mask. Mask 0 is empty."""
-    splits = splits[np.lexsort((trees.threshold[splits], trees.column[splits]))]
+    splits = splits[trees.threshold[splits].argsort()]
+    narrow = trees.column[splits].astype(np.min_scalar_type(trees.column.max()))
+    splits = splits[narrow.argsort(kind="stable")]
     column, threshold = trees.column[splits], trees.threshold[splits]
     # Splits with the same test share a mask.
     is_new = np.ones(len(splits), bool)
@@ -140,15 +154,17 @@ def _plan_searches(trees: Trees, splits: Ints) -> tuple[list[_Search], Ints, Int
             ranked = np.full((len(some), 2**depth), np.nan)  # no value reaches a NaN
             ranked[which, rank + 1] = threshold[tests]
             by_test[:, tests] = start + which + (rank + 1) * len(some), start + which
-            pivots = [ranked[:, 2**k :: 2 ** (k + 1)].ravel() for k in reversed(range(depth))]
-            searches.append(_Search(columns[some], pivots, slice(start, start + ranked.size)))
+            steps = max(depth - _TOP_BITS, 0)
+            top = ranked[:, 2**steps :: 2**steps].T[..., None].copy()
+            pivots = [ranked[:, 2**k :: 2 ** (k + 1)].ravel() for k in reversed(range(steps))]
+            searches.append(_Search(columns[some], top, pivots, slice(start, start + ranked.size)))
             start += ranked.size
     mask, blank_mask = np.zeros((2, len(trees.column)), np.int64)
     mask[splits], blank_mask[splits] = by_test[:, test]
     return searches, mask, np.where(trees.blank_below, 0, blank_mask)
 
 
-def _pack(flags: Bools) -> Masks:
+def _pack(flags: Bools | Routes) -> Masks:
     """One mask after another, for flags (columns, rows)."""
     packed = np.packbits(flags, axis=1, bitorder="little")
     if missing := -packed.shape[1] % 8:
