@@ -11,13 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from fifc.arrays import Bools, Floats, Ints
+from fifc.arrays import Bools, Bytes, Floats, Ints, count_reached
 from fifc.forest.trees import Trees
 
 LEVELS = 8
 ROUTES = 2**LEVELS
 Masks = np.ndarray[Any, np.dtype[np.uint64]]
-Routes = np.ndarray[Any, np.dtype[np.uint8]]
 
 # Sizes that keep the work in the processor's cache: of one mask, of all, and of one search.
 _BLOCK_WORDS = 32
@@ -47,10 +46,7 @@ class _Search:
         Return whether there are any blanks.
         """
         values = block.T[self.columns]
-        with np.errstate():
-            # A buffer longer than a column makes numpy copy the pivots, at thrice the time.
-            np.setbufsize(64)
-            rank = (values >= self.top).view(np.uint8).sum(axis=0, dtype=np.uint8)
+        rank = count_reached(self.top, values)
         rank_bits = [rank & 2**bit for bit in reversed(range(len(self.top).bit_length()))]
         narrow = np.min_scalar_type(self.masks.stop - self.masks.start)
         place = np.arange(len(values), dtype=narrow)[:, None] * (len(self.top) + 1) + rank
@@ -74,7 +70,8 @@ class _Level:
     source: Ints  # its rows, among the lower and then the upper sides of the level before
     mask: Ints
     blank_mask: Ints  # further rows that go above: its column's blanks, or none
-    by_tree: Ints  # (most splits in a tree, trees up to the last with one), padded with the number of splits
+    # (most splits in a tree, trees up to the last with one), padded with the number of splits
+    by_tree: Ints
 
 
 @dataclass(frozen=True)
@@ -102,7 +99,7 @@ class Sliced:
             ends = np.hstack([np.where(stays, ends, below), np.where(stays, ends, below + 1)])
         return cls(searches, levels, searches[-1].masks.stop if searches else 1, ends)
 
-    def routes(self, matrix: Floats) -> Iterator[tuple[slice, Routes]]:
+    def routes(self, matrix: Floats) -> Iterator[tuple[slice, Bytes]]:
         """Block by block: the rows, and routes in which [i, tree, j] belongs to row 8j + i.
 
         The last block's routes run on to a multiple of 64 rows.
@@ -112,7 +109,7 @@ class Sliced:
             block = matrix[start : start + step]
             yield slice(start, start + len(block)), self._routes(block)
 
-    def _routes(self, block: Floats) -> Routes:
+    def _routes(self, block: Floats) -> Bytes:
         words = -(-len(block) // 64)
         masks = np.empty((self.masks, words), np.uint64)
         masks[0] = 0
@@ -164,7 +161,7 @@ def _plan_searches(trees: Trees, splits: Ints) -> tuple[list[_Search], Ints, Int
     return searches, mask, np.where(trees.blank_below, 0, blank_mask)
 
 
-def _pack(flags: Bools | Routes) -> Masks:
+def _pack(flags: Bools | Bytes) -> Masks:
     """One mask after another, for flags (columns, rows)."""
     packed = np.packbits(flags, axis=1, bitorder="little")
     if missing := -packed.shape[1] % 8:

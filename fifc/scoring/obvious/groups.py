@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fifc.arrays import Floats, Ints
+from fifc.arrays import Floats, Ints, steps_of
 from fifc.scoring.rounding import round_near
 from fifc.table.expressions.tree import Expression, column, step_table
 from fifc.table.schema import Column
@@ -57,7 +57,7 @@ class Groups:
 
     def of(self, keys: Floats) -> "Groups":
         """The same groups, with rows of these keys placed in them."""
-        index = np.where(np.isnan(keys), -1, self.edges.searchsorted(keys, "right"))
+        index = np.where(np.isnan(keys), -1, steps_of(self.edges, keys))
         return Groups(self.key, self.edges, self.ranges, index)
 
     def take(self, rows: Ints) -> "Groups":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations_with_replacement
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,13 +70,9 @@ def _dependence(variables: Sequence[Variable], rows: Ints) -> Singles:
     for first in range(0, len(variables), _COLUMNS_IN_CACHE):
         some = slice(first, first + _COLUMNS_IN_CACHE)
         waves[:, some] = _waves(np.array([each.values.take(rows) for each in variables[some]]))
-    alike = sum(np.square(each @ each.T) for each in waves)
-    crossed = sum(np.square(one @ other.T) for one, other in combinations(waves, 2))
-    shares: Singles = alike + (crossed + np.transpose(crossed)) - 2 * _WAVES**2 / len(rows)
-    if named := [
-        k for k, each in enumerate(variables) if not each.is_number and len(each.groups) > 5
-    ]:
-        by_row = waves.reshape(-1, len(rows)).T.copy()
+    shares = _squared_products(waves) - 2 * _WAVES**2 / len(rows)
+    named = [k for k, each in enumerate(variables) if not each.is_number and len(each.groups) > 5]
+    by_row = waves.reshape(-1, len(rows)).T.copy() if named else waves
     for index in named:
         groups = variables[index].groups.of(variables[index].values[rows]).index
         order = np.argsort(groups, kind="stable")
@@ -87,6 +83,19 @@ def _dependence(variables: Sequence[Variable], rows: Ints) -> Singles:
         shares[index] = shares[:, index] = np.maximum(shares[index], between - chance)
     np.fill_diagonal(shares, 0)
     return shares
+
+
+def _squared_products(waves: Singles) -> Singles:
+    """(columns, columns): summed over each pair of their waves. Missing waves take no time."""
+    counts = np.count_nonzero(np.vecdot(waves, waves), axis=0)
+    order = np.argsort(-counts, kind="stable")
+    present = [each[order[counts[order] > index]] for index, each in enumerate(waves)]
+    half = np.zeros((len(order), len(order)), np.float32)
+    for one, other in combinations_with_replacement(present, 2):
+        half[: len(one), : len(other)] += np.square(one @ other.T) / (2 if one is other else 1)
+    back = order.argsort()
+    sums: Singles = (half + half.T).take(back, axis=0).take(back, axis=1)
+    return sums
 
 
 def _waves(block: Floats) -> Singles:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fifc.arrays import Floats
+from fifc.arrays import Floats, steps_of
 from fifc.table.expressions.tree import CLOCKS, END_SECOND, FIRST_SECOND, Expression
 
 
@@ -62,7 +62,7 @@ def _evaluate(expression: Expression, values: Mapping[str, Floats]) -> Any:
     parts = [np.asarray(_evaluate(part, values), float) for part in expression.parts]
     if operation == "table":
         edges, steps = expression.table
-        return np.where(np.isnan(parts[0]), np.nan, steps[edges.searchsorted(parts[0], "right")])
+        return np.where(np.isnan(parts[0]), np.nan, steps[steps_of(edges, parts[0])])
     if operation in _OTHERS:
         return _OTHERS[operation](*parts)
     result = _ARITHMETIC[operation](*parts)
