@@ -149,6 +149,26 @@ def test_postgres_does_not_stop_to_compile_the_trees_of_a_modest_table(tmp_path)
     assert float(re.search(r"cost=[\d.]+?\.\.([\d.]+)", plan)[1]) < 100_000  # jit_above_cost
 
 
+@engines
+def test_blanks_take_their_way_through_deep_and_shallow_trees(dialect, tmp_path):
+    chance = np.random.default_rng(0)
+    rows = chance.lognormal(0, 2, (300, 2))
+    rows[chance.random(rows.shape) < 0.1] = np.nan
+    model = fifc.train(rows, trees=10, depth=25)
+    rows[::7, 0], rows[::11, 1] = np.inf, -np.inf
+    table = pa.table(dict(zip(model.features, rows.T, strict=True)))
+    found = ENGINES[dialect](query(model, tmp_path, dialect=dialect), table)
+    assert [row["score"] for row in found] == pytest.approx(model.score(rows), abs=1e-12)
+
+
+def test_sqlite_takes_no_column_for_a_truth_value(tmp_path):
+    model = fifc.train({"size": np.arange(50.0)}, trees=5)
+    model.override(always="size != 7")
+    table = pa.table({"size": ["7", "8", "lots"], "true": [0] * 3, "false": [1] * 3})
+    rows = on_sqlite(query(model, tmp_path, dialect="sqlite"), table)
+    assert [row["verdict"] for row in rows] == ["normal", "anomaly", "invalid"]
+
+
 def test_a_feature_called_score_keeps_its_name(tmp_path):
     table = pa.table({"Score": [1.0, 2.0, 4.0]})
     rows = on_sqlite(query(fifc.train(table), tmp_path, dialect="sqlite"), table)

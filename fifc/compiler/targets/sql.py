@@ -20,10 +20,12 @@ from fifc.compiler.sql_numbers import number, plain_number
 from fifc.compiler.targets import sql_spellings
 from fifc.compiler.targets.sql_steps import Steps
 from fifc.errors import require
+from fifc.forest.baked import Forest
 from fifc.table.parse.cells import spell
 from fifc.table.unicode import PADDING, normalise
 
 _FLOAT = r"-?(inf|[0-9]+([.][0-9]+)?(e[-+][0-9]+)?)"
+_EASY_NESTING = 8  # Every engine takes so many levels of CASE, and a default tree has no more.
 _CONTROL = rf"[\0-\x1f\x7f{PADDING.replace(' ', '')}]"
 
 
@@ -44,7 +46,11 @@ def _spark_string(text: str) -> str:
 
 @dataclass(frozen=True)
 class Dialect:
-    """How its cells are read is in the template sql/NAME.sql.j2."""
+    """How its cells are read is in the template sql/NAME.sql.j2.
+
+    A test for NULL beside a comparison slows the trees by a fifth or more. An engine that `fills`
+    avoids it by a copy of the column with an infinity for NULL, and the others by nesting deeper.
+    """
 
     title: str
     mark: str
@@ -54,6 +60,7 @@ class Dialect:
     most_nesting: int = limits.DEPTH
     spellings: Mapping[str, str] = field(default_factory=lambda: sql_spellings.STANDARD)
     unicode_names: bool = True
+    fills: bool = False
 
     @cached_property
     def language(self) -> Language:
@@ -78,7 +85,7 @@ class Dialect:
 
 
 DIALECTS = {
-    "duckdb": Dialect("DuckDB", '"', lambda text: _standard_string(text, "CHR")),
+    "duckdb": Dialect("DuckDB", '"', lambda text: _standard_string(text, "CHR"), fills=True),
     "sqlite": Dialect(
         "SQLite",
         '"',
@@ -108,22 +115,29 @@ def language(options: Mapping[str, str]) -> Language:
     return DIALECTS[engine].language
 
 
-def clauses(case: Node, depth: int = 0) -> Iterator[tuple[int, Node, Node | None, Node]]:
+def clauses(
+    case: Node, room: int = 0, depth: int = 0
+) -> Iterator[tuple[int, Node, Node | None, Node]]:
     """(depth, case, split, side) for each WHEN of one CASE. Its ELSE comes last, with no split.
 
-    A split's smaller side goes in a WHEN, and its larger side carries on in the same CASE. So
-    nesting grows with the logarithm of the leaves, however deep the tree is.
+    One side of a split goes in a WHEN, and the other carries on in the same CASE. The first is the
+    side without the blanks, if the split fits in `room` levels. Otherwise it is the smaller, so
+    that nesting grows with the logarithm of the leaves, however deep the tree is.
     """
     node = case
     while node.sides:
-        # Of equal sides, the one without the blanks goes first, which spares a test for NULL.
-        sides = node.sides if node.blanks == "above" else node.sides[::-1]
-        small, large = sorted(sides, key=lambda side: side.size)
-        yield depth, case, node, small
-        if small.sides:
-            yield from clauses(small, depth + 1)
-        node = large
+        first, rest = node.sides if node.blanks == "above" else node.sides[::-1]
+        if first.size > rest.size and not _fits(node, room - depth):
+            first, rest = rest, first
+        yield depth, case, node, first
+        if first.sides:
+            yield from clauses(first, room, depth + 1)
+        node = rest
     yield depth, case, None, node
+
+
+def _fits(node: Node, levels: int) -> bool:
+    return all(levels > 0 and _fits(side, levels - 1) for side in node.sides)
 
 
 def result_prefix(names: Iterable[str]) -> str:
@@ -134,6 +148,16 @@ def result_prefix(names: Iterable[str]) -> str:
 def variables(context: RenderContext) -> dict[str, Any]:
     engine, steps = context.options["dialect"], Steps(context)
     dialect = DIALECTS[engine]
+    assert isinstance(forest := context.program.scorer, Forest)
+    roots, room = context.trees(forest), 0 if dialect.fills else _EASY_NESTING
+    trees = [(root, list(clauses(root, room))) for root in roots]
+    tests = {
+        split.name: _test(split, side, steps if dialect.fills else None)
+        for _, lines in trees
+        for _, _, split, side in lines
+        if split
+    }
+    _check_limits(context, dialect, max(each[0] for _, lines in trees for each in lines) + 1, steps)
     return {
         "engine": engine,
         "dialect": dialect,
@@ -142,12 +166,27 @@ def variables(context: RenderContext) -> dict[str, Any]:
         "guarded": steps.guarded,
         "rules": steps.rules,
         "steps": steps.steps,
-        "clauses": clauses,
+        "trees": trees,
+        "tests_of_splits": tests,
+        "read_by_rules": steps.read_by_rules,
         "as_like": _as_like,
         "floats_among": _floats_among,
-        "check_limits": lambda roots: _check_limits(context, dialect, roots, steps),
         "prefix": result_prefix(context.by_name),
     }
+
+
+def _test(split: Node, side: Node, filler: Steps | None) -> str:
+    """The condition under which a row goes to this side of the split."""
+    assert split.field
+    value, is_below = split.field.code, side is split.sides[0]
+    if split.blanks == "alone":
+        return f"{value} IS {'NOT ' if not is_below else ''}NULL"
+    comparison = f"{'<' if is_below else '>='} {split.threshold}"
+    if (split.blanks == "below") != is_below:
+        return f"{value} {comparison}"
+    if filler:
+        return f"{filler.filled(split.field, -math.inf if is_below else math.inf)} {comparison}"
+    return f"{value} {comparison} OR {value} IS NULL"
 
 
 def _as_like(verb: str, text: str) -> str:
@@ -162,12 +201,9 @@ def _floats_among(texts: Iterable[str]) -> list[tuple[str, float]]:
     return [("", math.nan), *((text, value) for text, value in numbers if spell(value) == text)]
 
 
-def _check_limits(
-    context: RenderContext, dialect: Dialect, roots: list[Node], steps: Steps
-) -> list[Node]:
+def _check_limits(context: RenderContext, dialect: Dialect, nesting: int, steps: Steps) -> None:
     schema = context.program.schema
-    nesting = max(depth for root in roots for depth, *_ in clauses(root)) + 1
-    columns = len(schema.inputs) + sum(map(len, steps.steps)) + len(context.overrides)
+    columns = len(schema.inputs) + steps.count + len(context.overrides)
     categories = sum(len(column.categories) for column in schema.inputs)
     for count, what, most, fix in (
         (columns, "columns", dialect.most_columns, "--ignore"),
@@ -181,4 +217,3 @@ def _check_limits(
         )
     name, times = Counter(column.name.lower() for column in schema.inputs).most_common(1)[0]
     require(times == 1, f"SQL cannot tell apart {times} columns named {name!r} in different case")
-    return roots

@@ -31,6 +31,7 @@ STANDARD = SPELLINGS | {
 
 # SQLite's MIN would give NULL for a blank. It sorts text after all numbers, so '' stands in.
 SQLITE = STANDARD | {
+    "not": "({0}) IS NOT 1",  # TRUE would mean a column of that name, if the table had one.
     "min": "NULLIF(MIN(IFNULL({0}, ''), IFNULL({1}, '')), '')",
     "max": "(-NULLIF(MIN(IFNULL(- {0}, ''), IFNULL(- {1}, '')), ''))",
 }

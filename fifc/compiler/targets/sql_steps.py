@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from fifc.compiler.context import RenderContext
 from fifc.compiler.expressions import code_of
+from fifc.compiler.fields import Field
 from fifc.table.expressions.tree import Expression
 
 # A table is searched by a CASE with this many branches, each of which may be another such CASE.
@@ -39,6 +40,19 @@ class Steps:
         for index, rule in enumerate(context.overrides, 1):
             when = self._code(rule.when, as_condition=True)
             self.rules.append((when, self._score_code(rule.value, index), rule.comment))
+        self.count = sum(map(len, self.steps))  # Filled copies come later, and meet no limit.
+
+    @property
+    def read_by_rules(self) -> list[str]:
+        """Only these columns need to be carried on after the trees."""
+        return sorted({name for when, *_ in self.rules for name in re.findall(_QUOTED_NAME, when)})
+
+    def filled(self, field: Field, infinity: float) -> str:
+        """The name of a copy of the column, which has this infinity in place of a blank."""
+        name = self._language.spell("column", f"{field.identifier} or {infinity:+}")
+        if name not in self._step_of:
+            self._add(name, f"COALESCE({field.code}, {self._language.number(infinity)})")
+        return name
 
     def _code(self, expression: Expression, *, as_condition: bool = False) -> str:
         def column(name: str) -> str:
