@@ -66,7 +66,7 @@ def time_go_and_javascript(model: fifc.Model, frame: pd.DataFrame, folder: Path)
     (module,) = model.export("javascript", folder).files
     shutil.copy(Path(__file__).with_name("timing.go"), folder)
     (folder / "go.mod").write_text("module example\n\ngo 1.18\n")
-    rows = frame[model.features][:CALLED_ROWS].to_json(orient="records", double_precision=15)
+    rows = frame[model.features][:CALLED_ROWS].to_json(orient="values", double_precision=15)
     node = ["node", Path(__file__).with_name("timing.mjs"), module]
     return run(["go", "run", "."], rows, folder) + run(node, rows, folder)
 
@@ -133,7 +133,8 @@ def print_all_targets(options: argparse.Namespace) -> None:
     for title, *case in cases(options):
         times = [time_sklearn(case[1]), *time_java(*case), *time_go_and_javascript(*case)]
         table.append([title, *(f"{each:.2f}" for each in times), *time_engines(*case)])
-    header = ["scikit-learn, batch", *(f"Java, {call}" for call in JAVA_CALLS), "Go", "Node"]
+    header = ["scikit-learn, batch", *(f"Java, {call}" for call in JAVA_CALLS)]
+    header += ["Go, values", "Go, map", "Node, array", "Node, object"]
     title = "Other targets, microseconds a row (+ a query's fixed cost)"
     harness.print_table(title, ["Set (columns)", *header, "DuckDB", "SQLite", "PostgreSQL"], table)
 

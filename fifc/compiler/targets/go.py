@@ -13,7 +13,7 @@ _SPELLINGS = SPELLINGS | {
     "infinity": "infinity",
     "null": "nil",
     "column": "row[{0}]",
-    "cells": "{0}",
+    "cells": "{0}[:]",
     "*": "float64({0} * {1})",  # The conversion keeps Go from fusing it with an addition.
     "abs": "math.Abs({0})",
     "exp": "math.Exp(if_finite({0}))",
@@ -35,9 +35,14 @@ _SPELLINGS = SPELLINGS | {
     "table start": "var {0} = []float64{{",
     "table end": "}}",
 }
-_TYPES = {"number": "{0} float64", "integer": "{0} int", "nothing": "{0}"} | dict.fromkeys(
-    ("row", "writable_row", "numbers", "writable_numbers"), "{0} []float64"
-)
+_TYPES = {
+    "number": "{0} float64",
+    "integer": "{0} int",
+    "nothing": "{0}",
+    # An array, unlike a slice, needs no bounds check at each split.
+    **dict.fromkeys(("row", "writable_row"), "{0} *[slots]float64"),
+    **dict.fromkeys(("numbers", "writable_numbers"), "{0} []float64"),
+}
 # The compiler's time grows faster than a function's length.
 GO = Language(C.string, _SPELLINGS, _TYPES, rename="at_{}".format, largest_function=20_000)
 

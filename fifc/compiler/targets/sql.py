@@ -147,8 +147,8 @@ def result_prefix(names: Iterable[str]) -> str:
 
 def variables(context: RenderContext) -> dict[str, Any]:
     engine, steps = context.options["dialect"], Steps(context)
-    dialect = DIALECTS[engine]
-    assert isinstance(forest := context.program.scorer, Forest)
+    dialect, forest = DIALECTS[engine], context.program.scorer
+    assert isinstance(forest, Forest)
     roots, room = context.trees(forest), 0 if dialect.fills else _EASY_NESTING
     trees = [(root, list(clauses(root, room))) for root in roots]
     tests = {
