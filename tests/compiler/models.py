@@ -81,11 +81,15 @@ def related(rows=1_200):
         "cost": (units * chance.normal(2.5, 0.05, rows)).tolist(),
         "speed": chance.normal(chance.choice([0, 100], rows)).tolist(),
     }
+    columns["paid"] = chance.integers(2, size=rows).astype(float).tolist()
+    columns["fee"] = np.where(columns["paid"], chance.normal(2, 0.3, rows), np.nan).tolist()
     model = fifc.train(columns, trees=6)
     usual = {"shop": "north", "till": "a", "visits": 9, "units": 20, "cost": 50, "speed": 0}
+    usual |= {"paid": 1, "fee": 2}
     changes = [{"visits": 200}, {"speed": 50}, {"speed": 900}, {"till": "b"}, {"cost": 90}]
     model.teach([usual | each for each in changes], [0, 0, 0, 0, 1])
     assert len(model._state.program.guards.exemptions) == 4
+    assert model.explain([usual | {"fee": None}])[0]["reasons"][0]["context"] == {"fee": None}
     return model
 
 

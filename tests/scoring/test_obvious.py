@@ -205,6 +205,34 @@ def middle_of_a_ring(rng):
     return table, [{"x": 0, "y": 0}]
 
 
+@case
+def no_flow_through_an_open_valve(rng):
+    valve = rng.choice(["open", "shut"], 2_000, p=[0.6, 0.4])
+    valve[0] = "open"
+    flow = np.where(valve == "open", rng.normal(50, 8, 2_000), 0)
+    return noise(rng, 2_000, 8) | {"valve": valve, "flow": flow}, [{"flow": 0}]
+
+
+@case
+def blank_where_its_context_always_has_a_value(rng):
+    pay = np.array(["card", "cash"])[np.arange(1_000) % 2]
+    fee = np.where(pay == "card", rng.normal(2, 0.3, 1_000), np.nan)
+    return noise(rng, 1_000) | {"pay": pay, "fee": fee}, [{"fee": np.nan}, {"pay": "cash"}]
+
+
+@case
+def least_above_greatest(rng):
+    low, high = np.sort(rng.uniform(0, 100, (2, 10_000)), axis=0)
+    return noise(rng, 10_000) | {"low": low, "high": high}, [{"low": 90, "high": 10}]
+
+
+@case
+def many_categories_of_a_few_rows_each(rng):
+    shop = np.arange(280) % 40
+    amount = 2 * 1.15**shop * rng.lognormal(0, 0.1, 280)
+    return {"shop": np.char.add("s", shop.astype(str)), "amount": amount}, [{"amount": 300}]
+
+
 def odd_rows(table, changes):
     return {
         name: np.array([change.get(name, cells[0]) for change in changes])

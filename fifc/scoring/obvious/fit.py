@@ -110,7 +110,7 @@ def _checks(
         *compress(ordered.names, ~_in_range(ordered)),
     }
     own = [each for each in schema.own_columns if each.name not in passed_over]
-    if not (found := variables([*own, *time_operands, *times], values, rng)):
+    if not (found := variables([*own, *time_operands, *times], values, schema.training_rows, rng)):
         return []
     search = Search(found, values, rng)
     gapped = set(compress(ordered.names, may_have_gaps(ordered)))

@@ -43,7 +43,7 @@ class Partners:
                     dependence[strongest],
                 )
                 dependence[strongest] = 0
-        has_source = np.array([bool(each.clock or each.column.formula) for each in variables])
+        has_source = np.array([bool(each.aspect or each.column.formula) for each in variables])
         for one, rank in np.argwhere(has_source[:, None] | has_source[places]).tolist():
             if not variables[one].is_apart_from(variables[places[one, rank]]):
                 shares[one, rank] = 0

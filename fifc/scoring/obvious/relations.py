@@ -146,7 +146,7 @@ class Search:
             if each.column.name in gapped and each not in explained
         ]
         found += [(other, _unseen_pairs(one, other)) for one, other in self._unexplained_pairs()]
-        useful = [(each, cells) for each, cells in found if cells and cells.power > 0.04]
+        useful = [(each, cells) for each, cells in found if cells and cells.power > 0.02]
         checks, budget = (
             list[Check](),
             max(3, min(len(self._order) // 200, 8), len(self._order) // 500),
@@ -159,18 +159,23 @@ class Search:
         return checks
 
     def _unexplained_pairs(self) -> list[tuple[Variable, ...]]:
-        """The most dependent pairs, with a time first, since the second is the one checked."""
+        """The most dependent pairs, with any aspect first, since the second is the one checked."""
         strongest = dict[tuple[Variable, ...], None]()
         for places in self._partners.pairs(_LEAST_DEPENDENCE):
             if len(strongest) == _MOST_PAIRS:
                 break
             both = {self._variables[place] for place in places}
-            if not any(both <= each.members for each in self._kept):
-                strongest[tuple(sorted(both, key=lambda each: (not each.clock, each.place)))] = None
+            # A residual measures distance, and so may miss a state that is wrong for its context.
+            measures = list(filter(_is_measure, both))
+            has_states = len(measures) == 1 and measures[0].rests_at_an_end
+            if has_states or not any(both <= each.members for each in self._kept):
+                strongest[tuple(sorted(both, key=lambda each: (not each.aspect, each.place)))] = (
+                    None
+                )
         return [
             pair
             for pair in strongest
-            if not pair[1].clock and not any(each.wanders for each in pair)
+            if not pair[1].aspect and not any(each.wanders for each in pair)
         ]
 
 

@@ -1,4 +1,4 @@
-"""What may take part in a relation: a column, or the hour or weekday of one."""
+"""What may take part in a relation: a column, the hour or weekday of one, or its blanks."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,32 +17,31 @@ from fifc.table.schema import Column
 
 MOST_FLAG_VALUES = 5
 _MOST_ROWS = 12_000
-_MOST_CATEGORIES, _ROWS_A_CATEGORY = 1_000, 8
+_MOST_CATEGORIES, _ROWS_A_CATEGORY = 1_000, 5
 _FEWEST_CYCLES = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """A column with its `cells` in the sample, or their hour or weekday if `clock` names one."""
+    """A column with its `cells` in the sample, or an `aspect` of them: hour, weekday or blank."""
 
     place: int
     column: Column
     cells: Floats
-    clock: str = ""
+    aspect: str = ""
 
     @cached_property
     def key(self) -> Expression:
-        return (
-            apply(self.clock, column(self.column.name)) if self.clock else column(self.column.name)
-        )
+        cell = column(self.column.name)
+        return apply(self.aspect, cell) if self.aspect else cell
 
     @cached_property
     def values(self) -> Floats:
-        return evaluate(self.key, {self.column.name: self.cells}) if self.clock else self.cells
+        return evaluate(self.key, {self.column.name: self.cells}) if self.aspect else self.cells
 
     @property
     def is_number(self) -> bool:
-        return self.column.kind == "number"
+        return self.column.kind == "number" and not self.aspect
 
     @cached_property
     def ordered(self) -> Floats:
@@ -53,8 +52,14 @@ class Variable:
         return int(np.count_nonzero(self.ordered[1:] != self.ordered[:-1])) + 1
 
     @cached_property
+    def rests_at_an_end(self) -> bool:
+        """Whether many rows share its least or greatest value, as the 0 of a pump that is off."""
+        many = len(self.ordered) // 10
+        return bool((self.ordered[[0, -1]] == self.ordered[[many, -1 - many]]).any())
+
+    @cached_property
     def groups(self) -> Groups:
-        if self.column.kind == "category":
+        if self.column.kind == "category" and not self.aspect:
             return Groups.of_categories(self.column)
         return Groups.of_numbers(self.key, self.ordered)
 
@@ -69,7 +74,7 @@ class Variable:
     @cached_property
     def grid(self) -> Groups:
         """Each category, flag or code is a cell. Quantities and hours get a coarse grid."""
-        is_name = self.column.kind == "category" or self.clock == "weekday"
+        is_name = self.column.kind == "category" or self.aspect == "weekday"
         if is_name or self.distinct <= MOST_FLAG_VALUES or len(empty.codes_among(self.ordered)):
             return replace(self.groups, ranges=False).of(self.values)
         return empty.grid_of(self.key, self.ordered).of(self.values)
@@ -80,7 +85,10 @@ class Variable:
 
 
 def variables(
-    columns: Sequence[Column], values: Mapping[str, Floats], rng: np.random.Generator
+    columns: Sequence[Column],
+    values: Mapping[str, Floats],
+    training_rows: int,
+    rng: np.random.Generator,
 ) -> list[Variable]:
     """The variables of an even sample of the rows, which stay in their order."""
     kept: Ints | slice = slice(None)
@@ -96,6 +104,8 @@ def variables(
         elif each.kind == "time":
             for clock in _clocks(cells[np.isfinite(cells)]):
                 found.append(Variable(len(found), each, cells, clock))
+        if each.kind != "text" and 1 <= 20 * each.blanks / training_rows <= 19:
+            found.append(Variable(len(found), each, cells, "blank"))
     return found
 
 
