@@ -36,23 +36,15 @@ def with_guards(
     if not training.guarded:
         return replace(training, guards=Guards.none(len(schema.columns)))
     values = schema.values(training.sample) | {each.name: cells for each, cells in times}
-    is_number = np.array([each.kind == "number" for each in schema.columns])
-    numbers = list(compress(schema.columns, is_number))
+    numbers = [each for each in schema.columns if each.kind == "number"]
     names = [each.name for each in numbers]
     if known is None or not set(known.names).issuperset(names):
         known = Ordered.by_name({name: values[name] for name in names})
-    ordered = known.named(names)
+    ordered = replace(known.named(names), names=names)
     with np.errstate(all="ignore"):
         limits = _with_given_limits(column_limits(schema, values, ordered), training)
-        low, _, high = limits
-        # Relations are sought among the ordinary values, so far-out ones become blanks.
-        inside, has_far_out = ordered.between(low[is_number], high[is_number]), ~is_number
-        has_far_out[is_number] = inside.counts < len(training.sample)
-        for index in np.flatnonzero(has_far_out).tolist():
-            cells = values[name := schema.columns[index].name]
-            values[name] = np.where((cells < low[index]) | (cells > high[index]), np.nan, cells)
-        inside = replace(inside, names=names)
-        checks = _checks(training, [each for each, _ in times], values, inside)
+        ordinary = _without_far_out(schema.columns, values, ordered, limits)
+        checks = _checks(training, [each for each, _ in times], *ordinary)
     tailed = iter(with_tails(numbers, ordered))
     columns = [next(tailed) if each.kind == "number" else each for each in schema.columns]
     taken = set(values)
@@ -91,6 +83,20 @@ def _with_given_limits(limits: Floats, training: Training) -> Floats:
         elif index in training.schema.judged_by_baseline:
             limits[:, index] = NO_LIMITS
     return limits
+
+
+def _without_far_out(
+    columns: Sequence[Column], values: dict[str, Floats], ordered: Ordered, limits: Floats
+) -> tuple[dict[str, Floats], Ordered]:
+    """The values, with a blank for each far-out one, and the sorted numbers without those."""
+    is_number, (low, _, high) = np.array([each.kind == "number" for each in columns]), limits
+    inside = replace(ordered.between(low[is_number], high[is_number]), names=ordered.names)
+    values, may_have_some = values.copy(), ~is_number
+    may_have_some[is_number] = inside.counts < len(values[columns[0].name])
+    for index in np.flatnonzero(may_have_some).tolist():
+        cells = values[name := columns[index].name]
+        values[name] = np.where((cells < low[index]) | (cells > high[index]), np.nan, cells)
+    return values, inside
 
 
 def _checks(

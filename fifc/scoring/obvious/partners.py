@@ -35,14 +35,15 @@ class Partners:
         shape = len(variables), _MOST_PARTNERS
         places, shares = np.zeros(shape, np.int64), np.zeros(shape)
         for first in range(0, len(variables), BLOCK_COLUMNS):
-            dependence = _dependence(variables[block := slice(first, first + BLOCK_COLUMNS)], rows)
+            block = slice(first, first + BLOCK_COLUMNS)
+            dependence = _dependence(variables[block], rows)
+            each_one = np.arange(len(dependence))
             for rank in range(_MOST_PARTNERS):
-                strongest = np.arange(len(dependence)), dependence.argmax(axis=1)
-                places[block, rank], shares[block, rank] = (
-                    first + strongest[1],
-                    dependence[strongest],
-                )
-                dependence[strongest] = 0
+                strongest = dependence.argmax(axis=1)
+                places[block, rank] = first + strongest
+                shares[block, rank] = dependence[each_one, strongest]
+                dependence[each_one, strongest] = 0
+        # Only an aspect or a derived column can have a source in common with another variable.
         has_source = np.array([bool(each.aspect or each.column.formula) for each in variables])
         for one, rank in np.argwhere(has_source[:, None] | has_source[places]).tolist():
             if not variables[one].is_apart_from(variables[places[one, rank]]):

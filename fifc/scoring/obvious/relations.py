@@ -143,7 +143,7 @@ class Search:
         found = [
             (each, empty.gaps(each.column.name, each.ordered))
             for each in self._variables
-            if each.column.name in gapped and each not in explained
+            if each.is_number and each.column.name in gapped and each not in explained
         ]
         found += [(other, _unseen_pairs(one, other)) for one, other in self._unexplained_pairs()]
         useful = [(each, cells) for each, cells in found if cells and cells.power > 0.02]
