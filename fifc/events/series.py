@@ -25,6 +25,7 @@ _LEVEL_WANDERING, _TREND_WANDERING = 15, 3
 _SLOW_SHARE = 1 / 7
 # A column wanders if more than this share of its variance is slow.
 _WANDERS = 0.3
+_JUMP_RANGES = 1.5
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Smoothing:
             f"--series needs at least {3 * SMOOTHING_ROWS} readings of each column, "
             f"and {name!r} has {len(values)}",
         )
-        level, trend = f"{name}_level", f"{name}_trend"
+        level, trend, jump = (f"{name}_{part}" for part in ("level", "trend", "jump"))
         found = _behaviour(values, SMOOTHING_ROWS, _LEVEL_WANDERING)
         self.aggregates.append(Aggregate(level, "level", name, by, 0, SMOOTHING_ROWS, found.usual))
         self.limits[level] = found.limits
@@ -72,6 +73,25 @@ class Smoothing:
             short, long = (_means(padded, rows)[-len(values) :] for rows in spans)
             low, high = _behaviour(short - long, 1, _TREND_WANDERING).limits
             self.limits[trend] = min(low, 0.0), max(high, 0.0)
+        # Wide limits would also smooth away one wild reading, such as a 0 among values near 20.
+        most = _greatest_jump(values)
+        if jump in earlier if level in earlier else 0 < 2 * most < SMOOTHING_ROWS * found.stray:
+            self.aggregates.append(Aggregate(jump, "change", name, by, rows=2))
+            self.limits[jump] = -most, most
+
+
+def _greatest_jump(values: Floats) -> float:
+    """It is more than the whole usual range, and as vast as a blip that moves a steady level."""
+    low, high = np.quantile(values[_is_ordinary(values, SMOOTHING_ROWS)], [0.01, 0.99])
+    return float(
+        max(_JUMP_RANGES * (high - low), _DEVIATIONS * SMOOTHING_ROWS**0.5 * _noise(values))
+    )
+
+
+def _noise(values: Floats) -> float:
+    """The steps give a scale even for a coarse sensor, which mostly repeats one value."""
+    steps = abs(np.diff(values))
+    return float(np.sqrt(np.mean(np.minimum(steps, np.quantile(steps, 0.98)) ** 2) / 2))
 
 
 def _behaviour(values: Floats, rows: int, wandering: float) -> Behaviour:
@@ -86,9 +106,7 @@ def _behaviour(values: Floats, rows: int, wandering: float) -> Behaviour:
 def _is_ordinary(values: Floats, rows: int) -> Bools:
     """Faults in the training rows are left out, so that they do not widen their own limits."""
     distances = abs(_means(values, rows) - np.median(_means(values, rows)))
-    # The steps give a scale even for a coarse sensor, which mostly repeats one value.
-    steps = abs(np.diff(values))
-    noise = np.sqrt(np.mean(np.minimum(steps, np.quantile(steps, 0.98)) ** 2) / (2 * rows))
+    noise = _noise(values) / rows**0.5
     is_far = distances > _DEVIATIONS * max(1.4826 * np.median(distances), noise)
     is_ordinary: Bools = np.convolve(is_far, np.ones(rows)) == 0
     return is_ordinary if 2 * is_ordinary.sum() >= len(values) else np.ones(len(values), bool)

@@ -47,6 +47,17 @@ def test_a_vast_blip_is_an_alert_at_once():
     assert alerts_after("pressure", [900], 1e6)[0] == 900
 
 
+@pytest.mark.parametrize("reading", [0, 38])
+def test_one_wild_reading_of_a_smooth_column_is_an_alert(reading):
+    daily = readings()
+    daily["warmth"] = 20 + 3 * np.sin(np.arange(2_000) / 23) + 2 * (daily["pressure"] - 5)
+    clean = fifc.train(daily, series=True, ignore="time")
+    assert not clean.is_anomaly(daily).any()
+    daily["warmth"][900] = reading
+    for trained in (clean, fifc.train(daily, series=True, ignore="time")):
+        assert np.flatnonzero(trained.is_anomaly(daily)).tolist() == [900, 901]
+
+
 def test_a_sudden_step_in_a_wandering_column_is_an_alert():
     assert 900 <= alerts_after("warmth", slice(900, None), 3)[0] < 910
 
