@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from compiler.c_runner import compile_c, library_in
 from compiler.models import mixed, numbers
@@ -43,10 +44,30 @@ int main(void) {
     return 0;
 }
 """
+# The same on a thread with the stack that musl gives, less 8 KB for the caller's own frames.
+ON_A_SMALL_STACK = f"""
+#define _POSIX_C_SOURCE 200809L
+#include <pthread.h>
+{MAIN.replace("int main(", "int calls(")}
+static void *run(void *failed) {{
+    *(int *)failed = calls();
+    return NULL;
+}}
+
+int main(void) {{
+    pthread_t thread;
+    pthread_attr_t small;
+    int failed = 1;
+    pthread_attr_init(&small);
+    pthread_attr_setguardsize(&small, 1 << 20);
+    if (pthread_attr_setstacksize(&small, 120 * 1024)) return 2;
+    return pthread_create(&thread, &small, run, &failed) || pthread_join(thread, NULL) || failed;
+}}
+"""
 
 
-def build_main(folder, scratch, compiler, *flags):
-    (scratch / "main.c").write_text(MAIN)
+def build_main(folder, scratch, compiler, *flags, main=MAIN):
+    (scratch / "main.c").write_text(main)
     sources = scratch / "main.c", folder / "scorer.c"
     compile_c(compiler, *flags, f"-I{folder}", *sources, "-o", scratch / "main", "-lm")
     return scratch / "main"
@@ -62,6 +83,20 @@ def output(*command, **options):
 def test_clean_under_the_sanitizers(compiler, model, tmp_path):
     flags = "-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"
     assert "passed" in output(build_main(exported(model(), "c"), tmp_path, compiler, *flags))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="glibc on ARM wants a larger stack")
+@pytest.mark.parametrize(
+    ("width", "categories", "compiler"), [(60, 0, "gcc"), (30, 3, "clang"), (900, 1, "gcc")]
+)
+def test_every_call_fits_the_stack_of_a_musl_thread(width, categories, compiler, tmp_path):
+    chance = np.random.default_rng(0)
+    columns = {f"x{each}": chance.normal(size=600) for each in range(width)}
+    columns |= {f"kind{each}": chance.choice(list("abc"), 600) for each in range(categories)}
+    derived = tuple(f"sum{each} = x{each} + x{each + 1}" for each in range(9))
+    fifc.train(columns, derive=derived, trees=40).export("c", tmp_path / "c")
+    main = build_main(tmp_path / "c", tmp_path, compiler, "-O1", "-pthread", main=ON_A_SMALL_STACK)
+    assert "passed" in output(main)
 
 
 def test_a_compiler_without_gnu_extensions(tmp_path):

@@ -3,8 +3,7 @@
 import ctypes
 import math
 import sys
-import threading
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 import pytest
@@ -38,19 +37,23 @@ EXTREMES = [
 # Some differ only in the lower half of their bits.
 CUTS = np.array([*EXTREMES, *(1.7e9 + np.arange(5)), *np.round(np.linspace(-3, 3, 2_001), 3)])
 NANS = np.array([2**63 - 1, 2**64 - 1, 0x7FF << 52 | 1, 0xFFF << 52 | 1], np.uint64).view(float)
+# Path 3 is AVX-512 as a processor without VBMI runs it.
 CALLS = """
+static int without_vbmi;
+#define KERNEL_HAS_VBMI (!without_vbmi && __builtin_cpu_supports("avx512vbmi"))
 #include "scorer_kernel.h"
-int best_path(void) { return kernel_best_path(); }
+static int chosen(int path) { return path - (without_vbmi = path == 3); }
+int last_path(void) { return kernel_best_path() == 2 ? 3 : kernel_best_path(); }
 void weigh(const double *cells, size_t count, ptrdiff_t down,
         ptrdiff_t across, int32_t *out, int path) {
     for (size_t done = 0; done < count; done += 512)
         kernel_weigh(cells + (ptrdiff_t)done * down, kernel_least(count - done, 512),
-            down, across, out + done, path);
+            down, across, out + done, chosen(path));
 }
 void score(const double *cells, size_t count, ptrdiff_t down,
         ptrdiff_t across, double *out, int path) {
     kernel_memory memory;
-    kernel_score(&memory, cells, count, down, across, out, path);
+    kernel_score(&memory, cells, count, down, across, out, chosen(path));
 }
 """
 
@@ -139,7 +142,7 @@ class Built:
         (folder / "calls.c").write_text(CALLS)
         compile_c("gcc", "-O1", "-shared", "-fPIC", folder / "calls.c", "-o", folder / "calls.so")
         self.library = ctypes.CDLL(str(folder / "calls.so"))
-        self.paths = range(self.library.best_path() + 1)
+        self.paths = range(self.library.last_path() + 1)
 
     def call(self, name, rows, path):
         """The result, after checking that nothing was written past its end."""
@@ -192,27 +195,44 @@ def test_a_score_does_not_depend_on_its_batch(built):
     assert singly == whole[:300].tolist()
 
 
-def test_it_fits_a_small_thread_stack(built):
-    found, usual = [], threading.stack_size(128 * 1024)
-    try:
-        thread = threading.Thread(
-            target=lambda: found.extend(built.call("weigh", built.rows, built.paths[-1]))
-        )
-        thread.start()
-    finally:
-        threading.stack_size(usual)
-    thread.join()
-    assert found == walked(built.program, built.rows).tolist()
+def test_a_lone_tie_among_rows_without_any_is_settled_by_its_lower_half(built):
+    rows = np.random.default_rng(2).uniform(-3, 0, built.rows.shape)
+    built.check(rows)
+    trees = built.program.scorer.trees
+    for row, root in zip(range(5, len(rows), 131), trees.roots[::-1], strict=False):
+        below = np.nextafter(trees.threshold[root], -np.inf)
+        rows[row : row + 2, trees.column[root]] = trees.threshold[root], below
+    built.check(rows)
 
 
 def test_blocks_keep_within_the_masks_and_leave_wide_tables_to_the_walk():
     programs = {name: make(np.random.default_rng(0)) for name, make in SHAPES.items()}
-    plans = {name: kernel.plan(each.scorer, each.guards, 1_400) for name, each in programs.items()}
+    plans = {
+        name: kernel.plan(each.scorer, each.guards, 64 * 1_400) for name, each in programs.items()
+    }
     assert plans.pop("wide").fewest_rows["portable"] > 512
     assert all(max(each.fewest_rows.values()) <= 512 for each in plans.values())
     layout = plans["several passes"].layout
     assert len(layout.passes) > 1
     assert 1_300 < layout.masks <= 1_400
+
+
+def test_a_tree_that_would_overflow_the_registers_is_cut():
+    # Each level puts off a larger side, and then steps past a leaf, so two more results wait.
+    shape, leaves = ((), ()), 2
+    for _ in range(5):
+        larger = reduce(lambda chain, _: (chain, ()), range(leaves), ())
+        shape, leaves = ((shape, ()), larger), 2 * leaves + 2
+    nodes, below = [shape], []
+    for node in nodes:
+        below.append(len(nodes) if node else -1)
+        nodes += node
+    below, weights = np.array(below), np.arange(len(below))
+    trees = Trees(np.array([0]), np.minimum(below, 0), weights * 1.0, below < 0, below, weights)
+    pieces = subtrees.from_trees(trees, subtrees.node_tests(trees, Guards.none(1)), weights)
+    assert leaves <= subtrees.LEAVES < len(pieces) * leaves
+    assert max(step.result for piece in pieces for step in piece.steps) < 16
+    assert sum(sum(subtrees.weights(piece)) for piece in pieces) == weights[below < 0].sum()
 
 
 def test_a_split_between_equal_leaves_is_left_out():

@@ -1,15 +1,17 @@
 """The columns that the kernel works out for itself, as code over vectors of rows."""
 
 import math
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from fifc.compiler import expressions
 from fifc.compiler.context import RenderContext
 from fifc.compiler.fields import Field
+from fifc.compiler.kernel import slots
 from fifc.compiler.kernel.masks import as_heap
 from fifc.compiler.language import SPELLINGS, Language
 from fifc.table.expressions.tree import BLANK, COMPARISONS, Expression, any_of, choose, column
@@ -36,7 +38,8 @@ _LANES = Language(
     },
     finite="KERNEL_OF(all)({!r})".format,
 )
-# AVX2 and AVX-512 search a step table of so many edges in registers.
+_VALUE, _LANE = re.compile(r"\bvalue\d+"), ".values[v]"
+# AVX-512 searches a step table of so many edges in registers.
 _SHORT_TABLE = 31
 
 
@@ -55,16 +58,16 @@ class Computed:
     @cached_property
     def columns(self) -> dict[int, Expression]:
         """Each column's expression by its slot, after those that it reads."""
-        slots, found = self.context.slots, {}
+        fields, found = self.context.slots, {}
         for each in self.inputs:
             if each.column.kind in ("number", "time") and each.column.blank_numbers:
                 cell = column(each.column.name)
                 is_blank = any_of(map(cell.equals, each.column.blank_numbers))
                 found[each.slot] = choose(is_blank, BLANK, cell)
-        found |= {each.slot: each.column.definition for each in slots if each.column.definition}
+        found |= {each.slot: each.column.definition for each in fields if each.column.definition}
         if self.context.overrides:
             # One more column after the row's own says whether any override applies.
-            found[len(slots)] = any_of(rule.when for rule in self.context.overrides)
+            found[len(fields)] = any_of(rule.when for rule in self.context.overrides)
         return found
 
     @cached_property
@@ -76,32 +79,59 @@ class Computed:
 
     @cached_property
     def statements(self) -> list[str]:
-        """The body of the loop over rows. It reads each input, and searches each key, only once."""
-        by_name, lines = self.context.by_name, []
-        variables: dict[int, str] = {}
+        """The body of the loop over rows, with each value in one of a few strips of scratch."""
+        return [
+            _VALUE.sub(lambda found: f"strips[{self._strip_of[found[0]]}]", line)
+            for line in self._lines
+        ]
+
+    @cached_property
+    def strips(self) -> int:
+        return 1 + max(self._strip_of.values(), default=0)
+
+    @cached_property
+    def _strip_of(self) -> dict[str, int]:
+        """A line that writes a column has no result of its own, so its text stands for one."""
+        named = [(line, _VALUE.findall(line)) for line in self._lines]
+        return slots.assign(
+            [
+                (line, names) if "EACH(KERNEL_COLUMN" in line else (names[0], names[1:])
+                for line, names in named
+            ]
+        )
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        """They read each input, and search each key, only once."""
+        by_name = self.context.by_name
+        lines: list[str] = []
+        written: dict[int, str] = {}
         input_of = {each.slot: index for index, each in enumerate(self.inputs)}
-        searches: dict[tuple[str, str], str] = {}
+
+        @cache
+        def value(verb: str, arguments: str) -> str:
+            name = f"value{len(lines)}"
+            lines.append(f"KERNEL_{verb}({name}, {arguments})")
+            return name
 
         def cell(name: str) -> str:
-            if (slot := by_name[name].slot) not in variables:
-                variables[slot] = f"input{input_of[slot]}"
-                lines.append(f"KERNEL_READ({variables[slot]}, {input_of[slot]});")
-            return variables[slot]
+            slot = by_name[name].slot
+            return (written.get(slot) or value("READ", str(input_of[slot]))) + _LANE
 
         def look_up(table: Expression, key: str) -> str:
             edges = self._shared_edges.get(table.parts[0], table.edges)
             heap, levels = self._array([math.nan, *as_heap(edges)]), len(edges).bit_length()
-            if (key, heap) not in searches:
-                searches[key, heap] = f"place{len(searches)}"
-                lines.append(f"KERNEL_SEARCH({searches[key, heap]}, {key}, {heap}, {levels});")
+            keys = key.removesuffix(_LANE) if key.endswith(_LANE) else value("EACH", key)
+            places = value("SEARCH", f"{keys}, {heap}, {levels}")
             padded = [-math.inf, *edges, *[math.inf] * (2**levels - 1 - len(edges))]
             values = table.table[1][np.searchsorted(table.edges, padded, "right")].tolist()
-            return f"KERNEL_OF(step)({searches[key, heap]}, {self._array(values)}, {levels})"
+            where = f"{keys}{_LANE}, {places}.places + v"
+            return f"KERNEL_OF(step)({where}, {self._array(values)}, {levels})"
 
         for index, (slot, expression) in enumerate(self.columns.items()):
             code = expressions.code_of(expression, _LANES, cell, look_up)
-            variables[slot] = f"computed{index}"
-            lines.append(f"KERNEL_WRITE({variables[slot]}, {index}, {code});")
+            written[slot] = f"KERNEL_COLUMN({index})"
+            lines.append(f"KERNEL_EACH({written[slot]}, {code})")
         return lines
 
     @cached_property

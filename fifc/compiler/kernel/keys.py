@@ -9,7 +9,7 @@ from fifc.compiler.kernel.masks import ThresholdTable, heap_levels
 
 Keys = npt.NDArray[np.uint64]
 _GREATEST = np.iinfo(np.uint64).max
-# A vector load may read this many bytes past the last key.
+# A vector load may read this many bytes past the end of a table.
 _PADDING = 128
 
 
@@ -36,14 +36,21 @@ def lay_out(tables: Sequence[ThresholdTable]) -> tuple[list[int], list[list[int]
     stream, entries = bytearray(), []
     for table in tables:
         *steps, keys = search_steps(table)
-        lowest = [*map(min, heap_levels(_spare_bytes(keys))), 0]
-        entries.append([len(stream), *map(int, lowest)])
-        for step, first in zip([*steps, keys], lowest, strict=True):
+        lowest = [int(min(each)) for each in heap_levels(_spare_bytes(keys))]
+        entries.append([len(stream), *lowest])
+        orders = [*(range(first, 8) for first in lowest), (4, 5, 6, 7, 0, 1, 2, 3)]
+        for level, (step, order) in enumerate(zip([*steps, keys], orders, strict=True)):
+            reached = step[: 1 + (len(table.thresholds) >> table.levels - level)]
             # The processor compares signed bytes, so each byte's top bit is flipped.
-            by_byte = step.astype("<u8").view(np.uint8).reshape(-1, 8).T ^ 0x80
-            stream += by_byte[first:].tobytes()
-    stream += bytes(_PADDING - len(stream) % -8)
-    return np.frombuffer(stream, "<u8").tolist(), entries
+            by_byte = reached.astype("<u8").view(np.uint8).reshape(-1, 8).T ^ 0x80
+            stream += by_byte[list(order)].tobytes()
+    return as_words(bytes(stream)), entries
+
+
+def as_words(stream: bytes) -> list[int]:
+    """A compiler reads 64-bit words faster than bytes."""
+    words: list[int] = np.frombuffer(stream + bytes(_PADDING + -len(stream) % 8), "<u8").tolist()
+    return words
 
 
 def _spare_bytes(keys: Keys) -> Keys:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,14 +10,14 @@ import numpy as np
 import numpy.typing as npt
 
 from fifc.compiler.kernel import subtrees
-from fifc.compiler.kernel.subtrees import Split, Test
+from fifc.compiler.kernel.subtrees import Split, Step, Test
 
 # A rank takes one byte.
 MOST_THRESHOLDS = 255
-# These two masks come first, and then those of the tables.
-NO_ROWS, ALL_ROWS, _FIRST_OF_TABLES = range(3)
-# The XOR of the results that flip no bit of a leaf's code goes to this bit, which is thrown away.
-_NO_BIT = 7
+# Mask 0 has all rows, and those of the tables follow it.
+_FIRST_OF_TABLES = 1
+# Any subtree fits so many masks, since a test needs at most three of its own.
+FEWEST = _FIRST_OF_TABLES + 3 * subtrees.LEAVES
 
 
 class ThresholdTable(NamedTuple):
@@ -49,27 +49,10 @@ def as_heap(ordered: Sequence[float]) -> list[float]:
 
 
 class SplitMasks(NamedTuple):
-    """The masks of a test: above are the rows in `higher | (same & fine) | blank`."""
+    """The rows above a test are those in all of some masks, or else in any of some others."""
 
-    higher: int
-    same: int
-    fine: int
-    blank: int
-
-
-class Step(NamedTuple):
-    """One split as code: `result = end | (first & (higher | (same & fine)))`.
-
-    The first three are variables, the next three are masks, and the result flips a bit of the code.
-    """
-
-    result: str
-    first: str
-    end: str
-    higher: int
-    same: int
-    fine: int
-    bit: int
+    all_of: list[int]
+    any_of: list[int]
 
 
 class Pass(NamedTuple):
@@ -88,8 +71,8 @@ class Layout:
     masks: int = _FIRST_OF_TABLES
     passes: list[Pass] = field(default_factory=list)
     tables: list[ThresholdTable] = field(default_factory=list)
-    steps: list[list[Step]] = field(default_factory=list)  # for each subtree
-    weights: list[list[int]] = field(default_factory=list)  # for each subtree, by its leaves' codes
+    steps: list[list[tuple[Step, SplitMasks]]] = field(default_factory=list)  # for each subtree
+    weights: list[list[int]] = field(default_factory=list)  # for each subtree, by leaf
 
 
 def lay_out(guards: Sequence[Split], trees: Sequence[Split], most_masks: int) -> Layout:
@@ -102,8 +85,8 @@ def lay_out(guards: Sequence[Split], trees: Sequence[Split], most_masks: int) ->
         end, by_column = _fill_pass(tests, first, layout.blanks, most_masks)
         by_test = _add_tables(layout, by_column)
         for subtree in everything[first:end]:
-            layout.steps.append(list(_steps(subtree, by_test, 0, "all", "none")))
-            layout.weights.append(_by_gray_code(subtrees.weights(subtree)))
+            layout.steps.append([(step, by_test[step.test]) for step in subtree.steps])
+            layout.weights.append(subtrees.weights(subtree))
         tables = len(layout.tables) - sum(earlier.tables for earlier in layout.passes)
         guarding = len(guards[first:end])
         layout.passes.append(Pass(tables, guarding, end - first - guarding))
@@ -155,44 +138,15 @@ def _add_tables(layout: Layout, by_column: dict[int, set[float]]) -> dict[Test, 
             thresholds = [-math.inf] * blanks + ordered[first : first + room]
             base, end = _base(len(thresholds)), mask + _masks(len(thresholds), blanks)
             first_fine, first_coarse = mask + blanks, mask + blanks + base - 1
-            # Entry n is the mask of the rows whose digit is at least n.
-            fine = [ALL_ROWS, *range(first_fine, first_coarse)]
-            coarse = [ALL_ROWS, *range(first_coarse, end), NO_ROWS]
             for rank, threshold in enumerate(thresholds, start=1):
                 high, low = divmod(rank, base)
-                needed = SplitMasks(coarse[high + 1], coarse[high], fine[low], NO_ROWS)
-                by_test[Test(column, threshold, False)] = needed
-                by_test[Test(column, threshold, True)] = needed._replace(blank=mask)
+                # Each list is empty where its mask would hold all rows, or add none.
+                same = [first_coarse + high - 1] if high else []
+                fine = [first_fine + low - 1] if low else []
+                higher = [first_coarse + high] if low and first_coarse + high < end else []
+                by_test[Test(column, threshold, False)] = SplitMasks(same + fine, higher)
+                by_test[Test(column, threshold, True)] = SplitMasks(same + fine, [*higher, mask])
             layout.tables.append(ThresholdTable(column, thresholds, first_fine, first_coarse))
             mask = end
     layout.masks = max(layout.masks, mask)
     return by_test
-
-
-def _steps(
-    node: Split, by_test: dict[Test, SplitMasks], first_leaf: int, first: str, end: str
-) -> Iterator[Step]:
-    """`first` has the rows in the node's first leaf or a later one, and `end` those past its last.
-
-    The smaller side goes first, so that few results have to wait in registers.
-    """
-    higher, same, fine, blank = by_test[node.test]
-    leaf = first_leaf + subtrees.leaves(node.below)
-    result, bit = f"from{leaf}", (leaf & -leaf).bit_length() - 1
-    if node.test.blank_above:
-        yield Step(f"blank{leaf}", first, end, blank, NO_ROWS, NO_ROWS, _NO_BIT)
-    yield Step(
-        result, first, f"blank{leaf}" if node.test.blank_above else end, higher, same, fine, bit
-    )
-    sides = (node.below, first_leaf, first, result), (node.above, leaf, result, end)
-    for side, start, lower, upper in sorted(sides, key=lambda each: subtrees.leaves(each[0])):
-        if isinstance(side, Split):
-            yield from _steps(side, by_test, start, lower, upper)
-
-
-def _by_gray_code(weights: list[int]) -> list[int]:
-    """The table's size is the least of those that the vector paths know."""
-    table = [0] * next(size for size in (16, 64, 128) if size >= len(weights))
-    for leaf, weight in enumerate(weights):
-        table[leaf ^ leaf >> 1] = weight
-    return table

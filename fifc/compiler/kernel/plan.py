@@ -43,42 +43,69 @@ class Kernel:
     """Weights count from the lightest leaf of each tree, and `base` is the sum of those."""
 
     base: int
+    rows: int  # the most rows of a block
     layout: masks.Layout
+    splits: list[list[str]]  # for each subtree
     heaps: list[list[float]]  # each table's thresholds, for the portable search
     keys: list[int]  # the same as bytes, for the vector search
     searches: list[list[int]]
-    weight_bytes: list[list[int]]
+    weight_bytes: list[int]
     nodes: list[Node]
     roots: list[int]
     depths: list[int]  # of each group
     fewest_rows: dict[str, int]  # how many rows pay for a block on each path
 
     GROUP: ClassVar[int] = 10  # trees that are walked together, each in a register
+    # A short AVX-512 address reaches 128 masks each way from its base, and a table has up to 31.
+    BASES: ClassVar[range] = range(64 * 128, 64 * 1_600, 64 * 224)
 
 
-def plan(forest: Forest, guards: Guards, most_masks: int) -> Kernel:
+def plan(forest: Forest, guards: Guards, room: int = 256_000, row_bytes: int = 0) -> Kernel:
+    """The masks share `room` bytes with the rows of a block, which take `row_bytes` each."""
     trees = forest.trees
     lightest = np.minimum.reduceat(np.where(trees.is_leaf, forest.path, 2**31), trees.roots)
     weights = np.where(trees.is_leaf, forest.path - lightest[trees.tree], 0)
     tests = subtrees.node_tests(trees, guards)
     cut = subtrees.from_guards(guards), subtrees.from_trees(trees, tests, weights)
-    layout = masks.lay_out(*cut, most_masks)
+    layouts = {}
+    for rows in (512, 256, 128, 64, 32, 16, 8):
+        most_masks = (room - rows * row_bytes) // 64
+        if most_masks >= masks.FEWEST or rows == 8:
+            layouts[rows] = masks.lay_out(*cut, max(most_masks, masks.FEWEST))
+            if len(layouts[rows].passes) <= 1 or not row_bytes or len(layouts) == 3:
+                break
+    rows = min(layouts, key=lambda each: _cycles(layouts[each], "avx2", each) / each)
+    layout = layouts[rows]
     nodes = _nodes(trees.below.tolist(), tests, weights.tolist())
     depth = trees.sum_down(np.ones_like(weights)) - 1
     depths = np.maximum.reduceat(depth, trees.roots[:: Kernel.GROUP]).tolist()
     key_words, searches = keys.lay_out(layout.tables)
     return Kernel(
         base=int(lightest.sum()),
+        rows=rows,
         layout=layout,
+        splits=[[_split(*each) for each in steps] for steps in layout.steps],
         heaps=[masks.as_heap(table.thresholds) for table in layout.tables],
         keys=key_words,
         searches=searches,
-        weight_bytes=[_by_byte(each) for each in layout.weights],
+        weight_bytes=keys.as_words(b"".join(map(_by_byte, layout.weights))),
         nodes=nodes,
         roots=trees.roots.tolist() + [len(nodes) - 1] * (-len(trees) % Kernel.GROUP),
         depths=depths,
         fewest_rows=_fewest_rows(layout, Kernel.GROUP * sum(depths), len(guards.low)),
     )
+
+
+def _split(step: subtrees.Step, above: masks.SplitMasks) -> str:
+    """The macros are those of templates/kernel/splits.h.j2."""
+    used = [*above.all_of, *above.any_of]
+    base = min(64 * min(used) // Kernel.BASES.step, len(Kernel.BASES) - 1)
+    verbs = ["SET", "AND"][: len(above.all_of)] + ["OR"] * len(above.any_of)
+    test = [
+        f"KERNEL_{verb}({step.result}, {base}, {64 * mask - Kernel.BASES[base]})"
+        for verb, mask in zip(verbs, used, strict=True)
+    ]
+    return f"    {' '.join(test)} KERNEL_JOIN({step.result}, {step.first}, {step.end}, {step.bit})"
 
 
 def _nodes(below: list[int], tests: list[subtrees.Test], weights: list[int]) -> list[Node]:
@@ -90,20 +117,24 @@ def _nodes(below: list[int], tests: list[subtrees.Test], weights: list[int]) -> 
     return nodes
 
 
+def _cycles(layout: masks.Layout, path: str, rows: int) -> float:
+    """Roughly what a block of so many rows takes. Only speed depends on this."""
+    cost, tables = _BLOCK_COSTS[path], len(layout.tables)
+    a_row = cost.row_level * sum(table.levels for table in layout.tables) + cost.row_table * tables
+    return cost.split * sum(map(len, layout.steps)) + cost.table * tables + rows * a_row
+
+
 def _fewest_rows(layout: masks.Layout, steps: int, columns: int) -> dict[str, int]:
-    """Only speed depends on this. A very wide or very deep forest is best walked at any size."""
+    """A very wide or very deep forest is best walked at any size."""
     walk = _WALK_STEP * steps + _WALK_COLUMN * columns
-    levels, tables = sum(table.levels for table in layout.tables), len(layout.tables)
     fewest = {}
-    for path, cost in _BLOCK_COSTS.items():
-        fixed = cost.split * sum(map(len, layout.steps)) + cost.table * tables
-        saved = walk - cost.row_level * levels - cost.row_table * tables
+    for path in _BLOCK_COSTS:
+        fixed = _cycles(layout, path, 0)
+        saved = walk - (_cycles(layout, path, 1) - fixed)
         fewest[path] = math.ceil(fixed / saved) if saved > 0 else 2**31
     return fewest
 
 
-def _by_byte(weights: list[int]) -> list[int]:
-    """The weights' lower bytes and then their upper bytes, in 64-bit words."""
-    by_byte = np.array(weights, "<u2").view(np.uint8).reshape(-1, 2).T
-    words: list[int] = np.frombuffer(by_byte.tobytes(), "<u8").tolist()
-    return words
+def _by_byte(weights: list[int]) -> bytes:
+    """The weights' lower bytes, and then their upper bytes."""
+    return np.array(weights, "<u2").view(np.uint8).reshape(-1, 2).T.tobytes()

@@ -3,16 +3,20 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from fifc.arrays import Ints
+from fifc.compiler.kernel import slots
 from fifc.forest.trees import Trees
 from fifc.scoring.guards import Guards
 
 # One AVX-512 permute looks up a byte of so many weights.
 LEAVES = 128
+# A subtree runs in the 16 registers of AVX2. The first seven gather the code of each row's leaf.
+_CODE_BITS, _SLOTS = 7, 16
 
 
 class Test(NamedTuple):
@@ -23,12 +27,45 @@ class Test(NamedTuple):
     blank_above: bool
 
 
-@dataclass(frozen=True, slots=True)
+class Step(NamedTuple):
+    """One split on slots: `result = end | (first & above)`. The result flips a bit of the code."""
+
+    test: Test
+    result: int
+    first: int
+    end: int
+    bit: int
+
+
+@dataclass(frozen=True)
 class Split:
     test: Test
     below: "Subtree"
     above: "Subtree"
     leaves: int
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """After the slots of the code comes one that starts with all rows, and one with none."""
+        splits = list(self._boundaries(0))
+        uses = [(middle, (first, end)) for _, first, middle, end in splits]
+        slot = slots.assign([(0, ()), (self.leaves, ()), *uses], first=_CODE_BITS)
+        return [
+            Step(test, slot[middle], slot[first], slot[end], (middle & -middle).bit_length() - 1)
+            for test, first, middle, end in splits
+        ]
+
+    def _boundaries(self, first: int) -> Iterator[tuple[Test, int, int, int]]:
+        """Each split's test, its first leaf, the first leaf above it, and the leaf after its last.
+
+        The smaller side goes first, so that few results have to wait.
+        """
+        middle = first + leaves(self.below)
+        yield self.test, first, middle, first + self.leaves
+        sides = (self.below, first), (self.above, middle)
+        for side, start in sorted(sides, key=lambda each: leaves(each[0])):
+            if isinstance(side, Split):
+                yield from side._boundaries(start)
 
 
 Subtree = Split | int  # a leaf is its weight
@@ -66,33 +103,42 @@ def node_tests(trees: Trees, guards: Guards) -> list[Test]:
 
 
 def from_trees(trees: Trees, test_at: list[Test], weight_at: Ints) -> list[Split]:
-    """Subtrees of at most LEAVES leaves, whose weights add up to those of the trees.
+    """Subtrees of at most LEAVES leaves that fit the slots, whose weights add up to the trees'.
 
     A branch that does not fit becomes a subtree of its own, which repeats the way down to it and
     weighs 0 everywhere else. In its place stands a leaf that weighs 0.
     """
-    subtrees, below, weight = [], trees.below.tolist(), weight_at.tolist()
+    below, weight = trees.below.tolist(), weight_at.tolist()
 
-    def cut_off(branch: Subtree, way: list[tuple[Test, int]]) -> None:
-        for test, side in reversed(way):
-            branch = split(test, 0, branch) if side else split(test, branch, 0)
-        if isinstance(branch, Split):
-            subtrees.append(branch)
+    def cut(root: int, most_leaves: int) -> list[Split]:
+        pieces = []
 
-    def rest_of(node: int, way: list[tuple[Test, int]]) -> Subtree:
-        if below[node] < 0:
-            return int(weight[node])
-        ways = [[*way, (test_at[node], side)] for side in (0, 1)]
-        sides = [rest_of(below[node] + side, ways[side]) for side in (0, 1)]
-        if len(way) + leaves(sides[0]) + leaves(sides[1]) > LEAVES:
-            larger = int(leaves(sides[1]) > leaves(sides[0]))
-            cut_off(sides[larger], ways[larger])
-            sides[larger] = 0
-        return split(test_at[node], *sides)
+        def cut_off(branch: Subtree, way: list[tuple[Test, int]]) -> None:
+            for test, side in reversed(way):
+                branch = split(test, 0, branch) if side else split(test, branch, 0)
+            if isinstance(branch, Split):
+                pieces.append(branch)
 
-    for root in trees.roots.tolist():
+        def rest_of(node: int, way: list[tuple[Test, int]]) -> Subtree:
+            if below[node] < 0:
+                return int(weight[node])
+            ways = [[*way, (test_at[node], side)] for side in (0, 1)]
+            sides = [rest_of(below[node] + side, ways[side]) for side in (0, 1)]
+            if len(way) + leaves(sides[0]) + leaves(sides[1]) > most_leaves:
+                larger = int(leaves(sides[1]) > leaves(sides[0]))
+                cut_off(sides[larger], ways[larger])
+                sides[larger] = 0
+            return split(test_at[node], *sides)
+
         cut_off(rest_of(root, []), [])
-    return subtrees
+        if all(step.result < _SLOTS for piece in pieces for step in piece.steps):
+            return pieces
+        return cut(root, most_leaves * 3 // 4)
+
+    # Subtrees of like size in a row let the processor foresee how long each look-up takes.
+    return sorted(
+        (piece for root in trees.roots.tolist() for piece in cut(root, LEAVES)), key=leaves
+    )
 
 
 def from_guards(guards: Guards) -> list[Split]:

@@ -1,6 +1,7 @@
 """The C target: its spellings, and its categories in the order that it searches them."""
 
 import re
+from functools import partial
 from typing import Any
 
 from fifc.compiler.context import RenderContext
@@ -10,8 +11,9 @@ from fifc.compiler.kernel.computed import Computed
 from fifc.compiler.language import SPELLINGS, TYPES, Language
 from fifc.errors import require
 
-# A batch keeps its encoded and its computed cells in about so much stack, and so does a self-check.
-_WAITING_BYTES = 65_536
+# A thread under musl has 128 KB of stack. A batch takes at most 112 KB: 35 KB whatever the model,
+# and the rest for two copies of a row, the masks, and the encoded and computed cells of a block.
+_STACK_BYTES = 77 * 1024
 # C++ includes the header too. Its words are here, as are the lower-case macros of usual headers.
 _RESERVED = """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
@@ -60,20 +62,13 @@ def variables(context: RenderContext) -> dict[str, Any]:
     }
     computed = Computed(context)
     held = len(computed.columns) + (len(computed.inputs) if categories else 0)
+    room = _STACK_BYTES - 16 * len(slots) - 512 * computed.strips
     return {
-        "plan_kernel": kernel.plan,
+        "plan_kernel": partial(kernel.plan, room=room, row_bytes=8 * held),
         "computed": computed,
         "categories": categories,
         "needs_libm": re.search(r"\b(exp|log|sqrt|pow|floor)\(", code),
-        "waiting_rows": _rows_that_fit(held),
-        "probe_rows": _rows_that_fit(len(slots)),
     }
-
-
-def _rows_that_fit(columns: int) -> int:
-    """As many whole vectors of rows as there is room for, up to a block of the kernel."""
-    rows = _WAITING_BYTES // (8 * max(columns, 1))
-    return min(512, rows // 64 * 64 or rows // 8 * 8 or 8)
 
 
 def _spellings(field: Field) -> list[tuple[str, float]]:
