@@ -1,6 +1,7 @@
 """Sum a series' alerts up as episodes, each with its start, its end and its cause."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,12 +11,13 @@ from fifc.events.reading import read_events
 from fifc.events.recipe import Step
 from fifc.events.sample import find_time
 from fifc.events.series import SMOOTHING_ROWS
+from fifc.model.privacy import NOT_SHOWN, without_cells
 from fifc.model.state import State
 from fifc.scoring.phrases import describe
 from fifc.scoring.reasons import explain
 from fifc.scoring.scan import Scored
 from fifc.table.rows import Rows, Texts
-from fifc.table.schema import Column
+from fifc.table.schema import Column, normalise
 from fifc.table.table import Batch
 from fifc.wording import counted, spell
 
@@ -46,11 +48,14 @@ class Episode:
 
 
 class Episodes:
-    """A key's alerts are one episode, unless they are more than a smoothing's length apart."""
+    """A key's alerts are one episode, unless they are more than a smoothing's length apart.
 
-    def __init__(self, model: State) -> None:
+    No cell of the `hidden` columns is quoted.
+    """
+
+    def __init__(self, model: State, hidden: Sequence[str] = ()) -> None:
         self.found: list[Episode] = []
-        self._model = model
+        self._model, self._hidden = model, set(map(normalise, hidden))
         self._time: tuple[Column, ...] | None = None
         self._latest: dict[str, Episode] = {}
         self._rows = Counter[str]()
@@ -65,7 +70,7 @@ class Episodes:
         if self._time is None:
             given = self._model.training.options.time
             self._time = find_time(batch, given if batch.table.matches(given or "") else None)
-        if not self._time:
+        if not self._time or self._hides(*(each.name for each in self._time)):
             return np.full(len(batch), np.nan)
         return read_events(batch, Step((), (), self._time))[0]["time"].to_numpy()
 
@@ -107,15 +112,22 @@ class Episodes:
         some = sorted(self.found, key=lambda episode: -episode.alerts)[:most]
         return sorted(some, key=lambda episode: episode.start.position)
 
+    def _hides(self, *names: str) -> bool:
+        return not self._hidden.isdisjoint(map(normalise, names))
+
+    def whose(self, episode: Episode) -> str:
+        return NOT_SHOWN if self._hides(*self.by) else episode.key
+
     def cause(self, episode: Episode) -> str:
-        return describe(explain(self._model.program, episode.worst)[0]["reasons"])
+        reasons = explain(self._model.program, episode.worst)[0]["reasons"]
+        return describe(without_cells(reasons, self._hidden))
 
     def summary(self, most: int) -> list[str]:
         """A heading, and a line for each of the longest episodes."""
         shown = f", of which these are the {most} longest" if len(self.found) > most else ""
         lines = [f"{counted(len(self.found), 'episode')}{shown}{':' if self.found else '.'}"]
         for each in self.longest(most):
-            whose = f"{each.key}: " if self.by else ""
+            whose = f"{self.whose(each)}: " if self.by else ""
             alerts = counted(each.alerts, "alert")
             lines.append(f"  {whose}{each.start} to {each.end}, {alerts}: {self.cause(each)}")
         return lines

@@ -13,6 +13,7 @@ from fifc.measure.drift import DriftStats
 from fifc.measure.evaluation import Examiner
 from fifc.model.overview import overview, untaught
 from fifc.model.pages import render
+from fifc.model.privacy import without_cells
 from fifc.model.state import State
 from fifc.scoring import phrases, scan
 from fifc.scoring.program import Program
@@ -108,7 +109,7 @@ def _series(model: State, table: Table, scores: Floats) -> dict[str, object]:
     from fifc.measure import plots
     from fifc.measure.episodes import Episodes
 
-    episodes, times = Episodes(model), []
+    episodes, times = Episodes(model, model.ignored), []
     for batch in table.batches():
         episodes.add(scan.Scored.of(model.program, batch))
         times.append(episodes.times(batch))
@@ -141,10 +142,8 @@ def _top_rows(model: State, table: Table, positions: Ints) -> list[TopRow]:
     ]
     numbers, matrix = (positions + 1).tolist(), program.schema.encode(rows)
     explanations = explain(program, rows)
-    # An override may test an ignored column, and its reason would then quote the cell.
-    for reason in (reason for each in explanations for reason in each["reasons"]):
-        if normalise(reason["column"]) in ignored:
-            reason["value"] = "(not shown)"
+    for each in explanations:
+        each["reasons"] = without_cells(each["reasons"], ignored)
     return list(map(TopRow, numbers, explanations, matrix, contexts))
 
 

@@ -1,21 +1,26 @@
 """People commit model files, so one holds no ignored cell, and they are told of its rows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 from fifc.model.state import State
 from fifc.scoring.detector import Training
+from fifc.scoring.reasons import Reason
 from fifc.table.files.atomic import PathLike
 from fifc.table.schema import Column, normalise, only
 from fifc.wording import counted, shortened
 
+NOT_SHOWN = "(not shown)"
 _MOST_COLUMNS_NAMED = 5
 
 
 def withholding(training: Training, ignored: Sequence[str]) -> Training:
     """The training set without the cells of any `ignored` column that a formula reads."""
     names, schema = set(map(normalise, ignored)), training.schema
+    # Over a span of one event, a mean or a sum is that event's cell.
+    history = training.recipe.history.aggregates if training.recipe.history else ()
+    names |= {normalise(each.name) for each in history if normalise(each.column) in names}
     operands = tuple(_private(e) if normalise(e.name) in names else e for e in schema.operands)
     if operands == schema.operands:
         return training
@@ -30,6 +35,11 @@ def _private(column: Column) -> Column:
         for each in (column.least, column.greatest)
     )
     return replace(column, least=least, greatest=greatest, usual=(least, greatest), is_private=True)
+
+
+def without_cells(reasons: list[Reason], ignored: Container[str]) -> list[Reason]:
+    """An override may test an ignored column, and its reason would then quote the cell."""
+    return [e | {"value": NOT_SHOWN} if normalise(e["column"]) in ignored else e for e in reasons]
 
 
 def newly_held(path: PathLike, before: State | None, after: State) -> str | None:

@@ -208,6 +208,26 @@ def test_a_changed_formula_on_an_ignored_column_is_worked_out_anew(data, salarie
     assert [row["salary"] for row, _ in model.retrain(data, keep="salary").labels] == salaries[:2]
 
 
+def test_the_history_of_an_ignored_column_is_not_kept_for_a_formula(data, salaries):
+    derive = "pay = a / max(salary, 3)"
+    run("train", "data.csv", "--derive", derive, "--ignore", "salary", "--ignore", "state", *SMALL)
+    run("label", "data.csv", "--row", 7, "--as", "anomaly")
+    run("train", "data.csv")
+    assert len(fifc.load("model.fifc").labels) == 1 and not stored_cells(salaries, "model.fifc")
+
+
+def test_a_report_on_a_series_names_no_ignored_key_or_time(data):
+    times = np.datetime64("2019-05-05T00:00:00") + np.arange(100)
+    data |= {"time": times, "a": np.where(np.arange(100) == 90, 1e4, data["a"])}
+    write_csv("data.csv", data)
+    ignored = (part for name in ("password", "time", "state") for part in ("--ignore", name))
+    run("train", "data.csv", "--series", "--by", "password", *ignored, *SMALL)
+    assert "hunter0: 2019-05-05" in run("score", "data.csv").stderr
+    run("report", "data.csv")
+    report = Path("report.html").read_text()
+    assert "1 episode" in report and "hunter" not in report and "2019-05" not in report
+
+
 def test_baselines_are_not_kept_for_an_ignored_column(data):
     both = ("train", "data.csv", "--per", "password", "--ignore", "password", *SMALL)
     assert "give only one of the two" in run(*both, status=1).stderr
