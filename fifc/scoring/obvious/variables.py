@@ -104,8 +104,10 @@ def variables(
         elif each.kind == "time":
             for clock in _clocks(cells[np.isfinite(cells)]):
                 found.append(Variable(len(found), each, cells, clock))
+    # These come last, so that they push no column out of its block in the screen.
+    for each in columns:
         if each.kind != "text" and 1 <= 20 * each.blanks / training_rows <= 19:
-            found.append(Variable(len(found), each, cells, "blank"))
+            found.append(Variable(len(found), each, values[each.name][kept], "blank"))
     return found
 
 
