@@ -161,6 +161,19 @@ def test_blanks_take_their_way_through_deep_and_shallow_trees(dialect, tmp_path)
     assert [row["score"] for row in found] == pytest.approx(model.score(rows), abs=1e-12)
 
 
+def test_postgres_meets_no_overflow_where_it_skips_its_checks(tmp_path):
+    small, large = "(a - b) * (a - b) * (a - b)", "(a + b) / (a - b) / (a - b)"
+    formulas = [f"p = {small} * (a - b)", f"q = {large} / (b - a)", f"r = {small} * {small} * a"]
+    rows = np.random.default_rng(0).normal(size=(99, 2))
+    model = fifc.train({"a": rows[:, 0], "b": rows[:, 1]}, derive=formulas, trees=10)
+    edges = [0, 1.5, -1e25, 1e25, 1e-25, np.nextafter(1e-25, 1), 1e-100, 1e100, np.inf, np.nan]
+    table = pa.table({"a": np.repeat(edges, len(edges)), "b": np.tile(edges, len(edges))})
+    source = query(model, tmp_path, dialect="postgres")
+    assert "BETWEEN 1e-25 AND 1e25" in source
+    scores = [row["score"] for row in ENGINES["postgres"](source, table)]
+    assert scores == pytest.approx(model.score(table), abs=1e-12)
+
+
 def test_sqlite_takes_no_column_for_a_truth_value(tmp_path):
     model = fifc.train({"size": np.arange(50.0)}, trees=5)
     model.override(always="size != 7")

@@ -1,7 +1,9 @@
 """How SQL engines spell the operations of an expression. A blank is NULL."""
 
+import math
+
 from fifc.compiler.language import SPELLINGS
-from fifc.table.expressions.tree import END_SECOND, FIRST_SECOND
+from fifc.table.expressions.tree import END_SECOND, FIRST_SECOND, Expression
 
 _FINITE = "ABS({0}) < 1e308 * 10"
 _IN_CALENDAR = f"{{0}} >= {FIRST_SECOND} AND {{0}} < {END_SECOND}"
@@ -74,3 +76,26 @@ POSTGRES = STANDARD | {
     "finite": _cases("WHEN ABS(a) < 'Infinity' THEN a", "{0} AS a"),
     "clock": f"CASE WHEN {_IN_CALENDAR} THEN MOD({_UNITS}::bigint, {{2}})::float8 END",
 }
+
+# That care takes a subquery for each operation. Arithmetic can do without it if its operands are
+# moderate and at most four multiply or divide: even where sums cancel, no step then leaves the
+# range of 1e-250 to 1e250, but for 0.
+MODERATE = "({0} = 0 OR ABS({0}) BETWEEN 1e-25 AND 1e25)"
+MOST_FACTORS = 4
+POSTGRES_MODERATE = POSTGRES | {
+    **{each: SPELLINGS[each] for each in ("+", "-", "*", "/ constant")},
+    "/": "({0} / NULLIF({1}, 0))",
+    "finite": "{0}",
+}
+
+
+def factors(expression: Expression) -> float:
+    """The most operands that multiply or divide, or infinity for anything but such arithmetic."""
+    operation = expression.operation
+    if operation == "number":
+        return 1 if expression.number == 0 or 1e-25 <= abs(expression.number) <= 1e25 else math.inf
+    if operation in ("*", "/"):
+        return sum(map(factors, expression.parts))
+    if operation in ("+", "-", "negate", "finite"):
+        return max(map(factors, expression.parts))
+    return 1 if operation in ("column", "table") else math.inf

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from fifc.compiler.context import RenderContext
 from fifc.compiler.expressions import code_of
 from fifc.compiler.fields import Field
+from fifc.compiler.language import Language
+from fifc.compiler.targets.sql_spellings import MODERATE, MOST_FACTORS, POSTGRES_MODERATE, factors
 from fifc.table.expressions.tree import Expression
 
 # A table is searched by a CASE with this many branches, each of which may be another such CASE.
@@ -27,7 +30,7 @@ class Steps:
         self.steps: list[dict[str, str]] = []
         for field in context.slots:
             if field.column.definition:
-                self._add(field.code, self._code(field.column.definition))
+                self._add(field.code, self._formula(field.column.definition))
         self.guards = [
             (self._code(rule.when, as_condition=True), self._code(rule.value), rule.comment)
             for rule in context.guards
@@ -54,14 +57,31 @@ class Steps:
             self._add(name, f"COALESCE({field.code}, {self._language.number(infinity)})")
         return name
 
-    def _code(self, expression: Expression, *, as_condition: bool = False) -> str:
+    def _formula(self, expression: Expression) -> str:
+        code, is_postgres = self._code(expression), self._context.options["dialect"] == "postgres"
+        if not is_postgres or factors(expression) > MOST_FACTORS:
+            return code
+        plain = self._code(expression, replace(self._language, spellings=POSTGRES_MODERATE))
+        if plain == code:
+            return code
+        operands = dict.fromkeys(re.findall(_QUOTED_NAME, plain))
+        are_moderate = " AND ".join(map(MODERATE.format, operands))
+        return f"CASE WHEN {are_moderate}\n    THEN {plain}\n    ELSE {code} END"
+
+    def _code(
+        self, expression: Expression, language: Language | None = None, as_condition: bool = False
+    ) -> str:
         def column(name: str) -> str:
             return self._context.by_name[name].code
 
         def table(steps: Expression, key: str) -> str:
+            if language:  # A key has a step of its own, where nothing says that it is moderate.
+                key = self._code(steps.parts[0])
             return self._named(self._look_up(steps, self._named(key)))
 
-        return code_of(expression, self._language, column, table, as_condition=as_condition)
+        return code_of(
+            expression, language or self._language, column, table, as_condition=as_condition
+        )
 
     def _score_code(self, expression: Expression, index: int) -> str:
         def column(name: str) -> str:
