@@ -1,13 +1,12 @@
 """The `fifc` command. Each subcommand is a module of options and printing, loaded when it runs."""
 
 import shlex
-from importlib import import_module
 from typing import Any
 
 import click
 
 from fifc import FifcError, __version__
-from fifc.cli.process import well_behaved
+from fifc.cli.process import imported_for_good, well_behaved
 from fifc.cli.progress import showing_progress
 from fifc.table import OLD_PROCESSOR
 
@@ -45,7 +44,7 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"fifc.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        return imported_for_good(f"fifc.cli.{cmd_name}").command if cmd_name in COMMANDS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))

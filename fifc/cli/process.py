@@ -1,14 +1,25 @@
 """What a command owes to the process that it runs in."""
 
-import atexit
 import gc
 import io
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
+from types import ModuleType
 
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+def imported_for_good(name: str) -> ModuleType:
+    """Searching modules for garbage, on import and at exit, takes a fifth of a short run."""
+    if name not in sys.modules:
+        gc.disable()
+        try:
+            import_module(name)
+            gc.freeze()
+        finally:
+            gc.enable()
+    return sys.modules[name]
 
 
 @contextmanager
@@ -22,17 +33,4 @@ def well_behaved() -> Iterator[None]:
                 with suppress(ValueError):  # Only the main thread may handle signals.
                     signal.signal(stop, lambda number, _: sys.exit(128 + number))
                     stack.callback(signal.signal, stop, signal.SIG_DFL)
-        stack.enter_context(_collecting_seldom())
         yield
-
-
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """Searches for garbage, during imports and at exit, would take a fifth of a short run."""
-    usual = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
