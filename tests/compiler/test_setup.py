@@ -64,7 +64,7 @@ def test_the_trees_in_c_agree_with_their_text_on_both_sides_of_any_threshold(com
     met = [[math.nan, math.inf, -math.inf, 1e308, -1e308] * 20 for _ in THRESHOLDS]
     bodies = [random_tree(chance, depth % 7, met) for depth in range(60)]
     head = "\ncdef int tree_{}(const Row *row) noexcept nogil:\n{}\n"
-    module = "".join(f"    y += tree_{tree}(row)\n" for tree in range(len(bodies)))
+    module = "".join(f"    y += tree_{k}(row) + tree_{k + 1}(row)\n" for k in range(0, 60, 2))
     module += "".join(head.format(*each) for each in enumerate(bodies))
     module += "cdef struct Row:\n" + "".join(f'    double c{k} "x{k}"\n' for k in range(len(met)))
     in_c = without_trees()(module)[1]
@@ -81,8 +81,8 @@ def test_the_trees_in_c_agree_with_their_text_on_both_sides_of_any_threshold(com
         row = list(map(chance.choice, met))
         cells = (ctypes.c_double * len(row))(*row)
         weights = [names[f"tree_{tree}"](row) for tree in range(len(bodies))]
-        assert compiled.sum_of_trees(cells) == sum(weights), row
-        assert compiled.only_tree_6(cells) == weights[6], row
+        assert compiled.sum_of_trees_in_c(cells) == sum(weights), row
+        assert compiled.tree_6_in_c(cells) == weights[6], row
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_the_trees_in_c_agree_with_their_text_on_both_sides_of_any_threshold(com
         (r"(return \d+)( +# leaf)", r"\1 + 1\2"),
         (r"( +)(return \d+ +# leaf)", r"\1return 0\n\1\2"),
         (r"    ( +else: +# )", r"\1"),
-        (r"\) \+ tree_6\(", ") - tree_6("),
+        (r"\) \+ tree_1\(", ") - tree_1("),
         (r"cdef int tree_3\(", "cdef short tree_3("),
     ],
 )
