@@ -25,6 +25,7 @@ LAYOUTS = {
     "polars": pl.Series,
     "polars categorical": lambda cells: pl.Series(cells, dtype=pl.Categorical),
     "pandas": lambda cells: pd.Series(cells, dtype="string[pyarrow]"),
+    "objects": lambda cells: np.array(cells[::-1], object)[::-1],
 }
 
 
@@ -38,3 +39,15 @@ def test_text_gives_the_scores_of_a_plain_list(layout):
     scorer = scorer_of(mixed(), "cython")
     texts = {name: LAYOUTS[layout](columns[name]) for name in ("colour", "port", "cython: x=1")}
     assert scorer.score_batch(columns | texts) == scorer.score_batch(columns)
+
+
+def test_a_column_of_objects_names_the_row_of_a_bad_cell():
+    class Unprintable:
+        def __str__(self):
+            raise TypeError
+
+    columns = dict(mixed_columns())
+    colours = np.array(columns["colour"], object)
+    colours[700] = Unprintable()
+    with pytest.raises(ValueError, match="row 700: column 'colour'"):
+        scorer_of(mixed(), "cython").score_batch(columns | {"colour": colours})
