@@ -24,6 +24,7 @@ _PROOFS: dict[Mark, str] = {
     ".": r"^-?(?:\d*\.(?:\d{1,2}|\d{4,})|0\.\d+)$",
     ",": r"^-?(?:\d*,(?:\d{1,2}|\d{4,})|0,\d+)$",
 }
+_MARKED = r"^\W*\d[\d\s']*[.,]"
 _PROBED = 1_000
 _NUMBER = Column("")
 _MAYBE_NUMBER = re.compile(r"\d|\binf\b", re.IGNORECASE)
@@ -115,12 +116,13 @@ def _may_be_numbers(cells: Cells, column: Column, reading: Reading) -> bool:
 def _as_numbers(cells: Cells, column: Column, reading: Reading) -> tuple[Guess, dict[int, str]]:
     """Read with the decimal mark that most cells prove or, failing that, that fits more cells."""
     strings, mark = as_strings(cells).filter(~is_typed(cells)), None
-    shown = {each: strings.str.contains(pattern).sum() for each, pattern in _PROOFS.items()}
+    written = strings.str.join().item()
+    shown = {m: strings.str.contains(proof).sum() for m, proof in _PROOFS.items() if m in written}
     if not reading.decimal and any(shown.values()):
         mark = max(shown, key=shown.__getitem__)
         column = overridden(Column(column.name, decimal=mark), reading)
     values, strays = read_floats(cells, column)
-    if mark or reading.decimal or not strings.str.contains(r"^\W*\d[\d\s']*[.,]").any():
+    if mark or reading.decimal or not (shown and strings.str.contains(_MARKED).any()):
         return Guess(column, values, mark), strays
     with_comma = overridden(Column(column.name, decimal=","), reading)
     other_values, other_strays = read_floats(cells, with_comma)
