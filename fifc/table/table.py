@@ -3,10 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from fifc import limits
 from fifc.arrays import Bools, Floats, Ints
 from fifc.errors import FifcError, require
 from fifc.options import Reading
+from fifc.table.ahead import Item, made_ahead
 from fifc.table.block import Block
 from fifc.table.parse import cells
 from fifc.table.parse.cells import Cells
@@ -22,14 +22,13 @@ from fifc.table.parse.values import (
     UNSTORED,
     are_day_numbers,
     complaint,
+    overridden,
     read_floats,
     read_texts,
 )
 from fifc.table.rows import Rows, Texts
 from fifc.table.schema import Column, Kind, are_plain_numbers
-from fifc.table.unicode import PADDING, canonical, normalise
-
-Item = TypeVar("Item")
+from fifc.table.unicode import PADDING, canonical
 
 # The columns that `fifc score` puts after a row's own, and `fifc labels` before them.
 SCORE_COLUMNS, LABEL_COLUMNS = ("score", "verdict", "reason"), ("number", "verdict")
@@ -140,7 +139,7 @@ class Table:
 
     def ahead(self, work: Iterator[Item]) -> Iterator[Item]:
         """For a file, another thread makes the next item while the caller works on this one."""
-        return _ahead(work) if self.is_file else work
+        return made_ahead(work) if self.is_file else work
 
     def _parts(self) -> Iterator[tuple[Part, int]]:
         start = 0
@@ -302,38 +301,6 @@ def join(batches: Sequence[Batch]) -> Batch:
         np.concatenate([each.lines for each in batches]),
         {line: flaw for each in batches for line, flaw in each.flaws.items()},
     )
-
-
-def _ahead(work: Iterator[Item]) -> Iterator[Item]:
-    from concurrent.futures import ThreadPoolExecutor
-
-    thread, context = ThreadPoolExecutor(1), copy_context()
-    try:
-        coming = thread.submit(context.run, lambda: next(work, None))
-        while (item := coming.result()) is not None:
-            coming = thread.submit(context.run, lambda: next(work, None))
-            yield item
-    finally:
-        thread.shutdown(wait=False)
-
-
-def overridden(column: Column, reading: Reading) -> Column:
-    """The column, spelled as the user says that this file spells it."""
-    if reading.decimal:  # The user's word also holds for numbers beyond the usual ones.
-        column = replace(column, decimal="," if reading.decimal == "," else ".", usual=())
-    if reading.dates and column.kind == "time":
-        column = replace(column, day_first=reading.dates == "day-first")
-    if reading.blank:
-        words = [normalise(cells.spell(word) or "") for word in reading.blank]
-        numbers = read_floats(cells.objects(words), Column("", decimal=column.decimal))[0]
-        is_number = np.isfinite(numbers) & (column.kind in ("number", "time"))
-        words = [word for word, number in zip(words, is_number, strict=True) if not number]
-        column = replace(
-            column,
-            blank_words=tuple(dict.fromkeys([*column.blank_words, *filter(None, words)])),
-            blank_numbers=tuple(sorted({*column.blank_numbers, *numbers[is_number].tolist()})),
-        )
-    return column
 
 
 def names_by_position(width: int, expected: Sequence[Column], *, exact: bool) -> tuple[str, ...]:

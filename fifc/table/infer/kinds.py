@@ -10,10 +10,16 @@ from fifc.errors import FifcError, require
 from fifc.options import Reading
 from fifc.table.infer import names
 from fifc.table.parse.cells import Cells, as_floats, as_strings, as_texts, is_typed, objects, take
-from fifc.table.parse.values import BLANKS, are_day_numbers, means_blank, read_floats, read_texts
+from fifc.table.parse.values import (
+    BLANKS,
+    are_day_numbers,
+    means_blank,
+    overridden,
+    read_floats,
+    read_texts,
+)
 from fifc.table.rows import Texts
 from fifc.table.schema import Column, Kind, Mark, normalise
-from fifc.table.table import overridden
 
 # Up to this share of words among numbers are mistakes to report, and no sign of categories.
 _STRAY_SHARE = 0.05
@@ -48,7 +54,7 @@ def guess(name: str, cells: Cells, reading: Reading, kind: Kind | None) -> Guess
     """Guess the column's spelling and, unless it is given, its kind."""
     number = overridden(_NUMBER.changed(name=name), reading)
     if kind in ("category", "text"):
-        return _as_words(name, cells, reading, kind)
+        return _as_words(name, as_texts(cells), reading, kind)
     if kind == "time":
         return _as_times(name, cells, reading)
     if as_floats(cells) is not None:
@@ -56,9 +62,10 @@ def guess(name: str, cells: Cells, reading: Reading, kind: Kind | None) -> Guess
     if isinstance(cells, np.ndarray) and cells.dtype.kind == "M" and not kind:
         return Guess(Column(name, "time"), np.empty(0))
     if not kind and isinstance(cells, np.ndarray):  # plain words in memory need no polars
-        written = " ".join(text for text in as_texts(cells).values if not means_blank(text, number))
+        texts = as_texts(cells)
+        written = " ".join(text for text in texts.values if not means_blank(text, number))
         if written and not _MAYBE_NUMBER.search(written):
-            return _as_words(name, cells, reading, "category")
+            return _as_words(name, texts, reading, "category")
     is_length = kind or names.DURATION.search(names.words_of(name))
     if is_length or _may_be_numbers(cells, number, reading):
         found, strays = _as_numbers(cells, number, reading)
@@ -69,7 +76,7 @@ def guess(name: str, cells: Cells, reading: Reading, kind: Kind | None) -> Guess
             return _with_percent(found, cells)
     if _are_times(cells):
         return _as_times(name, cells, reading)
-    return _as_words(name, cells, reading, "category")
+    return _as_words(name, as_texts(cells), reading, "category")
 
 
 def settle_marks(guesses: list[Guess], reading: Reading, *, final: bool) -> list[Column]:
@@ -210,13 +217,12 @@ def _as_times(name: str, cells: Cells, reading: Reading) -> Guess:
     return Guess(column, np.empty(0))
 
 
-def _as_words(name: str, cells: Cells, reading: Reading, kind: Kind) -> Guess:
+def _as_words(name: str, texts: Texts, reading: Reading, kind: Kind) -> Guess:
     """Read as words. NA is no blank among country codes, and neither is a minus beside a plus."""
-    written = as_texts(cells).values
-    others = [text.strip() for text in written if normalise(text) not in ("", *BLANKS)]
+    others = [text.strip() for text in texts.values if normalise(text) not in ("", *BLANKS)]
     codes = [text for text in others if len(text) == 2 and text.isalpha()]
     are_codes = 2 * len(codes) > len(others) and not {"no", "ok"} >= set(map(normalise, codes))
     kept = {"na": are_codes, "-": "+" in others}
     blanks = tuple(word for word in BLANKS if not kept.get(word)) if kind == "category" else ()
     column = overridden(Column(name, kind, blank_words=blanks, any_spelling=True), reading)
-    return Guess(column, read_texts(cells, column))
+    return Guess(column, read_texts(texts, column))

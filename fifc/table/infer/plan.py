@@ -7,8 +7,9 @@ from fifc.options import Options
 from fifc.table.expressions import formula
 from fifc.table.infer import labels, roles
 from fifc.table.infer.kinds import Guess, guess, settle_marks, unclear_marks
+from fifc.table.parse.values import overridden
 from fifc.table.schema import Column, Kind, Schema
-from fifc.table.table import Batch, Table, overridden
+from fifc.table.table import Batch, Table
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from fifc.arrays import Bools, Floats
+from fifc.options import Reading
 from fifc.table.parse.cells import (
     Cells,
     Percent,
@@ -14,6 +16,7 @@ from fifc.table.parse.cells import (
     as_texts,
     is_typed,
     objects,
+    spell,
     take,
 )
 from fifc.table.rows import Texts
@@ -44,6 +47,25 @@ def read_floats(cells: Cells, column: Column) -> tuple[Floats, dict[int, str]]:
     if column.blank_numbers:
         numbers = np.where(np.isin(numbers, column.blank_numbers), np.nan, numbers)
     return numbers, strays
+
+
+def overridden(column: Column, reading: Reading) -> Column:
+    """The column, spelled as the user says that this file spells it."""
+    if reading.decimal:  # The user's word also holds for numbers beyond the usual ones.
+        column = replace(column, decimal="," if reading.decimal == "," else ".", usual=())
+    if reading.dates and column.kind == "time":
+        column = replace(column, day_first=reading.dates == "day-first")
+    if reading.blank:
+        words = [normalise(spell(word) or "") for word in reading.blank]
+        numbers = read_floats(objects(words), Column("", decimal=column.decimal))[0]
+        is_number = np.isfinite(numbers) & (column.kind in ("number", "time"))
+        words = [word for word, number in zip(words, is_number, strict=True) if not number]
+        column = replace(
+            column,
+            blank_words=tuple(dict.fromkeys([*column.blank_words, *filter(None, words)])),
+            blank_numbers=tuple(sorted({*column.blank_numbers, *numbers[is_number].tolist()})),
+        )
+    return column
 
 
 def means_blank(text: str, column: Column) -> bool:
@@ -86,9 +108,12 @@ def _read_spelled(cells: Cells, column: Column) -> tuple[Floats, dict[int, str]]
     return numbers, {index: text for index, text in cells_at if text and text in stray}
 
 
-def read_texts(cells: Cells, column: Column) -> Texts:
+def read_texts(cells: "Cells | Texts", column: Column) -> Texts:
     """A category or text column, in which every spelling of blank has become a blank."""
-    texts, blanks = as_texts(cells), {"", *column.blank_words}
+    texts, blanks = (
+        cells if isinstance(cells, Texts) else as_texts(cells),
+        {"", *column.blank_words},
+    )
     return texts.renamed([None if column.key(text) in blanks else text for text in texts.values])
 
 
