@@ -21,7 +21,7 @@ from types import ModuleType
 
 import harness
 import numpy as np
-from peers import Peer, all_peers
+from peers import Peer, all_peers, tl2cgen_seconds
 from protocol import labelled_sets
 
 import fifc
@@ -37,17 +37,24 @@ def teach(model: fifc.Model, matrix: np.ndarray, anomalous: np.ndarray, at_a_tim
         model.teach(matrix[asked], anomalous[asked].astype(int))
 
 
-def build(folder: Path, matrix: np.ndarray, anomalous: np.ndarray, *, quick: bool) -> float:
-    """Compile every contender into `folder`, and return tl2cgen's time over the export's."""
+def build(folder: Path, matrix: np.ndarray, anomalous: np.ndarray, *, quick: bool) -> Ratios:
+    """Compile every contender into `folder`, and return tl2cgen's times over the export's."""
     names = tuple(f"x{column}" for column in range(matrix.shape[1]))
     model = fifc.train(matrix, keep=names, number=names)
     export_seconds = harness.seconds(partial(model.export, "cython", folder / "untaught", "before"))
     model.save(folder / "model.fifc")
     teach(model, matrix, anomalous, 20 if quick else 5)
     model.export("cython", folder / "taught", "after")
-    peers = all_peers(matrix, folder)
+    all_peers(matrix, folder)
     harness.progress(f"built {folder.name}")
-    return min(peer.compile_seconds for peer in peers if peer.compile_seconds) / export_seconds
+    # The export uses every core. By default tl2cgen writes one file, and so uses one.
+    ways = {} if quick else {"as one file": 0, "with a file for each core": os.cpu_count()}
+    return {
+        f"The whole export against tl2cgen's compile, {way}": (
+            tl2cgen_seconds(matrix, folder, parallel_comp=files) / export_seconds
+        )
+        for way, files in ways.items()
+    }
 
 
 def c_scorer(model: fifc.Model, folder: Path) -> Callable[[np.ndarray], np.ndarray]:
@@ -171,10 +178,9 @@ def main() -> None:
                 for name in sets
             }
         for name, (matrix, _) in sets.items():
-            export_ratio = builds[name].result()
+            export_ratios = builds[name].result()
             ratios[name], figures[name] = measure(Path(scratch, name), matrix, quick=quick)
-            if not quick:
-                ratios[name]["The whole export against tl2cgen's compile"] = export_ratio
+            ratios[name] |= export_ratios
             harness.progress(f"timed {name}")
     rows = ([name, *cells.values()] for name, cells in figures.items())
     harness.print_table("Nanoseconds a row", ["Set", *figures[name]], rows)

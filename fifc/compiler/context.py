@@ -45,7 +45,7 @@ class RenderContext:
     most_nodes: int
     # These are filled while the outlines are rendered.
     tables: list[outline.Definition] = field(default_factory=list)
-    _step_tables: dict[tuple[object, ...], str] = field(default_factory=dict)
+    step_tables: dict[tuple[object, ...], str] = field(default_factory=dict)
 
     @cached_property
     def slots(self) -> list[Field]:
@@ -151,11 +151,11 @@ class RenderContext:
 
     def _look_up(self, steps: Expression, key: str) -> str:
         content = steps.edges, steps.values
-        if content not in self._step_tables:
+        if content not in self.step_tables:
             rows = list(zip((-math.inf, *steps.edges), steps.values, strict=True))
             about = "Each line gives an edge, and the value from there to below the next edge."
-            self._step_tables[content] = self.table(str(len(self._step_tables)), about, rows)
-        return self.language.spell("table", key, self._step_tables[content], len(steps.values))
+            self.step_tables[content] = self.table(str(len(self.step_tables)), about, rows)
+        return self.language.spell("table", key, self.step_tables[content], len(steps.values))
 
     def render(self, template: str, **more: Any) -> str:
         variables = {

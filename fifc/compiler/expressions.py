@@ -30,7 +30,11 @@ def code_of(
         if each.is_condition:
             return spell("choose", unchecked(each), language.number(1), language.number(0))
         if each.operation in ARITHMETIC and each.operation not in ("finite", *CLOCKS):
-            return unchecked(each) if _is_constant(each) else spell("finite", unchecked(each))
+            code = unchecked(each)
+            if _is_constant(each):
+                return code
+            is_call = spell("finite", "a") == "if_finite(a)"  # A call has brackets of its own.
+            return spell("finite", code[1:-1] if is_call and code.startswith("(") else code)
         return unchecked(each)
 
     def part_of(whole: Expression, part: Expression) -> str:

@@ -66,6 +66,7 @@ _PYTHON = _SHARED | {
     "sqrt": "attempt(math.sqrt, {0})",
     "pow": "attempt(math.pow, {0}, {1})",
     "floor": "math.floor({0})",
+    "table": "step_in({0}, {1})",
     "score_of": "2.0 ** (-{0} / {1})",
     "function": "def {0}:",
     "let": "{0} = {1}",
