@@ -17,8 +17,8 @@ _STRING_CHARACTERS = 10_000
 _CLASSES_IN_USE = """
     ArrayList Arrays AssertionError Batch BigDecimal Boolean CharSequence Character ChronoField
     Collections Column Date Double Enum HashMap IllegalArgumentException Instant Integer List
-    LocalDate LocalDateTime Locale Map Math Number Object ObjIntConsumer Predicate String System
-    TemporalAccessor ZoneOffset
+    LocalDate LocalDateTime Locale Map Mask Math Number Object ObjIntConsumer Predicate String
+    System TemporalAccessor ZoneOffset
 """
 _KEYWORDS = """
     _ abstract assert boolean break byte case catch char class const continue default do double else

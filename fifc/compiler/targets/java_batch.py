@@ -40,7 +40,7 @@ def batch_tables(forest: Forest, width: int, language: Language) -> list[outline
     for tree in cut:
         weights = subtrees.weights(tree)
         trees.append((tree.leaves - 1, weights[0]))
-        for first, middle, end, test in _splits(tree, 0, subtrees.LEAVES):
+        for first, middle, end, test in _splits(tree):
             splits.append((first, middle, end, mask_of[test], weights[middle]))
     return [
         outline.table(name, about, rows, (), language)
@@ -48,10 +48,14 @@ def batch_tables(forest: Forest, width: int, language: Language) -> list[outline
     ]
 
 
-def _splits(node: Subtree, first: int, end: int) -> Iterator[tuple[int, int, int, Test]]:
-    """Leaves count from the left. A split has those from `first` to before `end`."""
-    if isinstance(node, Split):
-        middle = first + subtrees.leaves(node.below)
-        yield first, middle, end, node.test
-        yield from _splits(node.below, first, middle)
-        yield from _splits(node.above, middle, end)
+def _splits(tree: Subtree) -> Iterator[tuple[int, int, int, Test]]:
+    """Leaves count from the left, and a split has those from `first` to before `end`.
+
+    Splits come level by level, so that few wait for the one just before them.
+    """
+    waiting = [(tree, 0, subtrees.LEAVES)]
+    for node, first, end in waiting:
+        if isinstance(node, Split):
+            middle = first + subtrees.leaves(node.below)
+            yield first, middle, end, node.test
+            waiting += [(node.below, first, middle), (node.above, middle, end)]
