@@ -38,6 +38,7 @@ def lay_out(tables: Sequence[ThresholdTable]) -> tuple[list[int], list[list[int]
         *steps, keys = search_steps(table)
         lowest = [int(min(each)) for each in heap_levels(_spare_bytes(keys))]
         entries.append([len(stream), *lowest])
+        # The last step reads the upper half first, and often needs no more.
         orders = [*(range(first, 8) for first in lowest), (4, 5, 6, 7, 0, 1, 2, 3)]
         for level, (step, order) in enumerate(zip([*steps, keys], orders, strict=True)):
             reached = step[: 1 + (len(table.thresholds) >> table.levels - level)]

@@ -67,6 +67,7 @@ def plan(forest: Forest, guards: Guards, room: int = 256_000, row_bytes: int = 0
     weights = np.where(trees.is_leaf, forest.path - lightest[trees.tree], 0)
     tests = subtrees.node_tests(trees, guards)
     cut = subtrees.from_guards(guards), subtrees.from_trees(trees, tests, weights)
+    # Fewer rows leave room for more masks, which can save passes.
     layouts = {}
     for rows in (512, 256, 128, 64, 32, 16, 8):
         most_masks = (room - rows * row_bytes) // 64
