@@ -8,6 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from fifc.arrays import Bools, Floats
 from fifc.errors import require
@@ -26,6 +27,10 @@ _SLOW_SHARE = 1 / 7
 # A column wanders if more than this share of its variance is slow.
 _WANDERS = 0.3
 _JUMP_RANGES = 1.5
+# A reading is wild if it is this many times as far from its neighbours as nine in ten are.
+_WILD = 15
+# A coarse sensor may flicker by one step in this share of the rows that are smoothed together.
+_FLICKER = 0.45
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,7 @@ class Smoothing:
             f"--series needs at least {3 * SMOOTHING_ROWS} readings of each column, "
             f"and {name!r} has {len(values)}",
         )
+        values = _without_wild_readings(values)
         level, trend, jump = (f"{name}_{part}" for part in ("level", "trend", "jump"))
         found = _behaviour(values, SMOOTHING_ROWS, _LEVEL_WANDERING)
         self.aggregates.append(Aggregate(level, "level", name, by, 0, SMOOTHING_ROWS, found.usual))
@@ -80,6 +86,25 @@ class Smoothing:
             self.limits[jump] = -most, most
 
 
+def _without_wild_readings(values: Floats) -> Floats:
+    """Their neighbours' median stands in for them. Scattered ones would spoil every mean."""
+    medians = np.median(sliding_window_view(np.pad(values, 3, "reflect"), 7), axis=1)
+    distances = abs(values - medians)
+    if not distances.any():
+        return values
+    usual = (
+        np.quantile(distances, 0.9) or _step(values) or np.quantile(distances[distances > 0], 0.1)
+    )
+    return np.where(distances > _WILD * usual, medians, values)
+
+
+def _step(values: Floats) -> float:
+    """The least change from one reading to the next, or 0 if that is too large to be a digit."""
+    steps = abs(np.diff(values))
+    least = float(steps.min(where=steps > 0, initial=np.inf))
+    return least if least <= max(1, abs(np.median(values)) / 10) else 0.0
+
+
 def _greatest_jump(values: Floats) -> float:
     """It is more than the whole usual range, and as vast as a blip that moves a steady level."""
     low, high = np.quantile(values[_is_ordinary(values, SMOOTHING_ROWS)], [0.01, 0.99])
@@ -95,12 +120,12 @@ def _noise(values: Floats) -> float:
 
 
 def _behaviour(values: Floats, rows: int, wandering: float) -> Behaviour:
-    values = values[_is_ordinary(values, rows)]
+    flicker, values = _FLICKER * _step(values), values[_is_ordinary(values, rows)]
     level, slow = _means(values, rows), _means(values, max(int(len(values) * _SLOW_SHARE), rows))
     share = min(slow.var() / values.var(), 1.0) if values.var() else 0.0
     stray = _DEVIATIONS * level.std() * (1 + wandering * share**2)
     usual = float(f"{values.mean():.12g}")
-    return Behaviour(usual, max(float(stray), 1e-9 * abs(usual)), share)
+    return Behaviour(usual, max(float(stray), flicker, 1e-9 * abs(usual)), share)
 
 
 def _is_ordinary(values: Floats, rows: int) -> Bools:

@@ -102,3 +102,19 @@ def test_an_array_is_a_series_too():
 def test_too_few_readings_are_refused():
     with pytest.raises(FifcError, match="at least 30 readings"):
         fifc.train(readings(20), series=True)
+
+
+def test_scattered_sentinels_in_the_training_rows_do_not_widen_their_own_limits():
+    table = readings()
+    table["pressure"][50::30] = -9_999
+    alerts = fifc.train(table, series=True, ignore="time").is_anomaly(table)
+    assert alerts[50::30].all() and not alerts[65::30].any()
+
+
+def test_a_coarse_sensor_may_flicker_by_one_step():
+    table = readings() | {"room": np.full(2_000, 20.0)}
+    table["room"][100::300] = 21
+    trained = fifc.train(table, series=True, ignore="time")
+    assert not trained.is_anomaly(table).any()
+    table["room"][900] = 0
+    assert trained.is_anomaly(table)[900]
