@@ -93,11 +93,10 @@ class Spans:
         steps = np.bincount(first, minlength=size) - np.bincount(stop, minlength=size)
         return steps.cumsum()[:-1]
 
-    def rare_share(self, common: tuple[int, ...]) -> Floats:
+    def rare_count(self, common: tuple[int, ...]) -> Floats:
         known = frozenset(common)
         rare = [text for text in self.cells.drop_nulls().unique() if checksum(text) not in known]
-        is_rare = self.cells.is_in(rare).fill_null(False).to_numpy()
-        return self.count(is_rare) / self.sizes
+        return self.count(self.cells.is_in(rare).fill_null(False).to_numpy())
 
     def regularity(self) -> Floats:
         """1 / (1 + the gaps' deviation over their mean). The spans must not overlap."""
@@ -273,11 +272,18 @@ FUNCTIONS = {
         "SUM({gap}) / (SUM({gap}) + COUNT({gap}) * STDDEV_SAMP({gap})), 0)",
         is_rounded=True,
     ),
+    "rare_count": Function(
+        "text",
+        lambda spans, of: spans.rare_count(of.common),
+        "Values",
+        "{state}.rare_count({common})",
+        "COUNT_IF(NOT ARRAY_CONTAINS({common}, CRC32({x})))",
+    ),
     "rare_share": Function(
         "text",
-        lambda spans, of: spans.rare_share(of.common),
+        lambda spans, of: spans.rare_count(of.common) / spans.sizes,
         "Values",
-        "{state}.rare_share({common})",
+        "{state}.rare_count({common}) / ({state}.count + 0.0)",
         "COUNT_IF(NOT ARRAY_CONTAINS({common}, CRC32({x}))) / COUNT(*)",
     ),
     "typical": Function(

@@ -15,6 +15,7 @@ from fifc.table.schema import Column
 # A value is common once this many keys have touched it, and this share of them.
 _COMMON_KEYS, _COMMON_SHARE = 3, 0.01
 _MOST_COMMON = 2_000
+_FEW_STATES, _PREVAILS = 10, 0.8
 # Two columns whose ranks correlate more than this say the same thing.
 _ALIKE = 0.8
 # Where the 99th percentile is this many times the median, large values are routine.
@@ -63,8 +64,16 @@ def for_a_model(step: Step, events: pl.DataFrame) -> Iterator[Aggregate]:
             yield Aggregate(f"{each.column}_log10", "log10", each.column)
         if each.function == "typical":
             yield Aggregate(f"rare_{each.column}_share", "rare_share", each.column)
+            if _has_usual_value(events[source_of(each)]):
+                yield Aggregate(f"unusual_{each.column}_count", "rare_count", each.column)
             if 0 < events[source_of(each)].null_count() < len(events):
                 yield Aggregate(f"no_{each.column}_share", "blank_share", each.column)
+
+
+def _has_usual_value(texts: pl.Series) -> bool:
+    """Whether these are a few states, such as ok and failed, of which one prevails."""
+    counts = texts.drop_nulls().unique_counts().to_numpy()
+    return bool(1 < len(counts) <= _FEW_STATES and counts.max() >= _PREVAILS * counts.sum())
 
 
 def _has_long_tail(values: Floats) -> bool:
@@ -77,6 +86,9 @@ def _has_long_tail(values: Floats) -> bool:
 
 def with_common_values(aggregate: Aggregate, events: pl.DataFrame, by: Sequence[str]) -> Aggregate:
     """Keys are counted, and not events, so that no one client can make a value common."""
+    if aggregate.function == "rare_count":
+        usual = events[source_of(aggregate)].drop_nulls().mode().sort().head(1)
+        return replace(aggregate, common=tuple(map(checksum, usual)))
     if aggregate.function != "rare_share":
         return aggregate
     keys = events.select(key_slots(by)).hash_rows() if by else pl.int_range(len(events), eager=True)

@@ -32,7 +32,7 @@ class Aggregate:
     """The column `name` holds a `function` of the events' `column`, over the events of one key.
 
     In history the key is `by`, and the span is so many `seconds` or `rows`. `usual` is for the
-    function "level", and `common` holds the checksums of values for "rare_share".
+    function "level", and `common` holds the checksums of values that are not rare.
     """
 
     name: str

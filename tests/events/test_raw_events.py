@@ -6,6 +6,7 @@ import random
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
 from events import test_features as logs
 from events.test_stream import START, payments
@@ -175,3 +176,16 @@ def test_refusals_name_the_cause(options, message):
 def test_a_span_of_time_needs_a_time_column():
     with pytest.raises(FifcError, match="--time COL"):
         fifc.train({"x": [3, 1, 4, 1, 5]}, derive="n = count(1h)")
+
+
+def test_a_window_full_of_failures_is_an_alert_though_every_host_fails_now_and_then():
+    chance = np.random.default_rng(0)
+    events = {
+        "time": 1_741_003_200 + 30 * np.arange(12_000),
+        "host": np.tile(list("abcdefghij"), 1_200),
+        "status": chance.choice(["ok", "failed"], 12_000, p=[0.97, 0.03]),
+    }
+    events["status"][1_200:1_320:10] = "failed"
+    found = fifc.train(events, by="host", window="1h").explain(events)
+    reason = max(found, key=lambda each: each["score"])["reasons"][0]
+    assert (reason["column"], reason["value"]) == ("unusual_status_count", 12) and reason["guard"]

@@ -48,6 +48,7 @@ def payments(count=400, seed=0):
         {
             "time": (time := time + draw.choice([0, 1, 20, 45, 200])),
             "card": draw.choice("abcd"),
+            "state": "paid" if time % 11 else "refused",
             "shop": draw.choice(["x", "y", "Y", "z", None]),
             "amount": draw.choice([9.99, 0.1, round(draw.expovariate(0.02), 2), None]),
         }
@@ -223,7 +224,7 @@ def test_a_stream_resumes_only_under_the_same_recipe(exported):
 @pytest.mark.parametrize(
     "event, message",
     [
-        ({"time": START, "card": "a", "shop": "x"}, "'amount' is missing"),
+        ({"time": START, "card": "a", "state": "paid", "shop": "x"}, "'amount' is missing"),
         (payments(1)[0] | {"time": "soon"}, "time"),
         (payments(1)[0] | {"card": " "}, "no card"),
         ("a line of something", "another format"),
