@@ -42,7 +42,7 @@ class Rarity:
         if column.kind == "category":
             steps = list(zip(column.codes, map(share, (*column.counts, 0)), strict=True))
         else:
-            steps = _tail_steps(column, share(rows - column.blanks))
+            steps = _tail_steps(column, share(rows - column.blanks), rows)
         steps = [step for k, step in enumerate(steps) if not k or step[1] != steps[k - 1][1]]
         return cls(tuple(edge for edge, _ in steps[1:]), tuple(each for _, each in steps), blank)
 
@@ -50,16 +50,31 @@ class Rarity:
         return self.blank if math.isnan(value) else self.shares[bisect_right(self.edges, value)]
 
 
-def _tail_steps(column: Column, middle: float) -> list[tuple[float, float]]:
+def _tail_steps(column: Column, middle: float, rows: int) -> list[tuple[float, float]]:
     """(edge, share from there on), where `middle` is the share of a value in the usual range."""
     bounds = (*usual_range(column), *column.tails)
-    steps, shares = [(-math.inf, middle)], [min(each, middle) for each in _TAIL_SHARES]
+    # In a short table, the few rows past the usual range are a greater share.
+    past_usual = max(_TAIL_SHARES[0], math.ceil(100 * min(max(rows // 8, 1), 3) / rows) / 100)
+    steps = [(-math.inf, middle)]
+    shares = [min(each, middle) for each in (past_usual, *_TAIL_SHARES[1:])]
     lowest, highest = math.inf, -math.inf
     for low, high, share in zip(bounds[::2], bounds[1::2], shares, strict=False):
         lowest, highest = min(lowest, low), max(highest, high)
         steps[:1] = [(-math.inf, share), (lowest, steps[0][1])]
         steps.append((math.nextafter(highest, math.inf), share))
     return steps
+
+
+def without_outliers(columns: Sequence[Column], inside: Ordered) -> list[Column]:
+    """The number columns, with usual ranges that end at the values `inside` their limits."""
+    low, high = np.reshape([each.usual or (math.nan,) * 2 for each in columns], (-1, 2)).T
+    least, greatest, found = inside.at(0), inside.at(inside.counts - 1), list(columns)
+    for k in np.flatnonzero(((low < least) | (high > greatest)) & (inside.counts > 0)).tolist():
+        first, last = float(least[k]), float(greatest[k])
+        within = (last / 2 - first / 2) / 10
+        ends = np.clip([low[k], high[k]], round_down(first, within), round_up(last, within))
+        found[k] = columns[k].changed(usual=tuple(ends.tolist()))
+    return found
 
 
 def with_tails(columns: Sequence[Column], ordered: Ordered) -> list[Column]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fifc.arrays import Floats
+from fifc.scoring.obvious.empty import MOST_CODES
 from fifc.scoring.obvious.groups import spread_of
 from fifc.scoring.obvious.residuals import tightest
 from fifc.scoring.obvious.tails import fit_limits, rounded_limits
@@ -45,7 +46,10 @@ def residual_check(
     column = replace(column, usual=(round_down(low, within), round_up(high, within)))
     offsets = ordered.between(limits[0], limits[2])[0] - rising[len(rising) // 2]
     is_tidy = spread_of(offsets, 0.998) <= _LOOSEST * max(spread_of(offsets), least)
-    is_tidy &= len(rising) - len(offsets) <= max(2, len(rising) // 40)
+    # Rows that break an exact relation among measurements are outliers, as in any column.
+    is_exact = spread_of(offsets) <= least and len(np.unique(values[checked])) > MOST_CODES
+    most_broken = max(3, len(rising) // 20) if is_exact else max(2, len(rising) // 40)
+    is_tidy &= len(rising) - len(offsets) <= most_broken
     wandering = wander([cells])
     return Check(
         with_tails([column], ordered)[0],
@@ -60,6 +64,10 @@ def residual_limits(residual: Column, ordered: Ordered) -> Floats:
     if not ordered.counts[0]:
         return fit_limits(ordered)
     low, centre, high = fit_limits(ordered, CAUTION, _least_reach(residual, ordered[0]))
+    if _is_ratio(residual) and centre > 0:
+        # A hundredth of what is expected is as odd as a hundred times that.
+        logs = Ordered.of([np.log(np.maximum(ordered[0], 1e-300))])
+        low = np.maximum(low, np.exp(fit_limits(logs, CAUTION, tightest(len(logs[0])))[0]))
     lowest, highest = low, high
     if not _is_ratio(residual):
         lowest, highest = centre - (high - centre) / 3, centre + (centre - low) / 3

@@ -19,6 +19,8 @@ MOST_CODES = 32
 _EXPECTED_ROWS = 20
 _FEWEST_ROWS = 30  # of a group or a cluster that is to say what is normal
 _GRID = 8
+# A gap starts no more than this many of a cluster's half-widths past it, however far the next is.
+_WIDTHS = 5
 _VALUES_A_CODE = 10
 
 
@@ -76,7 +78,7 @@ def codes_among(ordered: Floats) -> Floats:
 
 
 def _between_clusters(ordered: Floats) -> list[float]:
-    """The middle third of each gap that is wider than the clusters beside it are."""
+    """At least the middle third of each gap that is wider than the clusters beside it are."""
     # A few rows may lie in a gap, so it is measured over that many steps.
     strays, least = 1 + min(len(ordered) // 200, 5), max(_FEWEST_ROWS, len(ordered) // 20)
     halves = ordered[strays:] / 2 - ordered[:-strays] / 2
@@ -92,8 +94,10 @@ def _between_clusters(ordered: Floats) -> list[float]:
     for (first, start), end in zip(pairwise(bounds), bounds[2:], strict=False):
         below, above = ordered[first : start + 1], ordered[start + strays : end]
         low, high, third = float(below[-1]), float(above[0]), float(halves[start]) / 1.5
-        if 1.2 * third > max(low - below[len(below) // 2], above[len(above) // 2] - high):
-            edges += [round_up(low + third, third / 6), round_down(high - third, third / 6)]
+        widths = float(low - below[len(below) // 2]), float(above[len(above) // 2] - high)
+        if 1.2 * third > max(widths):
+            up, down = (min(third, _WIDTHS * (each or max(widths)) or third) for each in widths)
+            edges += [round_up(low + up, up / 6), round_down(high - down, down / 6)]
     return edges
 
 

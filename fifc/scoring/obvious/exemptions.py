@@ -13,7 +13,7 @@ from fifc.table.expressions.tree import Expression, all_of, column
 from fifc.table.rows import Rows
 from fifc.table.schema import Column, Schema
 
-# A guard that is wrong in more places than this is no guard, and is dropped.
+# A guard that is wrong in more places than this is too tight, and gets wider limits instead.
 _MOST_EXEMPTIONS = 30
 # For each of some matrix columns, the least and the greatest value.
 Box = dict[int, tuple[float, float]]
@@ -59,12 +59,25 @@ def exempting(
             found.append(Allowance(rows[0], _box_around(rows[0], index, guards, schema, sample)))
             rows = rows[1:][~found[-1].holds(rows[1:])]
         if len(found) > _MOST_EXEMPTIONS:
-            low[index], high[index] = -np.inf, np.inf
+            low[index], high[index] = _limits_past(normal[:, index], index, guards, schema)
         else:
             allowed += [(index, each) for each in found]
     exemptions = tuple(Exemption(index, _condition(each.box, schema)) for index, each in allowed)
     guards = replace(guards, low=low, high=high, exemptions=exemptions)
     return guards, [each for _, each in allowed]
+
+
+def _limits_past(cells: Floats, index: int, guards: Guards, schema: Schema) -> tuple[float, float]:
+    """Limits half as far out again as the farthest of the cells. Only distances can have them."""
+    if schema.columns[index].kind == "category" or schema.columns[index].marks_empty_cells:
+        return -np.inf, np.inf
+    centre, ends = float(guards.centre[index]), []
+    for sign, limit in ((-1, guards.low[index]), (1, guards.high[index])):
+        farthest = float(np.nanmax(sign * cells))
+        room = farthest / 2 - sign * centre / 2
+        is_passed = farthest > sign * limit
+        ends.append(sign * round_up(farthest + room, room / 4) if is_passed else float(limit))
+    return ends[0], ends[1]
 
 
 def _box_around(row: Floats, index: int, guards: Guards, schema: Schema, sample: Floats) -> Box:

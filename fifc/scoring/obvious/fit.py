@@ -15,7 +15,7 @@ from fifc.scoring.obvious.empty import may_have_gaps
 from fifc.scoring.obvious.relations import Search
 from fifc.scoring.obvious.tails import NO_LIMITS
 from fifc.scoring.obvious.variables import variables
-from fifc.scoring.rarity import with_tails
+from fifc.scoring.rarity import with_tails, without_outliers
 from fifc.scoring.rounding import round_down, round_up
 from fifc.table.ordered import Ordered
 from fifc.table.schema import Column
@@ -43,9 +43,9 @@ def with_guards(
     ordered = replace(known.named(names), names=names)
     with np.errstate(all="ignore"):
         limits = _with_given_limits(column_limits(schema, values, ordered), training)
-        ordinary = _without_far_out(schema.columns, values, ordered, limits)
-        checks = _checks(training, [each for each, _ in times], *ordinary)
-    tailed = iter(with_tails(numbers, ordered))
+        ordinary, inside = _without_far_out(schema.columns, values, ordered, limits)
+        checks = _checks(training, [each for each, _ in times], ordinary, inside)
+    tailed = iter(with_tails(without_outliers(numbers, inside), ordered))
     columns = [next(tailed) if each.kind == "number" else each for each in schema.columns]
     taken = set(values)
     for check in checks:

@@ -5,7 +5,7 @@ fits both, since a product is a sum on the log scale.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -27,6 +27,8 @@ MOST_TERMS, MOST_TABLES = 4, 2
 # A further term must explain this share of the variance that the others leave.
 LEAST_GAIN = 0.1
 _FEWEST_ROWS = 20
+# The shares of a product's members that may be zero or negative, if it is loose and if it is exact.
+_FEW_ZEROS, _MANY_ZEROS = 0.002, 0.07
 
 
 @dataclass(frozen=True)
@@ -71,16 +73,30 @@ class Regression:
         ordered = sorted_finite(values)
         self._tightest = tightest(len(ordered))
         own_spread = spread_of(ordered - ordered[len(ordered) // 2], 0.95)
-        self._least_spread = max(resolution(ordered) / 2, self._tightest * own_spread) or 1.0
+        self._step = resolution(ordered)
+        self._least_spread = max(self._step / 2, self._tightest * own_spread) or 1.0
 
     def best_shape(self) -> tuple[Shape, float]:
         """The shape that explains the number best, and how many nats a row it gains."""
-        products = (False, True) if _is_positive(self.values) else (False,)
+        products = (False, True) if _is_positive(self.values, _MANY_ZEROS) else (False,)
         plain = [fit for each in products if (fit := self._fit(Shape(each)))]
         if not plain:
             return Shape(), 0.0
-        best = min(map(self._with_terms, plain), key=self._cost)
+        best = min((each for fit in plain for each in self._completed(fit)), key=self._cost)
         return best.shape, min(map(self._cost, plain)) - self._cost(best)
+
+    def _completed(self, plain: _Fit) -> Iterator[_Fit]:
+        """Many zeros are a part of their column, unless they break a product that is exact."""
+        if not plain.shape.is_product or _is_positive(self.values, _FEW_ZEROS):
+            yield self._with_terms(plain, _FEW_ZEROS)
+        numbers = [self.values, *(e.numbers for e in self.contexts if e.numbers is not None)]
+        if plain.shape.is_product and any(
+            _is_positive(each, _MANY_ZEROS) and not _is_positive(each, _FEW_ZEROS)
+            for each in numbers
+        ):
+            fit = self._with_terms(plain, _MANY_ZEROS)
+            if len(fit.shape.contexts) > 1 and spread_of(fit.deviations) < self._tightest:
+                yield fit
 
     def residual(self, name: str, shape: Shape) -> Expression | None:
         """`(x - expected) / spread` for a sum, and `x / expected` for a product."""
@@ -119,16 +135,17 @@ class Regression:
                 deviations = deviations - tables[k][each.index]
         return _Fit(shape, rows, constant, slopes, tables, doubts, deviations - constant)
 
-    def _with_terms(self, fit: _Fit) -> _Fit:
+    def _with_terms(self, fit: _Fit, zeros: float) -> _Fit:
         """Add the most useful term, again and again, while one is worth adding."""
         for _ in range(MOST_TERMS):
-            gain, shape = max(self._next_shapes(fit), key=lambda each: each[0], default=(0, None))
+            shapes = self._next_shapes(fit, zeros)
+            gain, shape = max(shapes, key=lambda each: each[0], default=(0, None))
             if shape is None or gain < LEAST_GAIN or not (better := self._fit(shape)):
                 break
             fit = better
         return fit
 
-    def _next_shapes(self, fit: _Fit) -> list[tuple[float, Shape]]:
+    def _next_shapes(self, fit: _Fit, zeros: float) -> list[tuple[float, Shape]]:
         """Each shape with one more term, and the share of the variance that it would explain."""
         shape, found = fit.shape, []
         if spread_of(fit.deviations, 0.95) < (
@@ -142,7 +159,7 @@ class Regression:
             for index, each in enumerate(self.contexts)
             if each.numbers is not None
             and index not in shape.contexts
-            and (not shape.is_product or _is_positive(each.numbers))
+            and (not shape.is_product or _is_positive(each.numbers, zeros))
         ]
         lines = (self._line(index, shape).take(rows) for index in (*shape.lines, *new))
         block = standardised(np.array([fit.deviations[usual], *lines]))
@@ -182,15 +199,19 @@ class Regression:
 
     def _cost(self, fit: _Fit) -> float:
         """The mean log of the room that the fit leaves a value, in the value's own unit."""
-        size = abs(fit.deviations)
+        size, least = abs(fit.deviations), np.array(self._least_spread)
         if fit.shape.is_product:
-            room = self.values[fit.rows] * np.minimum(size, spread_of(size, 0.99)).mean()
+            values = self.values[fit.rows]
+            room = values * np.minimum(size, spread_of(size, 0.99)).mean()
+            # Where levels differ by factors, as a mouse's and a horse's do, small ones are tighter.
+            if not fit.shape.lines:
+                least = np.clip(self._tightest * values, self._step / 2, least)
         else:
             groups, spreads = self._spreads(fit)
             spread = spreads[groups.index] if groups else spreads
             room = spread * np.minimum(size / spread, spread_of(size / spread, 0.99)).mean()
         terms = len(fit.slopes) + sum(np.count_nonzero(each) for each in fit.tables)
-        mean_log = float(np.log(np.maximum(room, self._least_spread / 2)).mean())
+        mean_log = float(np.log(np.maximum(room, least / 2)).mean())
         # A power that is not whole takes as long to score as half of a forest.
         is_slow = fit.shape.is_product and bool((fit.slopes % 1).any())
         return mean_log + terms / len(size) + 0.02 * len(fit.shape.contexts) + 0.3 * is_slow
@@ -234,8 +255,8 @@ def tightest(rows: int) -> float:
     return max(1e-3, 2 / max(rows, 1))
 
 
-def _is_positive(values: Floats) -> bool:
-    return bool(np.count_nonzero(values <= 0) <= max(2, len(values) // 500))
+def _is_positive(values: Floats, but_for: float) -> bool:
+    return bool(np.count_nonzero(values <= 0) <= max(2, but_for * len(values)))
 
 
 def _uncertainty(groups: Groups, fit: _Fit) -> Floats:

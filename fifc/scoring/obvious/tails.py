@@ -24,6 +24,8 @@ _TAIL_VALUES = 10
 # At most this share of a column can be outliers. More than that are a part of the column.
 _MOST_OUTLIERS = 0.05
 _FEW = 3
+# Many outliers together must stand farther apart than a single one, by up to this factor.
+_MOST_CROWD = 1.25
 _LARGEST = sys.float_info.max
 
 
@@ -181,8 +183,7 @@ def _ordinary_reach(
     most = np.clip(400 / np.sqrt(counts), *MOST_FACTORS)[column]
     factors = np.clip(np.exp(TAIL_WEIGHT * tail_index), LEAST_FACTOR, most)
     reaches: Floats = distances[outliers, column] * factors * caution[column]
-    # Many values together must stand farther apart than a single one.
-    crowd = np.sqrt(np.maximum(outliers / np.maximum(3, counts / 1_000)[column], 1))
+    crowd = np.sqrt(outliers / np.maximum(3, counts / 1_000)[column]).clip(1, _MOST_CROWD)
     passed = np.flatnonzero(distances[outliers - 1, column] > reaches * crowd)
     innermost = np.arange(len(counts))
     np.maximum.at(innermost, column[passed], passed)
