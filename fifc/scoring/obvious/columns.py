@@ -39,7 +39,7 @@ def column_limits(schema: Schema, values: Mapping[str, Floats], ordered: Ordered
         elif column.kind == "category" and rows >= min(ENOUGH_ROWS, 100 * len(categories)):
             limits[2, index] = _highest_ordinary_code(column, most_rare, rows)
         elif column.kind == "time":
-            limits[:, index] = _time_limits(column)
+            limits[:, index] = _time_limits(values[column.name])
     return limits
 
 
@@ -63,9 +63,14 @@ def _highest_ordinary_code(column: Column, most_rare: int, rows: int) -> float:
     return column.codes[ordinary - 1]
 
 
-def _time_limits(column: Column) -> tuple[float, float, float]:
+def _time_limits(times: Floats) -> tuple[float, float, float]:
     """Time goes on, so only a time ten training ranges away, and over a year, is far out."""
-    reach = max(10 * (column.greatest - column.least), _YEAR)
-    low, high = max(column.least - reach, -_LARGEST), min(column.greatest + reach, _LARGEST)
+    ordered = Ordered.of([times])
+    if not ordered.counts[0]:
+        return NO_LIMITS
+    # A stand-in such as 1900-01-01 is no part of the range.
+    least, greatest = ordered.between(*fit_limits(ordered, 1, _YEAR)[::2])[0][[0, -1]].tolist()
+    reach = max(10 * (greatest - least), _YEAR)
+    low, high = max(least - reach, -_LARGEST), min(greatest + reach, _LARGEST)
     centre = round_down(low / 2 + high / 2, reach / 10)
     return round_down(low, reach / 10), centre, round_up(high, reach / 10)

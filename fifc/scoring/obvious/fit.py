@@ -12,6 +12,7 @@ from fifc.scoring.guards import Guards
 from fifc.scoring.obvious.checks import Check
 from fifc.scoring.obvious.columns import ENOUGH_ROWS, column_limits
 from fifc.scoring.obvious.empty import may_have_gaps
+from fifc.scoring.obvious.minorities import Minority, minorities
 from fifc.scoring.obvious.relations import Search
 from fifc.scoring.obvious.tails import NO_LIMITS
 from fifc.scoring.obvious.variables import variables
@@ -43,8 +44,14 @@ def with_guards(
     ordered = replace(known.named(names), names=names)
     with np.errstate(all="ignore"):
         limits = _with_given_limits(column_limits(schema, values, ordered), training)
+        timed = [each for each, _ in times]
+        relatable = _relatable(training, timed, ordered)
+        apart = minorities(relatable, values, ordered, schema.training_rows)
+        for each in apart:
+            index = schema.columns.index(each.number.column)
+            limits[:, index] = each.widened(limits[:, index])
         ordinary, inside = _without_far_out(schema.columns, values, ordered, limits)
-        checks = _checks(training, [each for each, _ in times], ordinary, inside)
+        checks = _checks(training, _relatable(training, timed, inside), ordinary, inside, apart)
     tailed = iter(with_tails(without_outliers(numbers, inside), ordered))
     columns = [next(tailed) if each.kind == "number" else each for each in schema.columns]
     taken = set(values)
@@ -99,28 +106,42 @@ def _without_far_out(
     return values, inside
 
 
-def _checks(
-    training: Training, times: Sequence[Column], values: Mapping[str, Floats], ordered: Ordered
-) -> list[Check]:
+def _relatable(training: Training, times: Sequence[Column], ordered: Ordered) -> list[Column]:
+    """The columns that may take part in a relation."""
     schema, options = training.schema, training.options
-    rng = np.random.default_rng([options.seed, 3])
-    time_operands = [
-        each for each in schema.operands if each.kind == "time" and not each.is_private
-    ]
     # A detector that is given the roles of its columns has its own idea of their context.
     # In a series, columns that wander together for a while would pass for related.
     if options.text or options.user or training.recipe.limits:
         return []
+    time_operands = [
+        each for each in schema.operands if each.kind == "time" and not each.is_private
+    ]
     passed_over = {
         *schema.judged_by_baseline.values(),
         *compress(ordered.names, ~_in_range(ordered)),
     }
     own = [each for each in schema.own_columns if each.name not in passed_over]
-    if not (found := variables([*own, *time_operands, *times], values, schema.training_rows, rng)):
+    return [*own, *time_operands, *times]
+
+
+def _checks(
+    training: Training,
+    columns: Sequence[Column],
+    values: Mapping[str, Floats],
+    ordered: Ordered,
+    apart: Sequence[Minority],
+) -> list[Check]:
+    rng = np.random.default_rng([training.options.seed, 3])
+    if not (found := variables(columns, values, training.schema.training_rows, rng)):
         return []
     search = Search(found, values, rng)
-    gapped = set(compress(ordered.names, may_have_gaps(ordered)))
-    return [*search.residuals(), *search.empty_cells(gapped)]
+    residuals, gapped = search.residuals(), set(compress(ordered.names, may_have_gaps(ordered)))
+    for each in apart:
+        pair = {each.number.column.name, each.context.column.name}
+        is_new = not any(pair.issubset(other.column.reads) for other in residuals)
+        if is_new and (check := each.check(values)):
+            residuals.append(check)
+    return [*residuals, *search.empty_cells(gapped)]
 
 
 def _in_range(ordered: Ordered) -> Bools:

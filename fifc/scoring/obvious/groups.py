@@ -13,6 +13,8 @@ from fifc.table.schema import Column
 SPREAD_SHARE = 0.8
 # A group's own spread counts for as much as everyone's once it has this many rows.
 _PRIOR_ROWS = 10
+# A group needs this many rows to show that it is unlike the others, as by a spread so much wider.
+FEWEST_APART, _WIDER = 5, 10
 _MOST_BINS, _ROWS_A_BIN = 32, 25
 
 
@@ -106,7 +108,9 @@ def group_centres(groups: Groups, values: Floats) -> tuple[Floats, Floats]:
     overall = median(values)
     between = spread_of(own[groups.index] - overall, 0.95)
     within = spread_of(values - own[groups.index])
-    noise = min(within / between, 1e3) ** 2 if between else 0.0
+    # A group that is plainly unlike the others has little to learn from them, however small it is.
+    apart = np.where(counts >= FEWEST_APART, abs(own - overall) - 3 * within, 0.0)
+    noise = np.minimum(within / np.maximum(apart, between), 1e3) ** 2 if between else 0.0
     trust = counts / np.maximum(counts + noise, 1e-9)
     # One or two rows may be outliers themselves, so they say little about their group.
     doubt = np.where(counts < 3, between + abs(own - overall) * trust, 0.0)
@@ -117,8 +121,10 @@ def group_spreads(groups: Groups, deviations: Floats, least: float) -> Floats:
     """Each group's spread, at least `least`. A group with few rows leans on that of all rows."""
     counts = groups.counts()
     own = np.maximum(groups.quantiles(abs(deviations), SPREAD_SHARE), least)
-    trust = counts / (counts + _PRIOR_ROWS)
-    spreads: Floats = own**trust * max(spread_of(deviations), least) ** (1 - trust)
+    overall = max(spread_of(deviations), least)
+    is_apart = (counts >= FEWEST_APART) & (own > _WIDER * overall)
+    trust = np.where(is_apart, 1.0, counts / (counts + _PRIOR_ROWS))
+    spreads: Floats = own**trust * overall ** (1 - trust)
     if groups.ranges:
         # A spread changes smoothly along a number, though one bin may be full of equal rows.
         beside = np.concatenate([spreads[:1], spreads, spreads[-1:]])

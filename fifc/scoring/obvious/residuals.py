@@ -98,6 +98,16 @@ class Regression:
             if len(fit.shape.contexts) > 1 and spread_of(fit.deviations) < self._tightest:
                 yield fit
 
+    def levels(self) -> Shape:
+        """A level for each group of the first context: a factor, if one spread then suits all."""
+        product = Shape(is_product=True, tables=(0,))
+        if _is_positive(self.values, _FEW_ZEROS) and (fit := self._fit(product)):
+            groups = self.contexts[0].groups.take(fit.rows)
+            spreads = group_spreads(groups, fit.deviations, self._tightest)[groups.index]
+            if spreads.max() < 4 * median(spreads):
+                return product
+        return Shape(tables=(0,))
+
     def residual(self, name: str, shape: Shape) -> Expression | None:
         """`(x - expected) / spread` for a sum, and `x / expected` for a product."""
         fit = self._fit(shape)

@@ -23,7 +23,7 @@ CAUTION = 20
 _TAIL_VALUES = 10
 # At most this share of a column can be outliers. More than that are a part of the column.
 _MOST_OUTLIERS = 0.05
-_FEW = 3
+_FEW, _VAST = 3, 100
 # Many outliers together must stand farther apart than a single one, by up to this factor.
 _MOST_CROWD = 1.25
 _LARGEST = sys.float_info.max
@@ -71,7 +71,9 @@ def fit_limits(ordered: Ordered, columns: int = 1, least_reach: float = 0.0) -> 
 
 
 def _steady_limits(ordered: Ordered, caution: Floats, least_reach: float) -> Floats:
-    counts, centre = ordered.counts, ordered.at(ordered.counts // 2)
+    centre = ordered.at(ordered.counts // 2)
+    ordered = _without_sentinels(_without_sentinels(ordered.mirrored, -centre).mirrored, centre)
+    counts = ordered.counts
     steps = np.array([resolution(each) for each in ordered])
     body = np.maximum(abs(centre) / 4, np.where(steps == 1, 1.5, steps))
     body = np.where(least_reach, least_reach, np.where(body, body, 1.0))
@@ -80,8 +82,25 @@ def _steady_limits(ordered: Ordered, caution: Floats, least_reach: float) -> Flo
     far = np.where(abs(centre) > 1, np.minimum(2 * abs(centre), _LARGEST), 500)
     body = np.where(is_unsure, far, body)
     departures = np.minimum(np.maximum(5, counts // 200), 1 + counts // 60) // len(ordered)
-    reach = _reaches(ordered, centre, body, caution, departures, far, _FEW).max(axis=0)
+    # Where values depart both ways, each side shows how large the other's may be.
+    is_two_sided = (ordered.at(0) < centre) & (ordered.at(counts - 1) > centre)
+    most_alone = np.where(is_two_sided, _most_outliers(counts, counts), _FEW)
+    reach = _reaches(ordered, centre, body, caution, departures, far, most_alone).max(axis=0)
     return rounded_limits(centre - reach, centre, centre + reach)
+
+
+def _without_sentinels(ordered: Ordered, centre: Floats) -> Ordered:
+    """Steady columns without a vast greatest value that repeats, such as 9999 among rainfall.
+
+    It may outnumber the other values above the centre. A few of those, or else a constant that is
+    not 0 or 1, must show that it is vast.
+    """
+    greatest = ordered.at(ordered.counts - 1)
+    rest = ordered.under(greatest)
+    size = np.maximum(ordered.at(np.maximum(rest - 1, 0)) - centre, np.maximum(abs(centre), 1))
+    is_known = (ordered.at(np.maximum(rest - _FEW, 0)) > centre) | (abs(centre) > 1)
+    is_sentinel = is_known & (greatest - centre > _VAST * size)
+    return replace(ordered, counts=np.where(is_sentinel, rest, ordered.counts))
 
 
 def _varied_limits(ordered: Ordered, caution: Floats, least_reach: float) -> Floats:
