@@ -70,13 +70,19 @@ def _with_blanks(earlier: State, inputs: Sequence[Column]) -> tuple[Labels, Bool
     spellings = {normalise(name): name for name in context}
     whole = {*before, *(key for key, name in spellings.items() if (context[name].codes >= 0).all())}
     unknown = np.zeros((len(labels), len(inputs)), bool)
+
+    def lacking(key: str) -> Bools:
+        old = before[key]
+        return np.isnan(old.encode(labels.rows)) & ~np.isnan(old.encode(stood_in))
+
     for index, column in enumerate(inputs):
-        if old := before.get(normalise(column.name)):
-            unknown[:, index] = np.isnan(old.encode(labels.rows)) & ~np.isnan(old.encode(stood_in))
+        if normalise(column.name) in before:
+            unknown[:, index] = lacking(normalise(column.name))
             continue
         # The result of a new formula is worked out, if the labels have all that it reads.
         read = {normalise(each.name) for each in sources([column], context.__contains__)}
         if read <= whole:
+            unknown[:, index] = np.any([lacking(key) for key in read & before.keys()], axis=0)
             continue
         name = spellings.get(normalise(column.name), column.name)
         cells = context[name].tolist() if name in context else [None] * len(labels)

@@ -208,6 +208,16 @@ def test_a_changed_formula_on_an_ignored_column_is_worked_out_anew(data, salarie
     assert [row["salary"] for row, _ in model.retrain(data, keep="salary").labels] == salaries[:2]
 
 
+def test_a_result_of_a_cell_that_a_label_lacks_is_unknown_and_not_blank(data, salaries):
+    model = fifc.train(data, "state", ignore="salary", trees=5)
+    later = {name: cells[10:] for name, cells in data.items()}
+    model = model.retrain(later, derive="pay = sqrt(salary)", keep="salary")
+    results = [
+        row["result of sqrt(salary)"] for row, _ in model.retrain(data, ignore="salary").labels
+    ]
+    assert results == np.sqrt(salaries[:2]).tolist()
+
+
 def test_the_history_of_an_ignored_column_is_not_kept_for_a_formula(data, salaries):
     derive = "pay = a / max(salary, 3)"
     run("train", "data.csv", "--derive", derive, "--ignore", "salary", "--ignore", "state", *SMALL)
