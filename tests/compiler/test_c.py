@@ -1,5 +1,6 @@
 """The C target as its users build it: strict compilers, sanitizers, old processors, C++."""
 
+import ctypes
 import os
 import platform
 import re
@@ -97,6 +98,22 @@ def test_every_call_fits_the_stack_of_a_musl_thread(width, categories, compiler,
     fifc.train(columns, derive=derived, trees=40).export("c", tmp_path / "c")
     main = build_main(tmp_path / "c", tmp_path, compiler, "-O1", "-pthread", main=ON_A_SMALL_STACK)
     assert "passed" in output(main)
+
+
+def test_each_pass_works_out_the_columns_that_the_masks_before_it_overwrote(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(1_200, 150))
+    derived = tuple(f"sum{each} = x{each} + x{each + 1}" for each in range(9))
+    model = fifc.train(
+        {f"x{at}": cells for at, cells in enumerate(rows.T)}, derive=derived, trees=60
+    )
+    model.export("c", tmp_path / "c")
+    passes = re.search(r"kernel_passes\[\] = [^;]*", (tmp_path / "c/scorer_kernel.h").read_text())
+    assert passes[0].count("},") > 1
+    library, scores = library_in(tmp_path / "c"), np.empty(len(rows))
+    expected = model.score({f"x{at}": cells for at, cells in enumerate(rows.T)})
+    for path in range(3):
+        library.scorer_score_batch_on(path, rows.ctypes, ctypes.c_size_t(len(rows)), scores.ctypes)
+        np.testing.assert_allclose(scores, expected, rtol=0, atol=1e-12)
 
 
 def test_a_compiler_without_gnu_extensions(tmp_path):

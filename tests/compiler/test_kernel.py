@@ -208,7 +208,8 @@ def test_a_lone_tie_among_rows_without_any_is_settled_by_its_lower_half(built):
 def test_blocks_keep_within_the_masks_and_leave_wide_tables_to_the_walk():
     programs = {name: make(np.random.default_rng(0)) for name, make in SHAPES.items()}
     plans = {
-        name: kernel.plan(each.scorer, each.guards, 64 * 1_400) for name, each in programs.items()
+        name: kernel.plan(each.scorer, each.guards, room=64 * 1_400)
+        for name, each in programs.items()
     }
     assert plans.pop("wide").fewest_rows["portable"] > 512
     assert all(max(each.fewest_rows.values()) <= 512 for each in plans.values())

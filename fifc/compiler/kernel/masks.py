@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -69,13 +69,18 @@ class Layout:
 
     blanks: bool  # whether any test sends a blank above
     masks: int = _FIRST_OF_TABLES
+    early_masks: int = (
+        _FIRST_OF_TABLES  # those that are set while computed columns are still needed
+    )
     passes: list[Pass] = field(default_factory=list)
     tables: list[ThresholdTable] = field(default_factory=list)
     steps: list[list[tuple[Step, SplitMasks]]] = field(default_factory=list)  # for each subtree
     weights: list[list[int]] = field(default_factory=list)  # for each subtree, by leaf
 
 
-def lay_out(guards: Sequence[Split], trees: Sequence[Split], most_masks: int) -> Layout:
+def lay_out(
+    guards: Sequence[Split], trees: Sequence[Split], most_masks: int, computed: Collection[int]
+) -> Layout:
     """Group the subtrees into passes. A pass takes subtrees until it has `most_masks`."""
     everything = [*guards, *trees]
     tests = [set(subtrees.tests(subtree)) for subtree in everything]
@@ -83,7 +88,7 @@ def lay_out(guards: Sequence[Split], trees: Sequence[Split], most_masks: int) ->
     first = 0
     while first < len(everything):
         end, by_column = _fill_pass(tests, first, layout.blanks, most_masks)
-        by_test = _add_tables(layout, by_column)
+        by_test = _add_tables(layout, by_column, computed)
         for subtree in everything[first:end]:
             layout.steps.append([(step, by_test[step.test]) for step in subtree.steps])
             layout.weights.append(subtrees.weights(subtree))
@@ -129,10 +134,15 @@ def _masks(thresholds: int, blanks: bool) -> int:
     return blanks + _base(thresholds) - 1 + thresholds // _base(thresholds)
 
 
-def _add_tables(layout: Layout, by_column: dict[int, set[float]]) -> dict[Test, SplitMasks]:
-    """Where blanks matter, each table starts at -infinity, so that only a blank has rank 0."""
+def _add_tables(
+    layout: Layout, by_column: dict[int, set[float]], computed: Collection[int]
+) -> dict[Test, SplitMasks]:
+    """Where blanks matter, each table starts at -infinity, so that only a blank has rank 0.
+
+    Computed columns go first, so that later masks can take their memory.
+    """
     by_test, mask, blanks = {}, _FIRST_OF_TABLES, layout.blanks
-    for column in sorted(by_column):
+    for column in sorted(by_column, key=lambda each: (each not in computed, each)):
         ordered, room = sorted(each + 0.0 for each in by_column[column]), MOST_THRESHOLDS - blanks
         for first in range(0, len(ordered), room):
             thresholds = [-math.inf] * blanks + ordered[first : first + room]
@@ -148,5 +158,7 @@ def _add_tables(layout: Layout, by_column: dict[int, set[float]]) -> dict[Test, 
                 by_test[Test(column, threshold, True)] = SplitMasks(same + fine, [*higher, mask])
             layout.tables.append(ThresholdTable(column, thresholds, first_fine, first_coarse))
             mask = end
+        if column in computed:
+            layout.early_masks = max(layout.early_masks, mask)
     layout.masks = max(layout.masks, mask)
     return by_test

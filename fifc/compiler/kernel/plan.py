@@ -1,6 +1,7 @@
 """All that templates/kernel/forest.h.j2 prints: the batch kernel of the cython and c targets."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -27,6 +28,8 @@ _BLOCK_COSTS = {
     "avx512": _Cost(4, 400, 0.08, 0.7),
 }
 _WALK_STEP, _WALK_COLUMN = 2.7, 2
+# So many masks take 256 KB, which the second level of a processor's cache can hold.
+_MOST_MASKS = 4_000
 
 
 class Node(NamedTuple):
@@ -60,21 +63,34 @@ class Kernel:
     BASES: ClassVar[range] = range(64 * 128, 64 * 1_600, 64 * 224)
 
 
-def plan(forest: Forest, guards: Guards, room: int = 256_000, row_bytes: int = 0) -> Kernel:
-    """The masks share `room` bytes with the rows of a block, which take `row_bytes` each."""
+def plan(
+    forest: Forest,
+    guards: Guards,
+    computed: Collection[int] = (),
+    room: int = 2**40,
+    row_bytes: int = 0,
+) -> Kernel:
+    """The masks share `room` bytes with a block's `computed` columns, and `row_bytes` a row."""
     trees = forest.trees
     lightest = np.minimum.reduceat(np.where(trees.is_leaf, forest.path, 2**31), trees.roots)
     weights = np.where(trees.is_leaf, forest.path - lightest[trees.tree], 0)
     tests = subtrees.node_tests(trees, guards)
     cut = subtrees.from_guards(guards), subtrees.from_trees(trees, tests, weights)
+
+    def lay_out(most_masks: int) -> masks.Layout:
+        return masks.lay_out(*cut, min(max(most_masks, masks.FEWEST), _MOST_MASKS), computed)
+
     # Fewer rows leave room for more masks, which can save passes.
     layouts = {}
     for rows in (512, 256, 128, 64, 32, 16, 8):
-        most_masks = (room - rows * row_bytes) // 64
-        if most_masks >= masks.FEWEST or rows == 8:
-            layouts[rows] = masks.lay_out(*cut, max(most_masks, masks.FEWEST))
-            if len(layouts[rows].passes) <= 1 or not row_bytes or len(layouts) == 3:
-                break
+        most, taken = (room - rows * row_bytes) // 64, rows * len(computed) // 8
+        if most - taken < masks.FEWEST and rows > 8:
+            continue
+        layouts[rows] = lay_out(most)
+        if layouts[rows].early_masks + taken > most:
+            layouts[rows] = lay_out(most - taken)
+        if len(layouts[rows].passes) <= 1 or not row_bytes or len(layouts) == 3:
+            break
     rows = min(layouts, key=lambda each: _cycles(layouts[each], "avx2", each) / each)
     layout = layouts[rows]
     nodes = _nodes(trees.below.tolist(), tests, weights.tolist())

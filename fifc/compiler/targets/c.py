@@ -61,10 +61,11 @@ def variables(context: RenderContext) -> dict[str, Any]:
         field.identifier: _spellings(field) for field in slots if field.column.kind == "category"
     }
     computed = Computed(context)
-    held = len(computed.columns) + (len(computed.inputs) if categories else 0)
     room = _STACK_BYTES - 16 * len(slots) - 512 * computed.strips
     return {
-        "plan_kernel": partial(kernel.plan, room=room, row_bytes=8 * held),
+        "plan_kernel": partial(
+            kernel.plan, room=room, row_bytes=8 * len(computed.inputs) if categories else 0
+        ),
         "computed": computed,
         "categories": categories,
         "needs_libm": re.search(r"\b(exp|log|sqrt|pow|floor)\(", code),
