@@ -57,7 +57,7 @@ def time_java(
     (source,) = model.export("java", folder).files
     timing = Path(__file__).with_name("Timing.java")
     subprocess.run(["javac", "-d", folder, source, timing], check=True)
-    rows = frame[model.features][:CALLED_ROWS].to_csv(sep="\t", header=False, index=False)
+    rows = frame[model.features].to_csv(sep="\t", header=False, index=False)
     return run(["java", "-cp", folder, "Timing", *calls], rows, folder)
 
 
