@@ -84,12 +84,15 @@ def plan(
     layouts = {}
     for rows in (512, 256, 128, 64, 32, 16, 8):
         most, taken = (room - rows * row_bytes) // 64, rows * len(computed) // 8
-        if most - taken < masks.FEWEST and rows > 8:
+        if rows > 8 and most < max(masks.FEWEST, taken):
             continue
-        layouts[rows] = lay_out(most)
-        if layouts[rows].early_masks + taken > most:
-            layouts[rows] = lay_out(most - taken)
-        if len(layouts[rows].passes) <= 1 or not row_bytes or len(layouts) == 3:
+        layout = lay_out(most)
+        if layout.early_masks + taken > most:
+            if rows > 8 and most - taken < masks.FEWEST:
+                continue
+            layout = lay_out(most - taken)
+        layouts[rows] = layout
+        if len(layout.passes) <= 1 or not row_bytes or len(layouts) == 3:
             break
     rows = min(layouts, key=lambda each: _cycles(layouts[each], "avx2", each) / each)
     layout = layouts[rows]
