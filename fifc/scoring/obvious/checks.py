@@ -47,7 +47,7 @@ def residual_check(
     offsets = ordered.between(limits[0], limits[2])[0] - rising[len(rising) // 2]
     is_tidy = spread_of(offsets, 0.998) <= _LOOSEST * max(spread_of(offsets), least)
     # Rows that break an exact relation among measurements are outliers, as in any column.
-    is_exact = spread_of(offsets) <= least and len(np.unique(values[checked])) > MOST_CODES
+    is_exact = spread_of(offsets) <= least and _is_varied(values[checked])
     most_broken = max(3, len(rising) // 20) if is_exact else max(2, len(rising) // 40)
     is_tidy &= len(rising) - len(offsets) <= most_broken
     wandering = wander([cells])
@@ -74,6 +74,12 @@ def residual_limits(residual: Column, ordered: Ordered) -> Floats:
     elif low > 0:
         lowest, highest = centre * (centre / high) ** 0.5, centre * (centre / low) ** 0.5
     return rounded_limits(np.fmin(low, lowest), centre, np.fmax(high, highest))
+
+
+def _is_varied(values: Floats) -> bool:
+    """A column of few values, or of mostly one, fits many a relation exactly by chance."""
+    counts = np.unique_counts(values[np.isfinite(values)]).counts
+    return bool(len(counts) > MOST_CODES and 2 * counts.max() < counts.sum())
 
 
 def _is_ratio(residual: Column) -> bool:

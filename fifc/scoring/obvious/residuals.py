@@ -95,7 +95,9 @@ class Regression:
             for each in numbers
         ):
             fit = self._with_terms(plain, _MANY_ZEROS)
-            if len(fit.shape.contexts) > 1 and spread_of(fit.deviations) < self._tightest:
+            powers = np.count_nonzero(fit.slopes)
+            is_exact = spread_of(fit.deviations) < self._tightest
+            if is_exact and powers and powers + len(fit.tables) > 1:
                 yield fit
 
     def levels(self) -> Shape:

@@ -25,7 +25,7 @@ _TAIL_VALUES = 10
 _MOST_OUTLIERS = 0.05
 _FEW, _VAST = 3, 100
 # Many outliers together must stand farther apart than a single one, by up to this factor.
-_MOST_CROWD = 1.25
+_MOST_CROWD = 1.6
 _LARGEST = sys.float_info.max
 
 
