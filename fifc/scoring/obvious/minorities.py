@@ -67,12 +67,14 @@ def _remote_bounds(ordered: Ordered) -> dict[str, tuple[float, float]]:
     """The bounds past which values are remote, for each number that has enough such values."""
     counts = ordered.counts
     low, centre, high = ordered.at(np.array([counts // 10, counts // 2, counts - 1 - counts // 10]))
+    # In a column of mostly one value, the middle 80% says nothing of what is remote.
+    is_varied = (low < centre) & (centre < high)
     reach = _REACHES * np.maximum(centre - low, high - centre)
     low, high = (
         np.where(low > 0, np.maximum(low / _REACHES, centre - reach), centre - reach),
         centre + reach,
     )
-    has_enough = (reach > 0) & (ordered.under(low) + ordered.over(high) >= _FEWEST_ROWS)
+    has_enough = is_varied & (ordered.under(low) + ordered.over(high) >= _FEWEST_ROWS)
     return {ordered.names[k]: (low[k], high[k]) for k in np.flatnonzero(has_enough).tolist()}
 
 
