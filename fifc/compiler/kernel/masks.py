@@ -79,7 +79,11 @@ class Layout:
 
 
 def lay_out(
-    guards: Sequence[Split], trees: Sequence[Split], most_masks: int, computed: Collection[int]
+    guards: Sequence[Split],
+    trees: Sequence[Split],
+    most_masks: int,
+    computed: Collection[int],
+    early: bool,
 ) -> Layout:
     """Group the subtrees into passes. A pass takes subtrees until it has `most_masks`."""
     everything = [*guards, *trees]
@@ -88,7 +92,7 @@ def lay_out(
     first = 0
     while first < len(everything):
         end, by_column = _fill_pass(tests, first, layout.blanks, most_masks)
-        by_test = _add_tables(layout, by_column, computed)
+        by_test = _add_tables(layout, by_column, computed, early)
         for subtree in everything[first:end]:
             layout.steps.append([(step, by_test[step.test]) for step in subtree.steps])
             layout.weights.append(subtrees.weights(subtree))
@@ -135,14 +139,14 @@ def _masks(thresholds: int, blanks: bool) -> int:
 
 
 def _add_tables(
-    layout: Layout, by_column: dict[int, set[float]], computed: Collection[int]
+    layout: Layout, by_column: dict[int, set[float]], computed: Collection[int], early: bool
 ) -> dict[Test, SplitMasks]:
     """Where blanks matter, each table starts at -infinity, so that only a blank has rank 0.
 
-    Computed columns go first, so that later masks can take their memory.
+    With `early` the computed columns go first, so that later masks can take their memory.
     """
     by_test, mask, blanks = {}, _FIRST_OF_TABLES, layout.blanks
-    for column in sorted(by_column, key=lambda each: (each not in computed, each)):
+    for column in sorted(by_column, key=lambda each: (early and each not in computed, each)):
         ordered, room = sorted(each + 0.0 for each in by_column[column]), MOST_THRESHOLDS - blanks
         for first in range(0, len(ordered), room):
             thresholds = [-math.inf] * blanks + ordered[first : first + room]

@@ -78,7 +78,8 @@ def plan(
     cut = subtrees.from_guards(guards), subtrees.from_trees(trees, tests, weights)
 
     def lay_out(most_masks: int) -> masks.Layout:
-        return masks.lay_out(*cut, min(max(most_masks, masks.FEWEST), _MOST_MASKS), computed)
+        fitting = min(max(most_masks, masks.FEWEST), _MOST_MASKS)
+        return masks.lay_out(*cut, fitting, computed, early=fitting < _MOST_MASKS)
 
     # Fewer rows leave room for more masks, which can save passes.
     layouts = {}
