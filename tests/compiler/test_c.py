@@ -116,6 +116,11 @@ def test_each_pass_works_out_the_columns_that_the_masks_before_it_overwrote(tmp_
         np.testing.assert_allclose(scores, expected, rtol=0, atol=1e-12)
 
 
+def test_the_smallest_model_builds_without_a_warning(tmp_path):
+    fifc.train({"level": np.arange(40.0)}, trees=1, sample_size=2).export("c", tmp_path / "c")
+    assert library_in(tmp_path / "c").scorer_self_check() is None
+
+
 def test_a_compiler_without_gnu_extensions(tmp_path):
     flags = "-O1", "-fgnuc-version=0", "-Wno-literal-range"  # glibc then spells INFINITY 1e10000f
     main = build_main(exported(mixed(), "c"), tmp_path, "clang", *flags)

@@ -9,8 +9,9 @@ from fifc.compiler.kernel.masks import ThresholdTable, heap_levels
 
 Keys = npt.NDArray[np.uint64]
 _GREATEST = np.iinfo(np.uint64).max
-# A vector load may read this many bytes past the end of a table.
-_PADDING = 128
+# A look-up reads up to 128 bytes past the end of a table. gcc also warns of the longer look-ups
+# that a small model never makes, unless they would fit too.
+_PADDING = 256
 
 
 def search_steps(table: ThresholdTable) -> list[Keys]:
