@@ -1,6 +1,7 @@
-"""The NEON path, built by a cross compiler and run under emulation."""
+"""The kernels on ARM, built by a cross compiler and run under emulation."""
 
 import platform
+import re
 import subprocess
 
 import numpy as np
@@ -11,6 +12,10 @@ from compiler.runners import exported
 from compiler.test_c import build_main, output
 from compiler.test_kernel import kernel_header, mixed_sizes, rows_for, walked
 from support import needs
+
+import fifc
+from fifc.compiler import export
+from fifc.model.overview import origin_with_overview
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="emulates ARM on x86")
 COMPILER = "aarch64-linux-gnu-gcc"
@@ -27,6 +32,24 @@ int main(void) {
         fwrite(weights, sizeof weights, 1, stdout);
     }
     return strcmp(KERNEL_PATH_NAMES[kernel_best_path()], "neon");
+}
+"""
+# A classic detector scores the same two layouts. A row that needs the rules gets -1.
+SCORE = """
+#define KERNEL_IMPLEMENTATION
+#include <stdio.h>
+#include "scorer_batch.h"
+
+static double rules(const double *row, ptrdiff_t stride, double score) { return -1; }
+
+int main(void) {
+    static double cells[99 * KERNEL_INPUTS], scores[99];
+    const int path = classic_start();
+    for (int by_column = 0; fread(cells, sizeof cells, 1, stdin); by_column++) {
+        const int down = by_column ? 1 : KERNEL_INPUTS, across = by_column ? 99 : 1;
+        classic_score(cells, 99, down, across, scores, path, rules);
+        fwrite(scores, sizeof scores, 1, stdout);
+    }
 }
 """
 
@@ -47,3 +70,23 @@ def test_an_exported_scorer_passes_its_self_check_on_arm(tmp_path):
     needs("qemu-aarch64")
     main = build_main(exported(mixed(), "c"), tmp_path, COMPILER, "-O2", "-static")
     assert output("qemu-aarch64", main) == "passed on path 1"
+
+
+@pytest.mark.parametrize("detector", ["mad", "mahalanobis", "lof"])
+def test_a_classic_kernel_agrees_with_the_library_on_arm(detector, tmp_path):
+    needs(COMPILER, "qemu-aarch64")
+    rows = np.random.default_rng(0).normal(5, 1, (400, 3))
+    rows[::9, 2] = np.nan
+    model = fifc.train(rows, detector=detector, derive=["mix = x0 * x1 - 5 * x0"])
+    origin = origin_with_overview(model._state)
+    texts = export.source(model._state.program, origin, "cython", include_rows=True)
+    tables = re.findall(r'(?s)"""(static const double .*?)"""', texts["scorer.pyx"])
+    (tmp_path / "scorer_batch.h").write_text(texts["scorer_batch.h"])
+    (tmp_path / "score.c").write_text("\n".join(["#include <math.h>", *tables, SCORE]))
+    command = [COMPILER, "-O1", "-ffp-contract=off", "-static", "score.c", "-o", "score", "-lm"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    rows = np.vstack([rows[:98], [1e9, 5, 5]])
+    cells = rows.tobytes() + rows.T.tobytes()
+    found = subprocess.check_output(["qemu-aarch64", tmp_path / "score"], input=cells)
+    expected = [*model.score(rows[:98]), -1] * 2
+    np.testing.assert_allclose(np.frombuffer(found), expected, rtol=1e-12)
