@@ -1,12 +1,12 @@
 """Counts, shares and values in a person's words."""
 
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 
 _LONGEST = 60
-_LAST_SECOND = 253_402_300_799  # of the year 9999
+_FIRST_SECOND, _LAST_SECOND = -62_135_596_800, 253_402_300_799  # of the years 1 and 9999
 
 
 def counted(count: int, noun: str) -> str:
@@ -44,8 +44,8 @@ def spell(value: float | str | None, kind: str = "number") -> str:
         return "blank"
     if isinstance(value, str):
         return shortened(value)
-    if kind == "time" and 0 <= value <= _LAST_SECOND:
-        return f"{datetime.fromtimestamp(value, UTC):%Y-%m-%d %H:%M:%S}"
+    if kind == "time" and _FIRST_SECOND <= value <= _LAST_SECOND:
+        return (datetime(1970, 1, 1) + timedelta(seconds=value)).isoformat(" ", "seconds")
     if 1e5 <= abs(value) < 1e15:
         return np.format_float_positional(value, precision=2, trim="-")
     return f"{value:.5g}"

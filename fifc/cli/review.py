@@ -169,7 +169,7 @@ def _lines() -> Iterator[str]:
 def _show_question(question: Question, model: State) -> None:
     explanation, row = question.explanation, question.row
     schema = model.program.schema
-    kinds = {column.name: column.kind for column in (*schema.operands, *schema.columns)}
+    kinds = schema.kinds
     reasons = explanation["reasons"][:MOST_REASONS_SHOWN]
     show()
     click.secho(
@@ -183,8 +183,8 @@ def _show_question(question: Question, model: State) -> None:
         (
             (
                 shortened(reason["column"], 28),
-                shortened(spell(reason["value"], kinds.get(reason["column"], "number")), 24),
-                remarks_on(reason),
+                shortened(spell(reason["value"], kinds[reason["column"]]), 24),
+                remarks_on(reason, kinds[reason["column"]]),
             )
             for reason in reasons
         ),

@@ -165,7 +165,7 @@ def _show_rows(title: str, program: Program, leaders: scan.Leaders) -> None:
         batch.positions + 1,
         *([shortened(spell(cell), 24) for cell in rows.values(key)] for key in keys),
         [f"{score:.4g}" for score in leaders.scores],
-        [describe(explanation["reasons"]) for explanation in explain(program, rows)],
+        [describe(each["reasons"], program.schema.kinds) for each in explain(program, rows)],
     )
     show(title)
     show_table(("row", *keys, "score", "why"), zip(*columns, strict=True))

@@ -120,7 +120,7 @@ class Episodes:
 
     def cause(self, episode: Episode) -> str:
         reasons = explain(self._model.program, episode.worst)[0]["reasons"]
-        return describe(without_cells(reasons, self._hidden))
+        return describe(without_cells(reasons, self._hidden), self._model.program.schema.kinds)
 
     def summary(self, most: int) -> list[str]:
         """A heading, and a line for each of the longest episodes."""

@@ -88,4 +88,7 @@ def _contexts(expression: Expression, checked: str) -> dict[str, Expression]:
 def _value_at(residual: Expression, level: float) -> Expression:
     """The x for which `x / expected`, or `(x - expected) / spread`, has this level."""
     above, below = residual.parts
-    return below * level + above.parts[1] if above.parts else below * level
+    if above.parts:
+        return below * level + above.parts[1]
+    # What is added to a product is only the trace of x that keeps it from being 0.
+    return (below.parts[0] if below.operation == "+" else below) * level

@@ -2,7 +2,7 @@
 
 import calendar
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from fifc.scoring.program import Program
 from fifc.scoring.rarity import usual
@@ -13,18 +13,19 @@ from fifc.table.schema import Column, Schema
 from fifc.wording import counted, percent, spell, spell_usual
 
 
-def describe(reasons: Sequence[Reason]) -> str:
+def describe(reasons: Sequence[Reason], kinds: Mapping[str, str] = {}) -> str:
     """For example: bytes = 91000 (usually 200 to 4800, and under 1% of rows are as far out)"""
-    cells = [f"{each['column']} = {spell(each['value'])}" for each in reasons]
+    spelled = [(each, kinds.get(each["column"], "number")) for each in reasons]
+    cells = [f"{each['column']} = {spell(each['value'], kind)}" for each, kind in spelled]
     if len(reasons) > 1 and "together" in reasons[0]:
         return f"{' with '.join(cells)} (a rare combination)"
     return "; ".join(
-        f"{cell}, {remarks_on(each)}" if "context" in each else f"{cell} ({remarks_on(each)})"
-        for cell, each in zip(cells, reasons, strict=True)
+        cell + (", {}" if "context" in each else " ({})").format(remarks_on(each, kind))
+        for cell, (each, kind) in zip(cells, spelled, strict=True)
     ).replace(" ()", "")
 
 
-def remarks_on(reason: Reason) -> str:
+def remarks_on(reason: Reason, kind: str = "number") -> str:
     """What there is to say of a reason's cell, after its name and value."""
     if "context" in reason:
         return ", ".join(filter(None, [_in_context(reason), _learned(reason)]))
@@ -36,7 +37,7 @@ def remarks_on(reason: Reason) -> str:
     if "expected" in reason:
         normally = f"expected {reason['expected']:.3g} for this user and item"
     elif reason["usual"]:
-        normally = f"usually {spell_usual(reason['usual'])}"
+        normally = f"usually {spell_usual(reason['usual'], kind)}"
     else:
         normally = "usually blank" if "share" in reason and reason["value"] is not None else ""
     words = ", ".join(reason.get("words", ()))

@@ -27,7 +27,7 @@ def columns(part: Scored, explained: Bools) -> list[pl.Series]:
     is_overridden = deciding(part.program.overrides, part.program.schema, part.rows) >= 0
     which = np.flatnonzero(explained | part.guarded | is_overridden)
     found = explain(part.program, part.rows.take(which), with_leaves=False) if len(which) else []
-    described = [describe(each["reasons"]) or None for each in found]
+    described = [describe(each["reasons"], part.program.schema.kinds) or None for each in found]
     reasons = pl.repeat(None, len(part.batch), dtype=pl.String, eager=True)
     if described:
         reasons.scatter(which, as_strings(objects(described)))

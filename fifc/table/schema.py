@@ -299,6 +299,10 @@ class Schema:
         return (*self.learned_inputs, *self.override_inputs)
 
     @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        return {column.name: column.kind for column in (*self.columns, *self.inputs)}
+
+    @cached_property
     def learned_inputs(self) -> tuple[Column, ...]:
         return (*(column for column in self.columns if not column.definition), *self.operands)
 

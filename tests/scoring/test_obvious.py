@@ -233,6 +233,12 @@ def many_categories_of_a_few_rows_each(rng):
     return {"shop": np.char.add("s", shop.astype(str)), "amount": amount}, [{"amount": 300}]
 
 
+@case
+def a_total_for_no_items(rng):
+    count, price = rng.integers(1, 20, 2_000), rng.lognormal(2, 0.6, 2_000).round(2)
+    return {"count": count, "price": price, "total": count * price}, [{"count": 0}]
+
+
 def odd_rows(table, changes):
     return {
         name: np.array([change.get(name, cells[0]) for change in changes])

@@ -3,6 +3,7 @@
 import importlib.util
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import fifc
@@ -84,3 +85,18 @@ def test_the_python_scorer_gives_the_same_reasons(taught, tmp_path):
     changes += [{"ward": "lab"}, {"pulse": None, "checks": 1e9}, {}]
     for cells in (patient(**each) for each in changes):
         assert scorer.explain(cells)["reasons"] == taught.explain([cells])[0]["reasons"]
+
+
+def test_a_count_of_zero_expects_a_total_of_zero():
+    rng = np.random.default_rng(0)
+    count, price = rng.integers(1, 20, ROWS), rng.lognormal(2, 0.6, ROWS).round(2)
+    model = fifc.train({"count": count, "price": price, "total": count * price}, trees=10)
+    (explanation,) = model.explain([{"count": 0, "price": 5, "total": 20}])
+    assert "total = 20, where it is usually 0 for count = 0" in describe(explanation["reasons"])
+
+
+def test_a_kept_time_is_given_as_a_date():
+    days = np.datetime64("2024-01-01") + np.arange(200)
+    model = fifc.train({"due": days, "x": np.arange(200) % 7}, keep="due", trees=10)
+    (reason,) = model.annotate(pd.DataFrame({"due": ["1950-01-01"], "x": [3]}))["reason"]
+    assert reason.startswith("due = 1950-01-01") and "usually 2024-01-" in reason

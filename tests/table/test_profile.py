@@ -41,6 +41,7 @@ def column(data, **options):
         ("seen", pd.date_range("2024-01-01", periods=200), "timestamp"),
         ("day", ["01/02/2024", "03/04/2024"] * 100, "timestamp"),
         ("created_at", 1.7e12 + RNG.integers(10**9, size=200), "timestamp"),
+        ("time", [0, *1.7e9 + RNG.integers(10**6, size=199)], "timestamp"),
         ("label", [0, 1] * 100, "label"),
         ("is_fraud", [True, False] * 100, "label"),
         ("fault", [0, 1] * 100, "label"),

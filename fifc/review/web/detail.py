@@ -96,7 +96,8 @@ class Detail:
                 usual = [each for each in reason["usual"] if not isinstance(each, str)]
                 histogram = charts.among_numbers(column, values, own[name][0], others[name], usual)
             value = shortened(self._spell(name, reason["value"]), 200)
-            drawn.append(Drawn(name, value, remarks_on(reason), histogram, shares))
+            remarks = remarks_on(reason, schema.kinds[name])
+            drawn.append(Drawn(name, value, remarks, histogram, shares))
         return drawn
 
     def own_label(self) -> Labelled | None:
@@ -125,8 +126,7 @@ class Detail:
     def _spell(self, name: str, cell: float | str | None) -> str:
         if isinstance(cell, str):
             return shortened(cell, _LONGEST_CELL)
-        kinds = (each.kind for each in self.model.program.schema.inputs if each.name == name)
-        return spell(cell, next(kinds, "number"))
+        return spell(cell, self.model.program.schema.kinds.get(name, "number"))
 
 
 def context_names(model: State, rows: Rows) -> list[str]:

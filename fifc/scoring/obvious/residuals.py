@@ -259,7 +259,17 @@ class Regression:
         if not factors and not divisors:
             return None
         product = reduce(Expression.__mul__, factors or [number(1)])
-        return column(name) / reduce(Expression.__truediv__, divisors, product)
+        expected = reduce(Expression.__truediv__, divisors, product)
+        # A quantity of 0 would make the ratio a blank, which trips no guard, whatever the total.
+        if any(_are_counts(self._line(index, Shape())) for index in fit.shape.lines):
+            expected += column(name) * 10.0 ** -(
+                6 + round(np.clip(fit.constant, -99, 99) / math.log(10))
+            )
+        return column(name) / expected
+
+
+def _are_counts(values: Floats) -> bool:
+    return bool(np.fmin.reduce(values) <= 1 and not (values % 1 > 0).any())
 
 
 def tightest(rows: int) -> float:

@@ -137,7 +137,8 @@ def _are_times(values: Floats, name: str) -> bool:
             return True
     if not is_time:
         return False
-    least, greatest = values.min(), values.max()
+    # A time that was never set is often 0, which must not make the column a quantity.
+    least, greatest = np.quantile(values, [0.05, 0.95], method="nearest")
     return bool(names.DATE.search(name) and least > DAY_NUMBERS[0]) or any(
         _YEAR_2000 / 2 * unit < least < greatest < _YEAR_2040 * unit for unit in (1, 1e3, 1e6, 1e9)
     )
