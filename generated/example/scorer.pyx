@@ -28,7 +28,7 @@
 # Model       8e1f96508192dd9c (forest)
 # Data        aa20c39628a9cfddec836c59ef419691930d884b42e0e66d5abffe27d192fac3 (2,000 rows)
 # Labels      a916a71ffca448d0 (3 normal, 2 anomaly)
-# Regenerate  fifc export --target cython --name scorer --checksum dceaa559a3b6
+# Regenerate  fifc export --target cython --name scorer --checksum 7d865e7d890e
 #             That writes this very file or fails. Add --model and --out if you gave them.
 #
 # SCORE (higher is more anomalous)
@@ -80,9 +80,9 @@ from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release
 from cpython.buffer cimport PyObject_CheckBuffer, PyObject_GetBuffer
 from cpython.object cimport PyObject
 from libc.math cimport INFINITY, NAN, exp, fabs, floor, isnan, log, log10, pow, sqrt
-from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 __all__ = ["score", "is_anomaly", "explain", "score_batch", "Stream", "self_check"]
 __all__ += ["FEATURES", "THRESHOLD", "MODEL_ID", "PATHS"]
@@ -97,8 +97,7 @@ cdef double decide(const Row *row, double score) noexcept nogil:
     cdef double[4] tripped
     cdef double excess = guards(row, tripped)
     if excess > 0.0:
-        # This is above the threshold, and rises with the excess and with the detector's score.
-        score = if_finite((((1.0 - ((1.0 - least(greatest(if_finite(((score - 0.551518389005) / 0.44848161099499995)), 0.0), 0.5)) * (look_up(if_finite((((excess - 1.0) * 0.33) + 1.0)), table_0, 19) + (0.04 / if_finite((((excess - 1.0) * 0.33) + 1.0)))))) * 0.44848161099499995) + 0.551518389005))
+        score = guarded_score(score, excess)
     return score
 
 
@@ -108,21 +107,33 @@ cdef double guards(const Row *row, double *tripped) noexcept nogil:
     cdef double excess = 0.0
     # "requests": below 1.4, or above 12000.0, or blank
     if row.requests < 1.4 or row.requests > 12000.0 or isnan(row.requests):
-        tripped[0] = (3.0 if isnan(row.requests) else least(if_finite(((row.requests - 110.0) / (-108.6 if row.requests < 1.4 else 11890.0))), 1e+300))
+        tripped[0] = (3.0 if isnan(row.requests) else least(if_finite((row.requests - 110.0) / (-108.6 if row.requests < 1.4 else 11890.0)), 1e+300))
         excess = greatest(excess, tripped[0])
     # "bytes_out": below 8.0, or above 350000.0, or blank
     if row.bytes_out < 8.0 or row.bytes_out > 350000.0 or isnan(row.bytes_out):
-        tripped[1] = (3.0 if isnan(row.bytes_out) else least(if_finite(((row.bytes_out - 8900.0) / (-8892.0 if row.bytes_out < 8.0 else 341100.0))), 1e+300))
+        tripped[1] = (3.0 if isnan(row.bytes_out) else least(if_finite((row.bytes_out - 8900.0) / (-8892.0 if row.bytes_out < 8.0 else 341100.0)), 1e+300))
         excess = greatest(excess, tripped[1])
     # "post_rate": below -0.11, or above 2.0, or blank
     if row.post_rate < -0.11 or row.post_rate > 2.0 or isnan(row.post_rate):
-        tripped[2] = (3.0 if isnan(row.post_rate) else least(if_finite(((row.post_rate - 0.1) / (-0.21 if row.post_rate < -0.11 else 1.9))), 1e+300))
+        tripped[2] = (3.0 if isnan(row.post_rate) else least(if_finite((row.post_rate - 0.1) / (-0.21 if row.post_rate < -0.11 else 1.9)), 1e+300))
         excess = greatest(excess, tripped[2])
     # "protocol": a new category, or blank
     if row.protocol > 4.14 or isnan(row.protocol):
         tripped[3] = 3.0
         excess = greatest(excess, tripped[3])
     return excess
+
+
+# This is above the threshold, and rises with the excess and with the detector's score.
+cdef double guarded_score(double score, double excess) noexcept nogil:
+    # Some labelled anomalies trip no guard, so the excess counts for less.
+    cdef double counted = if_finite(((excess - 1.0) * 0.33) + 1.0)
+    # The share of the alerts' range that stays above the row shrinks as its excess grows.
+    cdef double headroom = if_finite(look_up(counted, table_0, 19) + (0.01 / if_finite(counted)))
+    # The detector's own score takes away its part of that share.
+    cdef double oddness = least(greatest(if_finite((score - 0.551518389005) / 0.44848161099499995), 0.0), 1.0)
+    # The rest of the range lies between the cut-off and the row.
+    return if_finite(((1.0 - ((1.0 - oddness) * headroom)) * 0.44848161099499995) + 0.551518389005)
 
 
 cdef double detect(const Row *row) noexcept nogil:
@@ -864,9 +875,10 @@ cdef double look_up(double key, const double *table, int lines) noexcept nogil:
     return (NAN if isnan(key) else table[2 * first + 1])
 
 
-cdef enum:
+cpdef enum:
     WIDTH = 4  # The detector and the guards read so many of a row's numbers.
     SLOTS = 4
+    INPUT_COUNT = 4
 
 cdef struct Row:  # C knows each number only by its slot, so no name can clash with a macro.
     double requests "x0"
@@ -878,25 +890,25 @@ cdef struct Row:  # C knows each number only by its slot, so no name can clash w
 # Each line gives an edge, and the value from there to below the next edge.
 cdef extern from *:
     """static const double table_0[38] = {
-    -INFINITY, 0.95,
-    1.5, 0.9099,
-    2.0, 0.8835,
-    3.0, 0.8488,
-    5.0, 0.8087,
-    10.0, 0.76,
-    30.0, 0.6938,
-    100.0, 0.6333,
-    1000.0, 0.5429,
-    10000.0, 0.475,
-    1000000.0, 0.38,
-    100000000.0, 0.3167,
-    100000000000.0, 0.2533,
-    1000000000000000.0, 0.2,
-    1e+25, 0.131,
-    1e+40, 0.0864,
-    1e+70, 0.0514,
-    1e+140, 0.0264,
-    1e+250, 0.015,
+    -INFINITY, 0.98,
+    1.5, 0.965,
+    2.0, 0.938,
+    3.0, 0.88,
+    5.0, 0.788,
+    10.0, 0.653,
+    30.0, 0.469,
+    100.0, 0.327,
+    1000.0, 0.178,
+    10000.0, 0.109,
+    1000000.0, 0.0516,
+    100000000.0, 0.0297,
+    100000000000.0, 0.0159,
+    1000000000000000.0, 0.00863,
+    1e+25, 0.00313,
+    1e+40, 0.00122,
+    1e+70, 0.0004,
+    1e+140, 0.0001,
+    1e+250, 3.14e-05,
     };"""
     const double* table_0
 
@@ -907,16 +919,14 @@ cdef extern from *:
 
 def score(row):
     """How anomalous the row is. Higher is more so."""
-    cdef Row numbers
-    cdef Row* encoded = &numbers
+    cdef Row[1] encoded
     encode(row, <double*>encoded)
     return decide(encoded, detect(encoded))
 
 
 def is_anomaly(row):
     """Whether the row's score is above THRESHOLD."""
-    cdef Row numbers
-    cdef Row* encoded = &numbers
+    cdef Row[1] encoded
     encode(row, <double*>encoded)
     return decide(encoded, detect(encoded)) > 0.551518389005
 
@@ -924,8 +934,7 @@ def is_anomaly(row):
 def explain(row):
     """The score, the verdict, the columns that made the row odd, and the leaves that it reached."""
     cells = cells_of(row)
-    cdef Row numbers
-    cdef Row* encoded = &numbers
+    cdef Row[1] encoded
     encode(cells, <double*>encoded)
     cdef double[WIDTH] tripped
     cdef double[1] figures
@@ -933,7 +942,7 @@ def explain(row):
     x = [(<double*>encoded)[slot] for slot in range(WIDTH)]
     guards(encoded, tripped)
     work_out_figures(encoded, figures)
-    found, why = decide(encoded, detect(encoded)), Reasons(x, figures, cells)
+    found, why = decide(encoded, detect(encoded)), Reasons(x, figures, zip(INPUTS, cells))
     is_alert, reasons, leaves = found > 0.551518389005, why.guards(tripped), []
     if not reasons:
         leaves, parts = trace(encoded, x)
@@ -969,13 +978,26 @@ def score_batch(rows, out=None, threads=1, *, path=None):
     return scores if out is None else out
 
 
-# ============================== Tracing and checking the detector ===============================
+cdef extern from "scorer_batch.h" nogil:
+    const char** KERNEL_PATH_NAMES
+    int kernel_best_path()
+
+# By these words, in the binary too, fifc knows its own build, and which files setup.py built it from.
+cdef extern from *:
+    """static const char* volatile GENERATED_BY = "Generated by fifc from " Py_STRINGIFY(BUILT_FROM);"""
+    const char* GENERATED_BY
+
+GENERATOR = GENERATED_BY.decode()
+PATHS = tuple([KERNEL_PATH_NAMES[path].decode() for path in range(kernel_best_path() + 1)])
+
+
+# =============================== Running and tracing the detector ===============================
 
 # score_batch runs the same trees in vector form. self_check() compares the two.
 cdef extern from "scorer_batch.h" nogil:
     enum: KERNEL_WALK
     const size_t KERNEL_MEMORY_SIZE
-    struct kernel_memory
+    union kernel_memory
     void kernel_score(kernel_memory*, const double*, size_t, Py_ssize_t, Py_ssize_t, double*, int)
     void kernel_weigh(const double*, size_t, Py_ssize_t, Py_ssize_t, int32_t* weights, int path)
     double kernel_score_of(int32_t y)  # 2 ** (-y / 59775.606261)
@@ -987,7 +1009,7 @@ cdef Tree[15] TREES = [
 ]
 
 
-cdef int weight_in(int tree, x):
+def weight_in(int tree, x):
     cdef Numbers numbers = numbers_in(x, 1)
     return TREES[tree](<const Row*>numbers.view.buf)
 
@@ -1005,30 +1027,6 @@ cdef trace(const Row* row, x):
         insist(nodes[node][1] == weight, "a tree and TREE_TABLE disagree")
         leaves.append({"leaf": f"{tree}.{node}", "weight": weight, "from_usual": weight - USUAL[tree]})
     return leaves, attribution
-
-
-@functools.cache
-def nodes_of(tree):
-    return json.loads(TREE_TABLE[tree])
-
-
-def check_detector():
-    anywhere = array("d", [min(max(0.0, each.low), each.high) for each in COLUMNS])
-    for tree, nodes in enumerate(map(json.loads, TREE_TABLE)):
-        probes = rows_for_leaves(nodes, 0, {}, anywhere)
-        while some := list(itertools.islice(probes, 512)):
-            for leaf, x in some:
-                weight = weight_in(tree, x)
-                if weight != nodes[leaf][1]:
-                    insist(False, f"a row for leaf {tree}.{leaf} got {weight} from tree_{tree}")
-            compare_with_kernel([x for _, x in some], f"a row made for tree {tree}")
-    edges = []
-    for column in COLUMNS[:WIDTH]:
-        outside = math.nextafter(column.low, -INFINITY), math.nextafter(column.high, INFINITY)
-        edges += [{column.slot: edge} for edge in (column.low, column.high, *outside, NAN)]
-    for start in range(0, len(edges), 512):
-        rows = [changed(anywhere, edge) for edge in edges[start : start + 512]]
-        compare_with_kernel(rows, "a guard")
 
 
 def compare_with_kernel(rows, what):
@@ -1076,63 +1074,6 @@ cdef int score_encoded(
             fill(&row, x + index * down, across)
             scores[index] = decide(&row, detect(&row) if has_blank(&row) else -scores[index])
     return 0
-
-
-def rows_for_leaves(nodes, node, spans, anywhere):
-    """(leaf, x) for each leaf under `node` that a row within the guards' bounds can reach.
-
-    A span is a column's least and greatest value here, and whether it can be blank. Each leaf gets
-    its least and its greatest row, so that every threshold is met from both sides.
-    """
-    if len(nodes[node]) == 2:
-        blanks = {slot: NAN for slot, (_, _, blank) in spans.items() if blank}
-        for end in (0, 1):
-            ends = {slot: span[end] for slot, span in spans.items() if span[0] <= span[1]}
-            yield node, changed(anywhere, blanks | ends)
-        unguarded = {slot: NAN for slot in blanks if not COLUMNS[slot].no_blank}
-        if unguarded:
-            yield node, changed(anywhere, blanks | ends | unguarded)
-        if len(unguarded) < len(blanks):
-            yield node, changed(anywhere, ends | blanks)
-        return
-    _, slot, threshold, blank_below, below = nodes[node]
-    low, high, blank = spans.get(slot) or (COLUMNS[slot].low, COLUMNS[slot].high, True)
-    under = math.nextafter(threshold, -INFINITY)
-    lower = (low, min(high, under)) if under < threshold else (INFINITY, -INFINITY)
-    sides = (*lower, blank and blank_below), (max(low, threshold), high, blank and not blank_below)
-    for child, span in enumerate(sides, below):
-        if span[0] <= span[1] or span[2]:
-            yield from rows_for_leaves(nodes, child, {**spans, slot: span}, anywhere)
-
-
-def changed(x, values):
-    x = x[:]
-    for slot, value in values.items():
-        x[slot] = value
-    return x
-
-
-# The weight that each tree gives the middle one of its sample rows.
-USUAL = json.loads("[9764, 6866, 8769, 8637, 9615, 7976, 9050, 8724, 0, 0, 0, 0, -10, -10, -10]")
-# The trees again, one a line, for self_check and explain. No score comes from here. A leaf is
-# [attribution, weight], and a split is [attribution, slot, threshold, blanks go below, node below].
-TREE_TABLE = """
-[[0,2,0.79,0,1],[-153,0,210.0,0,3],[1477,0,17.8,1,5],[-62,2,0.168,0,7],[1756,3,1.649,0,9],[302,7446],[-61,1,93900.0,1,11],[-86,0,137.0,0,13],[1511,0,151.0,0,15],[111,7511],[-111,7733],[1338,3,2.4,1,17],[-892,1,138000.0,1,19],[-201,3,0.78,0,21],[425,3,1.39,0,23],[-249,3,0.54,1,25],[499,7430],[175,6296],[-175,6646],[468,8233],[-235,0,25.1,0,27],[17,1,4410.0,1,29],[-71,2,0.083,0,31],[-40,2,0.098,0,33],[304,0,159.3,1,35],[-136,8314],[135,8043],[-153,9089],[153,8783],[1511,8199],[-54,9764],[-293,10091],[731,9067],[-137,9278],[545,8596],[-166,8963],[166,8631]]
-[[0,3,2.7,0,1],[35,1,84000.0,0,3],[-1088,1,43000.0,1,5],[103,1,24000.0,0,7],[-2036,2,0.8983,1,9],[105,8206],[-105,8416],[20,2,0.14,0,11],[-1129,8214],[471,8753],[-236,0,29.77,0,13],[-265,3,0.56,0,15],[915,2,0.192,0,17],[-31,9491],[30,9430],[324,1,12000.0,0,19],[-717,1,5000.0,1,21],[-833,0,66.4,1,23],[1875,1,11170.0,0,25],[140,6866],[-1309,8315],[1327,6720],[-103,8150],[191,6792],[-24,7007],[427,3848],[-1284,5559]]
-[[0,1,30000.0,0,1],[4,1,5500.0,1,3],[-114,0,23.7,0,5],[2254,1,4000.0,1,7],[-155,3,0.31,0,9],[29,8731],[-29,8789],[766,5622],[-256,0,124.7,0,11],[-214,2,0.052,1,13],[671,2,0.082,1,15],[-63,2,0.0748,0,17],[126,6518],[98,1,7700.0,1,19],[-37,1,10300.0,0,21],[-391,2,0.0524,1,23],[107,1,9400.0,0,25],[-59,6766],[58,6649],[334,2,0.0468,0,27],[-168,1,10000.0,0,29],[569,1,7500.0,1,31],[-831,1,16300.0,0,33],[145,8372],[-73,1,12800.0,0,35],[2,0,131.0,0,37],[-20,8039],[-17,8596],[49,8530],[-104,9185],[312,8769],[829,7650],[-485,8964],[-84,9963],[1003,8876],[90,8500],[-90,8680],[-752,8769],[751,7266]]
-[[0,3,3.87,0,1],[-9,2,0.167,0,3],[583,8192],[-179,1,10700.0,0,5],[2075,1,12600.0,0,7],[577,2,0.083,1,9],[-1186,3,0.56,0,11],[946,1,8860.0,0,13],[-1418,1,13784.0,0,15],[-202,0,101.0,1,17],[192,0,286.0,0,19],[-202,2,0.015,1,21],[757,1,13900.0,0,23],[532,2,0.234,1,25],[-1066,6829],[40,8087],[-40,8167],[41,2,0.052,0,27],[-15,1,6800.0,1,29],[-16,0,76.0,1,31],[316,7878],[1336,1,14430.0,0,33],[-206,1,16940.0,0,35],[-143,2,0.0455,1,37],[430,8962],[-339,5570],[339,4892],[-80,8627],[118,8429],[1272,7331],[-347,8950],[-427,8637],[196,8014],[0,9015],[-1,9016],[-103,10660],[1234,9323],[69,9466],[-35,9570]]
-[[0,0,130.0,0,1],[-673,0,31.61,1,3],[1859,1,7500.0,1,5],[1378,8529],[-30,0,57.0,1,7],[1517,3,1.22,0,9],[-1063,2,0.1484,0,11],[859,1,89000.0,0,13],[-39,0,100.0,1,15],[72,0,137.6,1,17],[-95,2,0.125,0,19],[-96,2,0.099,0,21],[867,7571],[182,8896],[-182,9260],[-319,0,59.5,1,23],[292,2,0.088,1,25],[-285,0,133.2,0,27],[284,1,5930.0,1,29],[-245,0,141.1,1,31],[490,5463],[-172,2,0.043,1,33],[344,0,155.0,1,35],[778,2,0.1052,1,37],[-82,3,0.059,0,39],[-135,3,0.046,0,41],[59,3,1.659,0,43],[-179,6250],[179,5892],[412,5090],[-413,5915],[-445,6643],[444,5754],[299,8407],[-60,3,0.44,0,45],[-342,8532],[170,0,177.0,0,47],[-204,9721],[203,9314],[-123,10500],[1041,9336],[-153,9972],[380,9439],[10,9615],[-73,9698],[-126,8892],[187,8579],[-175,8195],[175,7845]]
-[[0,2,0.72,0,1],[-63,0,89.0,1,3],[1298,1,110300.0,0,5],[-769,2,0.097,1,7],[250,1,13300.0,0,9],[363,2,0.9213,1,11],[-725,7644],[-112,0,78.6,0,13],[56,2,0.156,0,15],[72,3,0.3,0,17],[-1024,1,20100.0,0,19],[-433,6989],[432,6124],[-40,0,69.1,1,21],[157,9004],[-174,0,72.1,1,23],[405,0,71.9,1,25],[-55,0,95.0,1,27],[158,2,0.15,0,29],[-85,0,139.0,1,31],[171,8883],[294,3,0.65,1,33],[-294,1,17500.0,1,35],[327,1,8500.0,1,37],[-130,1,12420.0,0,39],[351,8237],[-176,0,76.7,0,41],[-847,8860],[27,2,0.1,1,43],[-117,0,187.0,0,45],[526,1,5300.0,0,47],[-302,9441],[301,8838],[16,8891],[-17,8924],[292,9203],[-292,9787],[187,8653],[-188,9028],[-44,9341],[172,9125],[-343,9107],[342,8422],[-943,8929],[681,7305],[-59,7976],[468,7449],[411,6863],[-411,7685]]
-[[0,0,125.0,0,1],[-1606,0,71.0,1,3],[1710,2,0.07,1,5],[-65,1,81000.0,0,7],[11,0,105.0,1,9],[-1653,0,167.11,0,11],[317,1,14400.0,0,13],[-76,1,10000.0,1,15],[304,9299],[-332,3,0.79,0,17],[289,0,111.3,1,19],[-154,2,0.0417,1,21],[613,7262],[131,2,0.1547,0,23],[-1564,2,0.112,0,25],[263,1,8480.0,1,27],[-264,1,13390.0,1,29],[-52,0,75.3,1,31],[623,9236],[38,2,0.0359,1,33],[-10,2,0.035,1,35],[7,1,7770.0,1,37],[-7,0,144.51,0,39],[-56,3,1.45,0,41],[610,0,188.0,1,43],[-213,7682],[213,7256],[179,9237],[-179,9595],[-164,10107],[164,9779],[344,9567],[-32,0,98.8,0,45],[109,9091],[-55,2,0.0674,1,47],[97,3,0.35,1,49],[-19,0,116.3,1,51],[229,7793],[-229,8251],[-278,8314],[278,7758],[79,1,8500.0,0,53],[-269,2,0.0742,1,55],[-301,5465],[300,4864],[-182,10125],[218,9725],[-27,9282],[26,9229],[-63,9214],[63,9088],[-327,9594],[217,9050],[1098,4653],[-1569,7320],[-676,6775],[169,5930]]
-[[0,2,0.16,0,1],[-265,3,0.63,0,3],[1433,1,19000.0,0,5],[-96,0,144.0,0,7],[481,0,95.0,1,9],[321,1,9600.0,1,11],[-1287,1,29900.0,0,13],[-245,2,0.126,0,15],[491,1,10600.0,0,17],[-121,8459],[15,2,0.099,1,19],[1198,1,7200.0,1,21],[-719,0,103.0,1,23],[-94,8502],[93,8315],[-99,0,138.6,0,25],[230,1,6500.0,1,27],[37,1,5740.0,1,29],[-240,1,12234.7,0,31],[-4,2,0.0616,0,33],[2,0,141.2,0,35],[682,4920],[-341,1,8510.0,0,37],[-90,2,0.198,1,39],[60,1,13300.0,1,41],[-42,1,15100.0,0,43],[392,1,10850.0,1,45],[997,1,4007.0,1,47],[-284,0,97.0,1,49],[1055,1,5285.0,0,51],[-192,2,0.139,0,53],[-6,8670],[6,8658],[-113,1,9130.0,1,55],[225,8102],[-430,2,0.122,0,57],[644,2,0.1111,1,59],[83,5860],[-84,6027],[-265,7874],[265,7344],[315,7144],[-157,3,0.42,1,61],[13,9288],[-113,9414],[134,8733],[-135,9002],[568,7365],[-569,8502],[241,8973],[-41,9255],[439,6893],[-440,7772],[-145,8724],[650,7929],[204,8236],[-205,8645],[-282,9033],[564,8187],[-249,7926],[248,7429],[-36,7652],[35,7581]]
-[[0,0,241.0,1,1],[-29,0,18.0,0,3],[893,0,600.0,1,5],[295,0,-50.0,0,7],[-1,0,23.0,0,9],[-582,0,317.0,1,11],[5423,0,1260.0,1,13],[423,-720],[-106,0,15.0,0,15],[34,-35],[0,0,41.0,0,17],[-238,-104],[974,0,360.0,1,19],[-3061,-3286],[6121,0,1540.0,1,21],[24,-215],[-9,-182],[21,-22],[-1,0],[-276,-1040],[229,-1545],[-4337,-8131],[4337,-16805]]
-[[0,1,27000.0,1,1],[-14,1,900.0,0,3],[409,1,127000.0,1,5],[8827,1,-7000.0,0,7],[-10,1,1600.0,0,9],[71,1,45000.0,1,11],[-195,1,170000.0,1,13],[5271,-14110],[-5272,-3567],[455,-457],[0,1,3700.0,0,15],[-351,-155],[30,1,72000.0,1,17],[-23,-217],[183,1,200000.0,1,19],[183,-185],[-2,0],[938,-1474],[-66,-470],[-191,-232],[191,-614]]
-[[0,2,0.28,1,1],[-108,2,-0.05,0,3],[3081,2,0.86,1,5],[6123,-6129],[-3,2,0.005,0,7],[-1537,2,0.47,1,9],[96,2,1.14,1,11],[79,-82],[-3,0],[-821,-837],[273,-1931],[-156,-3135],[9773,-13064]]
-[[0,3,3.4,1,1],[-13,3,2.0,1,3],[546,3,4.9,1,5],[-1,0],[224,-225],[-88,-472],[4176,-4736]]
-[[0,0,429.0,0,1],[-37,-10],[4641,2,0.037,0,3],[-2059,-2629],[2058,-6746]]
-[[0,1,1580.0,0,1],[4900,-4930],[-20,-10]]
-[[0,0,437.0,0,1],[-20,-10],[4900,-4930]]
-""".split()
 
 
 # ======================================== Reading a row =========================================
@@ -1204,12 +1145,12 @@ cdef class Column:
         return self.new
 
 
-cdef normalise(text, padding):
+cpdef normalise(text, padding):
     """The text is trimmed, and its ASCII letters are put in lower case."""
     return text.strip(padding).encode("utf-8", "surrogatepass").lower().decode("utf-8", "surrogatepass")
 
 
-cdef plain(cell):
+cpdef plain(cell):
     """A numpy scalar as Python's own, a duration as seconds, and any missing value as None."""
     if type(cell) is str:
         return cell
@@ -1227,7 +1168,7 @@ cdef plain(cell):
     return None if cell != cell else cell
 
 
-cdef text_of(cell):
+cpdef text_of(cell):
     if isinstance(cell, str):
         return cell[:]  # Not str(cell), which gives the name of an enum's member.
     if isinstance(cell, bool):
@@ -1237,7 +1178,7 @@ cdef text_of(cell):
     return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
 
 
-cdef listed(cells):
+cpdef listed(cells):
     """An array's cells as Python's own. numpy would give times in nanoseconds as bare numbers."""
     kind = getattr(getattr(cells, "dtype", None), "kind", None)
     if kind in ("M", "m") and hasattr(cells, "strides"):
@@ -1246,7 +1187,7 @@ cdef listed(cells):
 
 
 # There is an entry for each number of a Row. A category that is not listed gets the code "new".
-cdef list COLUMNS = [Column(slot, **entry) for slot, entry in enumerate(json.loads(r"""[
+COLUMNS = [Column(slot, **entry) for slot, entry in enumerate(json.loads(r"""[
     {"name": "requests", "kind": "number", "low": 1.4, "high": 12000.0, "no_blank": true,
      "usual": [57.0, 216.0], "far": [-700.0, 2000.0], "cite":
      {"rarity": [[16.0, 23.0, 57.0, 216.00000000000003, 295.00000000000006, 1145.0000000000002], [0.001, 0.01, 0.05, 1.0, 0.05, 0.01, 0.001], 0.0]}},
@@ -1265,16 +1206,7 @@ cdef list COLUMNS = [Column(slot, **entry) for slot, entry in enumerate(json.loa
 cdef list INPUTS = [column for column in COLUMNS if column.kind != "derived"]
 FEATURES = tuple([column.name for column in INPUTS[:4]])
 
-cdef extern from "Python.h":
-    """
-    #ifdef Py_LIMITED_API
-    #define list_item PyList_GetItem
-    #define read_float_object PyFloat_AsDouble
-    #else
-    #define list_item PyList_GET_ITEM
-    #define read_float_object PyFloat_AS_DOUBLE
-    #endif
-    """
+cdef extern from "scorer_batch.h":
     PyObject* list_item(object, Py_ssize_t)
     double read_float_object(PyObject*)
     bint PyDict_CheckExact(object)
@@ -1283,9 +1215,10 @@ cdef extern from "Python.h":
     PyObject* PyTuple_GetItem(object, Py_ssize_t) except NULL
 
 # These are plain pointers to INPUTS, because in a wheel every counted reference costs two calls.
-cdef PyObject* INPUT_AT[SLOTS]
+cdef PyObject* INPUT_AT[INPUT_COUNT]
+cdef int[INPUT_COUNT] INPUT_SLOTS
 for position, each in enumerate(INPUTS):
-    INPUT_AT[position] = <PyObject*>each
+    INPUT_AT[position], INPUT_SLOTS[position] = <PyObject*>each, each.slot
 
 
 cdef int encode(row, double* x) except -1:
@@ -1330,7 +1263,7 @@ cdef cells_of(row):
     return tuple(row)
 
 
-cdef names_in(holder):
+cpdef names_in(holder):
     """The column names of a mapping, a frame or a record, or None if it has none."""
     if hasattr(holder, "keys"):
         return tuple(holder.keys())
@@ -1340,455 +1273,6 @@ cdef names_in(holder):
         if hasattr(holder, attribute):
             return tuple(getattr(holder, attribute))
     return None
-
-
-@functools.lru_cache(maxsize=32)
-def bind(names):
-    """Where each of FEATURES is among the names: spelled exactly so, or else once when normalised."""
-    exact, alike, wanted = {}, {}, set(FEATURES)
-    for position, name in enumerate(map(str, names)):
-        if name in wanted:
-            exact.setdefault(name, []).append(position)
-        else:
-            alike.setdefault(normalise(name, PADDING), []).append(position)
-    if len(exact) < len(FEATURES) and names == tuple(range(len(FEATURES))):
-        return names  # A frame whose columns were never named.
-    positions = []
-    for name in FEATURES:
-        found = exact.get(name) or alike.pop(normalise(name, PADDING), [])
-        if len(found) != 1:
-            raise ValueError(f"column {name!r} is {'there more than once' if found else 'missing'}")
-        positions += found
-    return tuple(positions)
-
-
-class Reasons:
-    """Says why one row is odd, from its numbers `x`, its `figures` and its cells as given."""
-
-    def __init__(self, x, figures, cells):
-        self.x, self.figures = x, figures
-        self.cells = {each.name: cell for each, cell in zip(INPUTS, cells) if not each.numeric}
-
-    def guards(self, excess):
-        """The hardest first. A cell that is far out by itself explains the checks that read it."""
-        tripped = [k for _, k in sorted([(-each, k) for k, each in enumerate(excess) if each])]
-        names = {COLUMNS[k].name for k in tripped}
-        alone = [k for k in tripped if not names.intersection(COLUMNS[k].cite.get("reads", ()))]
-        return [self.reason(k, True) for k in alone]
-
-    def oddities(self, parts, is_alert):
-        """What labels taught, then the unusual cells that add most to the score."""
-        far = [x < each.far[0] or x > each.far[1] for each, x in zip(COLUMNS, self.x)]
-        ranked = sorted([(not far[k], -parts[k], k) for k in range(WIDTH) if parts[k] > 0 or far[k]])
-        order = [k for _, _, k in ranked]
-        lessons = [each for each in LESSONS if is_alert and self.figures[each["figure"]]]
-        found = [
-            dict(self.reason(each["column"]), learned=each["condition"], like=list(each["like"]))
-            for each in lessons[:1]
-        ]
-        for k in self.foremost([k for k in order if self.is_unusual(k)], parts, far):
-            reason = self.reason(k)
-            if len(found) < 3 and reason["column"] not in [each["column"] for each in found]:
-                found.append(reason)
-        if found or not is_alert:
-            return found
-        blamed = self.foremost([k for k in order if "about" not in COLUMNS[k].cite], parts, far)
-        return [
-            dict(self.reason(k), together=[COLUMNS[other].name for other in blamed if other != k])
-            for k in blamed
-        ]
-
-    def foremost(self, order, parts, far):
-        enough = 0.25 * max([parts[k] for k in order], default=0.0)
-        return [k for k in order[:3] if far[k] or parts[k] >= enough]
-
-    def is_unusual(self, slot):
-        return self.share(slot) < 1 or not (COLUMNS[slot].usual or "rarity" in COLUMNS[slot].cite)
-
-    def share(self, slot):
-        """The share of the training rows that have this category, or are as far out. 1 is usual."""
-        edges, shares, blank = COLUMNS[slot].cite.get("rarity", ([], [1.0], 1.0))
-        return blank if isnan(self.x[slot]) else shares[bisect.bisect_right(edges, self.x[slot])]
-
-    def shown(self, name, number):
-        if isnan(number):
-            return None
-        return text_of(plain(self.cells[name])) if name in self.cells else number
-
-    def reason(self, slot, is_tripped=False):
-        column, cite = COLUMNS[slot], COLUMNS[slot].cite
-        about = COLUMNS[cite.get("about", slot)]
-        value = self.shown(about.name, self.x[about.slot])
-        found = {"column": about.name, "value": value, "usual": list(column.usual), "guard": None}
-        if is_tripped:
-            guard = cite.get("guard", "far outside the usual range")
-            guard = "a new category" if self.x[slot] == column.new else guard
-            found["guard"] = "blank, which it never was in training" if value is None else guard
-        if self.share(slot) < 1:
-            found["share"] = self.share(slot)
-        return found
-
-
-# What the labelled anomalies have in common. "like" gives their numbers in `fifc labels`.
-LESSONS = json.loads(r"""[
-    {"figure": 0, "column": 0, "condition": "requests >= 400", "like": [2, 3]}
-]""")
-
-
-# ======================================= Reading a batch ========================================
-
-cdef extern from "scorer_batch.h" nogil:
-    const char** KERNEL_PATH_NAMES
-    int kernel_best_path()
-
-# By these words, in the binary too, fifc knows its own build, and which files setup.py built it from.
-cdef extern from *:
-    """static const char* volatile GENERATED_BY = "Generated by fifc from " Py_STRINGIFY(BUILT_FROM);"""
-    const char* GENERATED_BY
-
-GENERATOR = GENERATED_BY.decode()
-PATHS = tuple([KERNEL_PATH_NAMES[path].decode() for path in range(kernel_best_path() + 1)])
-ZERO = array("d", [0.0])
-# Rows are read so many at a time, so that memory does not grow with the batch.
-PIECE = 32768
-
-
-def open_batch(rows):
-    """How many rows there are, how many to take at a time, what scores those, and from what."""
-    if getattr(rows, "ndim", 2) == 1 and hasattr(rows, "iloc"):
-        raise ValueError("a batch needs rows and columns; use score() for one row")
-    names = names_in(rows)
-    if names is not None:
-        columns = [sliceable(rows[names[found]]) for found in bind(names)]
-        for name, cells in zip(FEATURES, columns):
-            if len(cells) != len(columns[0]):
-                raise ValueError(f"columns {FEATURES[0]!r} and {name!r} differ in length")
-        return len(columns[0]), PIECE, score_columns, columns
-    if not hasattr(rows, "__array__"):
-        try:
-            rows = memoryview(rows)
-        except TypeError:
-            rows = sliceable(rows)
-    shape = tuple(getattr(rows, "shape", [0]))
-    if len(shape) != 1 and shape[1:] != (len(FEATURES),):
-        raise ValueError(f"a batch needs {len(FEATURES)} columns, in FEATURES order: shape {shape}")
-    return len(rows), min(PIECE, 1024), score_rows, rows
-
-
-def sliceable(cells):
-    if isinstance(cells, (str, bytes, dict, set)) or not hasattr(cells, "__iter__"):
-        raise ValueError(f"a batch needs a sequence of cells or of rows, not {repr(cells)[:80]}")
-    if hasattr(cells, "iloc"):
-        return cells.values  # pandas' own array, not a copy
-    if isinstance(cells, (list, tuple, range, array, memoryview)) or hasattr(cells, "__array__"):
-        return cells
-    return list(cells)
-
-
-def rows_in(piece):
-    if not isinstance(piece, memoryview) or piece.ndim != 2:
-        return listed(piece)
-    # memoryview.tolist() knows only the machine's own byte order.
-    layout = f"{piece.format[:-1]}{len(FEATURES)}{piece.format[-1]}"
-    return list(struct.iter_unpack(layout, piece.tobytes()))
-
-
-def writable(out, count, sources):
-    try:
-        view = memoryview(out)
-    except TypeError:
-        view = memoryview(b"")
-    if view.format != "d" or view.shape != (count,) or view.readonly or not view.c_contiguous:
-        raise ValueError(f"out must be a writable, contiguous float64 buffer of {count} scores")
-    if any([overlaps(view, cells) for cells in sources]):
-        raise ValueError("out must be apart from the rows, which its scores would overwrite")
-    return view
-
-
-def overlaps(view, cells):
-    numpy = sys.modules.get("numpy")
-    try:
-        other = memoryview(cells)
-        return numpy.shares_memory(view, other) if numpy else view.obj is other.obj
-    except (BufferError, TypeError, ValueError):
-        return False
-
-
-def in_pieces(work, count, piece, threads):
-    """Call work(start, stop) all over range(count). No thread outlives this, so fork is safe."""
-    if threads > 1:
-        piece = min(piece, 512 * (1 + count // (512 * 4 * threads)))
-    starts, failures = range(0, count, piece), {}
-    waiting = iter(starts)
-
-    def take_pieces():
-        for start in waiting:
-            try:
-                work(start, min(start + piece, count))
-            except BaseException as failure:
-                failures[start] = failure
-            if failures:
-                return
-
-    helpers = [threading.Thread(target=take_pieces) for _ in starts[1 : min(threads, 256)]]
-    for helper in helpers:
-        helper.start()
-    take_pieces()
-    for helper in helpers:
-        helper.join()
-    if failures:
-        raise failures[min(failures)]
-
-
-def as_numpy(cells):
-    """An array of pandas, polars or Arrow as one of numpy, and anything else as it is."""
-    foreign = hasattr(cells, "__array__") and not hasattr(type(cells), "strides")
-    return cells.__array__() if foreign else cells
-
-
-cdef enum:
-    BLOCK = 4096  # So many rows are converted at a time, which keeps them in the cache.
-    COLUMN_BLOCK = 4096  # Memory delivers a frame's columns faster in longer runs.
-    STRETCH = 16384  # The scores of so many rows stay in the cache until the rules have seen them.
-    INPUT_COUNT = 4
-
-cdef int[INPUT_COUNT] INPUT_SLOTS
-for position, each in enumerate(INPUTS):
-    INPUT_SLOTS[position] = each.slot
-
-cdef enum Kind:
-    FLOAT64, FLOAT32, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64, NO_NUMBER
-
-cdef union Cell:
-    char raw[8]
-    double float64
-    float float32
-    int8_t int8
-    int16_t int16
-    int32_t int32
-    int64_t int64
-    uint8_t uint8
-    uint16_t uint16
-    uint32_t uint32
-    uint64_t uint64
-
-cdef struct Strip:  # Numbers of one kind, evenly spaced in memory: a column, say.
-    const char* first
-    Py_ssize_t step, size
-    Kind kind
-    bint swapped  # in the other byte order
-
-cdef bint LOW_BYTE_FIRST = sys.byteorder == "little"
-
-
-cdef class Numbers:
-    """A buffer of machine numbers, held open. `strip` runs along its first dimension."""
-
-    cdef Py_buffer view
-    cdef Strip strip
-
-    def __dealloc__(self):
-        PyBuffer_Release(&self.view)
-
-
-@functools.lru_cache(maxsize=32)
-def misleads(kind):
-    """Whether the buffer of such an object is not its cells: text, or a masked array."""
-    return issubclass(kind, (bytes, bytearray)) or hasattr(kind, "mask")
-
-
-cdef Numbers numbers_in(source, int dimensions):
-    """None for anything but such a buffer; its cells are then read one by one."""
-    if not PyObject_CheckBuffer(source) or misleads(type(source)):
-        return None
-    cdef Numbers numbers = Numbers.__new__(Numbers)
-    cdef Py_buffer* view = &numbers.view
-    try:
-        PyObject_GetBuffer(source, view, PyBUF_RECORDS_RO)
-    except (BufferError, ValueError):
-        return None
-    if view.ndim != dimensions or view.strides == NULL or view.format == NULL:
-        return None
-    cdef const char* code = view.format
-    cdef bint swapped = code[0] in b">!" if LOW_BYTE_FIRST else code[0] == b"<"
-    code += code[0] in b"@=<>!"
-    cdef int doublings = (view.itemsize > 1) + (view.itemsize > 2) + (view.itemsize > 4)
-    cdef Kind kind = (
-        FLOAT64 if code[0] == b"d"
-        else FLOAT32 if code[0] == b"f"
-        else <Kind>(<int>INT8 + doublings) if code[0] in b"bhilqn"
-        else <Kind>(<int>UINT8 + doublings) if code[0] in b"?BHILQN"
-        else NO_NUMBER
-    )
-    numbers.strip = Strip(<const char*>view.buf, view.strides[0], view.itemsize, kind, swapped)
-    return None if kind == NO_NUMBER or code[1] else numbers
-
-
-cdef inline double load(const Strip* strip, Py_ssize_t index) noexcept nogil:
-    cdef const char* address = strip.first + index * strip.step
-    cdef Cell cell
-    cdef Py_ssize_t byte
-    if strip.size == 8 and not strip.swapped:
-        memcpy(&cell, address, 8)
-    elif strip.size == 4 and not strip.swapped:
-        memcpy(&cell, address, 4)
-    else:
-        cell.uint64 = 0
-        for byte in range(strip.size):
-            cell.raw[byte] = address[strip.size - 1 - byte if strip.swapped else byte]
-    if strip.kind == FLOAT64:
-        return cell.float64
-    elif strip.kind == FLOAT32:
-        return cell.float32
-    elif strip.kind == INT64:
-        return cell.int64
-    elif strip.kind == INT32:
-        return cell.int32
-    elif strip.kind == INT16:
-        return cell.int16
-    elif strip.kind == INT8:
-        return cell.int8
-    elif strip.kind == UINT64:
-        return cell.uint64
-    elif strip.kind == UINT32:
-        return cell.uint32
-    elif strip.kind == UINT16:
-        return cell.uint16
-    return cell.uint8
-
-
-def score_columns(columns, out, int path, Py_ssize_t start, Py_ssize_t stop):
-    cdef Numbers numbers, scores = numbers_in(out, 1)
-    held = [read_column(column, cells[start:stop], start) for column, cells in zip(INPUTS, columns)]
-    room = bytearray(INPUT_COUNT * sizeof(Strip))
-    cdef Strip* strips = <Strip*><char*>room
-    for position, numbers in enumerate(held):
-        if numbers.view.shape[0] != stop - start:
-            raise ValueError(f"column {INPUTS[position].name!r} changed its length")
-        strips[position] = numbers.strip
-    score_strips(strips, stop - start, COLUMN_BLOCK, <double*>scores.view.buf + start, path)
-
-
-cdef extern from "scorer_batch.h":
-    bint arrow_read(object, double (*)(void*, const char*, int64_t) except? -1, void*, double*, int64_t) except? 0
-
-
-cdef double read_utf8(void* column, const char* text, int64_t size) except? -1:
-    return (<Column>column).read(text[:size].decode("utf-8", "replace"))
-
-
-cdef Numbers read_arrow_text(Column column, cells):
-    """The codes of text that Arrow, polars or pandas holds in Arrow's layout, or else None."""
-    if getattr(getattr(cells, "dtype", None), "storage", None) == "pyarrow":
-        cells = cells.__arrow_array__()
-    export = getattr(cells, "__arrow_c_stream__", None) or getattr(cells, "__arrow_c_array__", None)
-    kind = str(getattr(cells, "type", None) or getattr(cells, "dtype", None))
-    if export is None or not re.search("(?i)string|categorical|enum", kind):
-        return None
-    cdef Numbers codes = numbers_in(ZERO * len(cells), 1)
-    if arrow_read(export(), read_utf8, <void*>column, <double*>codes.view.buf, codes.view.shape[0]):
-        return codes
-
-
-cdef Numbers read_column(Column column, cells, Py_ssize_t start):
-    cdef Numbers numbers
-    if not column.numeric and (numbers := read_arrow_text(column, cells)) is not None:
-        return numbers
-    if not column.numeric and hasattr(cells, "factorize") and cells.dtype != object:
-        # pandas finds the distinct cells without making a string of each. A blank's index is -1.
-        indices, distinct = cells.factorize()
-        codes = indices[:1].repeat(len(distinct) + 1).astype("float64")
-        codes[:] = [column.read(cell) for cell in [*distinct.tolist(), None]]
-        return numbers_in(codes[indices], 1)
-    cells = as_numpy(cells)
-    if column.numeric and (numbers := numbers_in(cells, 1)) is not None:
-        return numbers
-    cells = listed(cells)
-    numbers = numbers_in(ZERO * len(cells), 1)
-    cdef Py_ssize_t index = 0
-    try:
-        for index in range(numbers.view.shape[0]):
-            (<double*>numbers.view.buf)[index] = column.read(cells[index])
-    except ValueError as problem:
-        raise ValueError(f"row {start + index}: {problem}") from None
-    return numbers
-
-
-def score_rows(rows, out, int path, Py_ssize_t start, Py_ssize_t stop):
-    cdef Py_ssize_t index = 0, count = stop - start, position
-    cdef Numbers block = numbers_in(ZERO * (INPUT_COUNT * count), 1), scores = numbers_in(out, 1)
-    cdef double* x = <double*>block.view.buf
-    cdef double[SLOTS] row
-    rows = rows_in(rows[start:stop])
-    try:
-        for index in range(count):
-            encode(rows[index], row)
-            for position in range(INPUT_COUNT):
-                x[index * INPUT_COUNT + position] = row[INPUT_SLOTS[position]]
-    except ValueError as problem:
-        raise ValueError(f"row {start + index}: {problem}") from None
-    with nogil:
-        score_encoded(x, count, INPUT_COUNT, 1, <double*>scores.view.buf + start, path)
-
-
-cdef int score_strips(
-    const Strip* strips, Py_ssize_t count, Py_ssize_t most, double* scores, int path
-) except -1:
-    """Convert at `most` so many rows at a time into columns of doubles, and score those."""
-    cdef Numbers block = numbers_in(ZERO * (INPUT_COUNT * min(count, most)), 1)
-    cdef double* x = <double*>block.view.buf
-    cdef Py_ssize_t start = 0, rows, position
-    with nogil:
-        while start < count:
-            rows = min(most, count - start)
-            for position in range(INPUT_COUNT):
-                convert(strips[position], start, rows, x + position * rows)
-            score_encoded(x, rows, 1, rows, scores + start, path)
-            start += rows
-    return 0
-
-
-cdef void convert(Strip strip, Py_ssize_t start, Py_ssize_t count, double* column) noexcept nogil:
-    """The usual kinds have loops of their own, which need not ask for the kind of each cell."""
-    cdef Py_ssize_t index
-    cdef Cell cell
-    if strip.kind == FLOAT64 and not strip.swapped:
-        for index in range(count):
-            memcpy(&cell.float64, strip.first + (start + index) * strip.step, 8)
-            column[index] = cell.float64
-    elif strip.kind == INT64 and not strip.swapped:
-        for index in range(count):
-            memcpy(&cell.int64, strip.first + (start + index) * strip.step, 8)
-            column[index] = cell.int64
-    elif strip.kind == FLOAT32 and not strip.swapped:
-        for index in range(count):
-            memcpy(&cell.float32, strip.first + (start + index) * strip.step, 4)
-            column[index] = cell.float32
-    elif strip.kind == INT32 and not strip.swapped:
-        for index in range(count):
-            memcpy(&cell.int32, strip.first + (start + index) * strip.step, 4)
-            column[index] = cell.int32
-    elif strip.kind == UINT8 and not strip.swapped:
-        for index in range(count):
-            memcpy(&cell.uint8, strip.first + (start + index) * strip.step, 1)
-            column[index] = cell.uint8
-    else:
-        for index in range(count):
-            column[index] = load(&strip, start + index)
-
-
-cdef void fill(Row* row, const double* encoded, Py_ssize_t stride) noexcept nogil:
-    cdef int position
-    for position in range(INPUT_COUNT):
-        (<double*>row)[INPUT_SLOTS[position]] = encoded[position * stride]
-
-
-cdef void* allocate(size_t size) except NULL nogil:
-    cdef void* memory = malloc(size + 1)
-    if memory == NULL:
-        with gil:
-            raise MemoryError
-    return memory
 
 
 # ========================================== Raw events ==========================================
@@ -1878,7 +1362,7 @@ cdef dict read_event(event, list header):
 def read_line(line, header):
     """A line of JSON, which may leave a blank out, or a line under a #fields header."""
     if line.startswith("{"):
-        record = dict(flattened(json.loads(line), ""))
+        record = flattened(json.loads(line), "", {})
         there = [normalise(name, PADDING) for name in record]
         wanted = EVENT_COLUMNS
         return record | {name: None for name in wanted if normalise(name, PADDING) not in there}
@@ -1888,13 +1372,398 @@ def read_line(line, header):
     return {name: None if cell in ("-", "(empty)") else cell for name, cell in zip(header, cells)}
 
 
-def flattened(record, prefix):
+def flattened(record, prefix, flat):
     """{"a": {"b": 1}} has the column a.b. A list stays JSON text."""
     for key, value in record.items():
         if isinstance(value, dict):
-            yield from flattened(value, f"{prefix}{key}.")
+            flattened(value, f"{prefix}{key}.", flat)
         else:
-            yield prefix + key, json.dumps(value, ensure_ascii=False) if type(value) is list else value
+            flat[prefix + key] = json.dumps(value, ensure_ascii=False) if type(value) is list else value
+    return flat
+
+
+# ======================================= Reading a batch ========================================
+
+cdef enum:
+    BLOCK = 4096  # So many rows are converted at a time, which keeps them in the cache.
+    COLUMN_BLOCK = 4096  # Memory delivers a frame's columns faster in longer runs.
+    STRETCH = 16384  # The scores of so many rows stay in the cache until the rules have seen them.
+
+cdef extern from "scorer_batch.h" nogil:
+    ctypedef struct Strip:  # Cells of one kind, evenly spaced in memory: a column, say.
+        const char* first
+        Py_ssize_t step
+        char kind  # a letter of the struct module
+        bint swapped
+    Strip strip_of(const Py_buffer*)
+    double load(const Strip*, Py_ssize_t index)
+    void convert(Strip, Py_ssize_t start, Py_ssize_t count, double* column)
+
+
+cdef class Numbers:
+    """A buffer of machine numbers, held open. `strip` runs along its first dimension."""
+
+    cdef Py_buffer view
+    cdef Strip strip
+
+    def __dealloc__(self):
+        PyBuffer_Release(&self.view)
+
+
+@functools.lru_cache(maxsize=32)
+def misleads(kind):
+    """Whether the buffer of such an object is not its cells: text, or a masked array."""
+    return issubclass(kind, (bytes, bytearray)) or hasattr(kind, "mask")
+
+
+cdef Numbers numbers_in(source, int dimensions, bint of_objects=False):
+    """None for anything but such a buffer; its cells are then read one by one."""
+    if not PyObject_CheckBuffer(source) or misleads(type(source)):
+        return None
+    cdef Numbers numbers = Numbers.__new__(Numbers)
+    cdef Py_buffer* view = &numbers.view
+    try:
+        PyObject_GetBuffer(source, view, PyBUF_RECORDS_RO)
+    except (BufferError, ValueError):
+        return None
+    if view.ndim != dimensions or view.strides == NULL or view.format == NULL:
+        return None
+    numbers.strip = strip_of(view)
+    return numbers if numbers.strip.kind and (numbers.strip.kind == b"O") == of_objects else None
+
+
+def score_columns(columns, out, int path, Py_ssize_t start, Py_ssize_t stop):
+    cdef Numbers numbers, scores = numbers_in(out, 1)
+    # The codes of all text columns share one block, since malloc keeps a large block for the next piece.
+    codes = memoryview(ZERO * (1 * (stop - start)))
+    held = []
+    for column, cells in zip(INPUTS, columns):
+        held.append(read_column(column, cells[start:stop], start, codes[: stop - start]))
+        if not column.numeric:
+            codes = codes[stop - start :]
+    room = bytearray(INPUT_COUNT * sizeof(Strip))
+    cdef Strip* strips = <Strip*><char*>room
+    for position, numbers in enumerate(held):
+        if numbers.view.shape[0] != stop - start:
+            raise ValueError(f"column {INPUTS[position].name!r} changed its length")
+        strips[position] = numbers.strip
+    score_strips(strips, stop - start, COLUMN_BLOCK, <double*>scores.view.buf + start, path)
+
+
+cdef extern from "scorer_batch.h":
+    bint arrow_read(object, double (*)(void*, const char*, int64_t) except? -1, void*, double*, int64_t) except? 0
+
+
+cdef double read_utf8(void* column, const char* text, int64_t size) except? -1:
+    return (<Column>column).read(text[:size].decode("utf-8", "replace"))
+
+
+cdef Numbers read_arrow_text(Column column, cells, room):
+    """The codes of text that Arrow, polars or pandas holds in Arrow's layout, or else None."""
+    if getattr(getattr(cells, "dtype", None), "storage", None) == "pyarrow":
+        cells = cells.__arrow_array__()
+    export = getattr(cells, "__arrow_c_stream__", None) or getattr(cells, "__arrow_c_array__", None)
+    kind = str(getattr(cells, "type", None) or getattr(cells, "dtype", None))
+    if export is None or not re.search("(?i)string|categorical|enum", kind):
+        return None
+    cdef Numbers codes = numbers_in(room, 1)
+    if arrow_read(export(), read_utf8, <void*>column, <double*>codes.view.buf, codes.view.shape[0]):
+        return codes
+
+
+cdef Numbers read_objects(Column column, cells, room):
+    """The codes of a numpy array of objects, or else None. Most of its cells are the same few."""
+    cdef Numbers objects = numbers_in(cells, 1, True), codes = numbers_in(room, 1)
+    if objects is None or objects.view.shape[0] != codes.view.shape[0]:
+        return None
+    cdef list held = [None] * 256  # While an object is held, no other can have its address.
+    cdef PyObject* seen[256]
+    cdef PyObject* cell
+    cdef double[256] code_of
+    cdef Py_ssize_t index, place
+    memset(seen, 255, sizeof(seen))
+    for index in range(codes.view.shape[0]):
+        cell = (<PyObject**>(objects.strip.first + index * objects.strip.step))[0]
+        place = <size_t>cell * <size_t>0x9E3779B1 >> 16 & 255
+        if seen[place] != cell:
+            held[place] = <object>cell if cell else None
+            try:
+                seen[place], code_of[place] = cell, column.read(held[place])
+            except ValueError:
+                return None  # The general way names the row.
+        (<double*>codes.view.buf)[index] = code_of[place]
+    return codes
+
+
+cdef Numbers read_column(Column column, cells, Py_ssize_t start, room):
+    cdef Numbers numbers
+    if not column.numeric and (numbers := read_arrow_text(column, cells, room)) is not None:
+        return numbers
+    if not column.numeric and hasattr(cells, "factorize") and cells.dtype != object:
+        # pandas finds the distinct cells without making a string of each. A blank's index is -1.
+        indices, distinct = cells.factorize()
+        codes = indices[:1].repeat(len(distinct) + 1).astype("float64")
+        codes[:] = [column.read(cell) for cell in [*distinct.tolist(), None]]
+        return numbers_in(codes[indices], 1)
+    cells = as_numpy(cells)
+    if column.numeric and (numbers := numbers_in(cells, 1)) is not None:
+        return numbers
+    if not column.numeric and (numbers := read_objects(column, cells, room)) is not None:
+        return numbers
+    cells = listed(cells)
+    numbers = numbers_in(ZERO * len(cells), 1)
+    cdef Py_ssize_t index = 0
+    try:
+        for index in range(numbers.view.shape[0]):
+            (<double*>numbers.view.buf)[index] = column.read(cells[index])
+    except ValueError as problem:
+        raise ValueError(f"row {start + index}: {problem}") from None
+    return numbers
+
+
+def score_rows(rows, out, int path, Py_ssize_t start, Py_ssize_t stop):
+    cdef Py_ssize_t index = 0, count = stop - start, position
+    cdef Numbers block = numbers_in(ZERO * (INPUT_COUNT * count), 1), scores = numbers_in(out, 1)
+    cdef double* x = <double*>block.view.buf
+    cdef double[SLOTS] row
+    rows = rows_in(rows[start:stop])
+    try:
+        for index in range(count):
+            encode(rows[index], row)
+            for position in range(INPUT_COUNT):
+                x[index * INPUT_COUNT + position] = row[INPUT_SLOTS[position]]
+    except ValueError as problem:
+        raise ValueError(f"row {start + index}: {problem}") from None
+    with nogil:
+        score_encoded(x, count, INPUT_COUNT, 1, <double*>scores.view.buf + start, path)
+
+
+cdef int score_strips(
+    const Strip* strips, Py_ssize_t count, Py_ssize_t most, double* scores, int path
+) except -1:
+    """Convert at `most` so many rows at a time into columns of doubles, and score those."""
+    cdef Numbers block = numbers_in(ZERO * (INPUT_COUNT * min(count, most)), 1)
+    cdef double* x = <double*>block.view.buf
+    cdef Py_ssize_t start = 0, rows, position
+    with nogil:
+        while start < count:
+            rows = min(most, count - start)
+            for position in range(INPUT_COUNT):
+                convert(strips[position], start, rows, x + position * rows)
+            score_encoded(x, rows, 1, rows, scores + start, path)
+            start += rows
+    return 0
+
+
+cdef void fill(Row* row, const double* encoded, Py_ssize_t stride) noexcept nogil:
+    cdef int position
+    for position in range(INPUT_COUNT):
+        (<double*>row)[INPUT_SLOTS[position]] = encoded[position * stride]
+
+
+cdef void* allocate(size_t size) except NULL nogil:
+    cdef void* memory = malloc(size + 1)
+    if memory == NULL:
+        with gil:
+            raise MemoryError
+    return memory
+
+
+# From here on, setup.py leaves the code as plain Python, since compiling would not make it faster.
+ZERO = array("d", [0.0])
+# Rows are read so many at a time, so that memory does not grow with the batch.
+PIECE = 32768
+ROWS_PIECE = min(PIECE, 1024)
+
+
+def open_batch(rows):
+    """How many rows there are, how many to take at a time, what scores those, and from what."""
+    if type(rows) is list:  # The tests below would take longer than the scoring of a few rows.
+        return len(rows), ROWS_PIECE, score_rows, rows
+    if getattr(rows, "ndim", 2) == 1 and hasattr(rows, "iloc"):
+        raise ValueError("a batch needs rows and columns; use score() for one row")
+    names = names_in(rows)
+    if names is not None:
+        columns = [sliceable(rows[names[found]]) for found in bind(names)]
+        for name, cells in zip(FEATURES, columns):
+            if len(cells) != len(columns[0]):
+                raise ValueError(f"columns {FEATURES[0]!r} and {name!r} differ in length")
+        return len(columns[0]), PIECE, score_columns, columns
+    if not hasattr(rows, "__array__"):
+        try:
+            rows = memoryview(rows)
+        except TypeError:
+            rows = sliceable(rows)
+    shape = tuple(getattr(rows, "shape", [0]))
+    if len(shape) != 1 and shape[1:] != (len(FEATURES),):
+        raise ValueError(f"a batch needs {len(FEATURES)} columns, in FEATURES order: shape {shape}")
+    return len(rows), ROWS_PIECE, score_rows, rows
+
+
+@functools.lru_cache(maxsize=32)
+def bind(names):
+    """Where each of FEATURES is among the names: spelled exactly so, or else once when normalised."""
+    exact, alike, wanted = {}, {}, set(FEATURES)
+    for position, name in enumerate(map(str, names)):
+        if name in wanted:
+            exact.setdefault(name, []).append(position)
+        else:
+            alike.setdefault(normalise(name, PADDING), []).append(position)
+    if len(exact) < len(FEATURES) and names == tuple(range(len(FEATURES))):
+        return names  # A frame whose columns were never named.
+    positions = []
+    for name in FEATURES:
+        found = exact.get(name) or alike.pop(normalise(name, PADDING), [])
+        if len(found) != 1:
+            raise ValueError(f"column {name!r} is {'there more than once' if found else 'missing'}")
+        positions += found
+    return tuple(positions)
+
+
+def sliceable(cells):
+    if isinstance(cells, (str, bytes, dict, set)) or not hasattr(cells, "__iter__"):
+        raise ValueError(f"a batch needs a sequence of cells or of rows, not {repr(cells)[:80]}")
+    if hasattr(cells, "iloc"):
+        return cells.values  # pandas' own array, not a copy
+    if isinstance(cells, (list, tuple, range, array, memoryview)) or hasattr(cells, "__array__"):
+        return cells
+    return list(cells)
+
+
+def rows_in(piece):
+    if not isinstance(piece, memoryview) or piece.ndim != 2:
+        return listed(piece)
+    # memoryview.tolist() knows only the machine's own byte order.
+    layout = f"{piece.format[:-1]}{len(FEATURES)}{piece.format[-1]}"
+    return list(struct.iter_unpack(layout, piece.tobytes()))
+
+
+def writable(out, count, sources):
+    try:
+        view = memoryview(out)
+    except TypeError:
+        view = memoryview(b"")
+    if view.format != "d" or view.shape != (count,) or view.readonly or not view.c_contiguous:
+        raise ValueError(f"out must be a writable, contiguous float64 buffer of {count} scores")
+    if any([overlaps(view, cells) for cells in sources]):
+        raise ValueError("out must be apart from the rows, which its scores would overwrite")
+    return view
+
+
+def overlaps(view, cells):
+    numpy = sys.modules.get("numpy")
+    try:
+        other = memoryview(cells)
+        return numpy.shares_memory(view, other) if numpy else view.obj is other.obj
+    except (BufferError, TypeError, ValueError):
+        return False
+
+
+def in_pieces(work, count, piece, threads):
+    """Call work(start, stop) all over range(count). No thread outlives this, so fork is safe."""
+    if threads > 1:
+        piece = min(piece, 512 * (1 + count // (512 * 4 * threads)))
+    starts, failures = range(0, count, piece), {}
+    waiting = iter(starts)
+
+    def take_pieces():
+        for start in waiting:
+            try:
+                work(start, min(start + piece, count))
+            except BaseException as failure:
+                failures[start] = failure
+            if failures:
+                return
+
+    helpers = [threading.Thread(target=take_pieces) for _ in starts[1 : min(threads, 256)]]
+    for helper in helpers:
+        helper.start()
+    take_pieces()
+    for helper in helpers:
+        helper.join()
+    if failures:
+        raise failures[min(failures)]
+
+
+def as_numpy(cells):
+    """An array of pandas, polars or Arrow as one of numpy, and anything else as it is."""
+    foreign = hasattr(cells, "__array__") and not hasattr(type(cells), "strides")
+    return cells.__array__() if foreign else cells
+
+
+# =========================================== Reasons ============================================
+
+class Reasons:
+    """Says why one row is odd, from its numbers `x`, its `figures` and its (column, cell) pairs."""
+
+    def __init__(self, x, figures, cells):
+        self.x, self.figures = x, figures
+        self.cells = {each.name: cell for each, cell in cells if not each.numeric}
+
+    def guards(self, excess):
+        """The hardest first. A cell that is far out by itself explains the checks that read it."""
+        tripped = [k for _, k in sorted([(-each, k) for k, each in enumerate(excess) if each])]
+        names = {COLUMNS[k].name for k in tripped}
+        alone = [k for k in tripped if not names.intersection(COLUMNS[k].cite.get("reads", ()))]
+        return [self.reason(k, True) for k in alone]
+
+    def oddities(self, parts, is_alert):
+        """What labels taught, then the unusual cells that add most to the score."""
+        far = [x < each.far[0] or x > each.far[1] for each, x in zip(COLUMNS, self.x)]
+        ranked = sorted([(not far[k], -parts[k], k) for k in range(WIDTH) if parts[k] > 0 or far[k]])
+        order = [k for _, _, k in ranked]
+        lessons = [each for each in LESSONS if is_alert and self.figures[each["figure"]]]
+        found = [
+            dict(self.reason(each["column"]), learned=each["condition"], like=list(each["like"]))
+            for each in lessons[:1]
+        ]
+        for k in self.foremost([k for k in order if self.is_unusual(k)], parts, far):
+            reason = self.reason(k)
+            if len(found) < 3 and reason["column"] not in [each["column"] for each in found]:
+                found.append(reason)
+        if found or not is_alert:
+            return found
+        blamed = self.foremost([k for k in order if "about" not in COLUMNS[k].cite], parts, far)
+        return [
+            dict(self.reason(k), together=[COLUMNS[other].name for other in blamed if other != k])
+            for k in blamed
+        ]
+
+    def foremost(self, order, parts, far):
+        enough = 0.25 * max([parts[k] for k in order], default=0.0)
+        return [k for k in order[:3] if far[k] or parts[k] >= enough]
+
+    def is_unusual(self, slot):
+        return self.share(slot) < 1 or not (COLUMNS[slot].usual or "rarity" in COLUMNS[slot].cite)
+
+    def share(self, slot):
+        """The share of the training rows that have this category, or are as far out. 1 is usual."""
+        edges, shares, blank = COLUMNS[slot].cite.get("rarity", ([], [1.0], 1.0))
+        return blank if math.isnan(self.x[slot]) else shares[bisect.bisect_right(edges, self.x[slot])]
+
+    def shown(self, name, number):
+        if math.isnan(number):
+            return None
+        return text_of(plain(self.cells[name])) if name in self.cells else number
+
+    def reason(self, slot, is_tripped=False):
+        column, cite = COLUMNS[slot], COLUMNS[slot].cite
+        about = COLUMNS[cite.get("about", slot)]
+        value = self.shown(about.name, self.x[about.slot])
+        found = {"column": about.name, "value": value, "usual": list(column.usual), "guard": None}
+        if is_tripped:
+            guard = cite.get("guard", "far outside the usual range")
+            guard = "a new category" if self.x[slot] == column.new else guard
+            found["guard"] = "blank, which it never was in training" if value is None else guard
+        if self.share(slot) < 1:
+            found["share"] = self.share(slot)
+        return found
+
+
+# What the labelled anomalies have in common. "like" gives their numbers in `fifc labels`.
+LESSONS = json.loads(r"""[
+    {"figure": 0, "column": 0, "condition": "requests >= 400", "like": [2, 3]}
+]""")
 
 
 # ======================================== The self-check ========================================
@@ -1916,30 +1785,109 @@ def insist(condition, problem):
         raise AssertionError(f"{__name__} fails its self-check: {problem}")
 
 
+def check_detector():
+    anywhere = array("d", [min(max(0.0, each.low), each.high) for each in COLUMNS])
+    for tree, nodes in enumerate(map(json.loads, TREE_TABLE)):
+        probes = rows_for_leaves(nodes, 0, {}, anywhere)
+        while some := list(itertools.islice(probes, 512)):
+            for leaf, x in some:
+                weight = weight_in(tree, x)
+                if weight != nodes[leaf][1]:
+                    insist(False, f"a row for leaf {tree}.{leaf} got {weight} from tree_{tree}")
+            compare_with_kernel([x for _, x in some], f"a row made for tree {tree}")
+    edges = []
+    for column in COLUMNS[:WIDTH]:
+        outside = math.nextafter(column.low, -math.inf), math.nextafter(column.high, math.inf)
+        edges += [{column.slot: edge} for edge in (column.low, column.high, *outside, math.nan)]
+    for start in range(0, len(edges), 512):
+        rows = [changed(anywhere, edge) for edge in edges[start : start + 512]]
+        compare_with_kernel(rows, "a guard")
+
+
+def rows_for_leaves(nodes, node, spans, anywhere):
+    """(leaf, x) for each leaf under `node` that a row within the guards' bounds can reach.
+
+    A span is a column's least and greatest value here, and whether it can be blank. Each leaf gets
+    its least and its greatest row, so that every threshold is met from both sides.
+    """
+    if len(nodes[node]) == 2:
+        blanks = {slot: math.nan for slot, (_, _, blank) in spans.items() if blank}
+        for end in (0, 1):
+            ends = {slot: span[end] for slot, span in spans.items() if span[0] <= span[1]}
+            yield node, changed(anywhere, blanks | ends)
+        unguarded = {slot: math.nan for slot in blanks if not COLUMNS[slot].no_blank}
+        if unguarded:
+            yield node, changed(anywhere, blanks | ends | unguarded)
+        if len(unguarded) < len(blanks):
+            yield node, changed(anywhere, ends | blanks)
+        return
+    _, slot, threshold, blank_below, below = nodes[node]
+    low, high, blank = spans.get(slot) or (COLUMNS[slot].low, COLUMNS[slot].high, True)
+    under = math.nextafter(threshold, -math.inf)
+    lower = (low, min(high, under)) if under < threshold else (math.inf, -math.inf)
+    sides = (*lower, blank and blank_below), (max(low, threshold), high, blank and not blank_below)
+    for child, span in enumerate(sides, below):
+        if span[0] <= span[1] or span[2]:
+            yield from rows_for_leaves(nodes, child, {**spans, slot: span}, anywhere)
+
+
+def changed(x, values):
+    x = x[:]
+    for slot, value in values.items():
+        x[slot] = value
+    return x
+
+
+@functools.cache
+def nodes_of(tree):
+    return json.loads(TREE_TABLE[tree])
+
+
+# The weight that each tree gives the middle one of its sample rows.
+USUAL = json.loads("[9764, 6866, 8769, 8637, 9615, 7976, 9050, 8724, 0, 0, 0, 0, -10, -10, -10]")
+# The trees again, one a line, for self_check and explain. No score comes from here. A leaf is
+# [attribution, weight], and a split is [attribution, slot, threshold, blanks go below, node below].
+TREE_TABLE = """
+[[0,2,0.79,0,1],[-153,0,210.0,0,3],[1477,0,17.8,1,5],[-62,2,0.168,0,7],[1756,3,1.649,0,9],[302,7446],[-61,1,93900.0,1,11],[-86,0,137.0,0,13],[1511,0,151.0,0,15],[111,7511],[-111,7733],[1338,3,2.4,1,17],[-892,1,138000.0,1,19],[-201,3,0.78,0,21],[425,3,1.39,0,23],[-249,3,0.54,1,25],[499,7430],[175,6296],[-175,6646],[468,8233],[-235,0,25.1,0,27],[17,1,4410.0,1,29],[-71,2,0.083,0,31],[-40,2,0.098,0,33],[304,0,159.3,1,35],[-136,8314],[135,8043],[-153,9089],[153,8783],[1511,8199],[-54,9764],[-293,10091],[731,9067],[-137,9278],[545,8596],[-166,8963],[166,8631]]
+[[0,3,2.7,0,1],[35,1,84000.0,0,3],[-1088,1,43000.0,1,5],[103,1,24000.0,0,7],[-2036,2,0.8983,1,9],[105,8206],[-105,8416],[20,2,0.14,0,11],[-1129,8214],[471,8753],[-236,0,29.77,0,13],[-265,3,0.56,0,15],[915,2,0.192,0,17],[-31,9491],[30,9430],[324,1,12000.0,0,19],[-717,1,5000.0,1,21],[-833,0,66.4,1,23],[1875,1,11170.0,0,25],[140,6866],[-1309,8315],[1327,6720],[-103,8150],[191,6792],[-24,7007],[427,3848],[-1284,5559]]
+[[0,1,30000.0,0,1],[4,1,5500.0,1,3],[-114,0,23.7,0,5],[2254,1,4000.0,1,7],[-155,3,0.31,0,9],[29,8731],[-29,8789],[766,5622],[-256,0,124.7,0,11],[-214,2,0.052,1,13],[671,2,0.082,1,15],[-63,2,0.0748,0,17],[126,6518],[98,1,7700.0,1,19],[-37,1,10300.0,0,21],[-391,2,0.0524,1,23],[107,1,9400.0,0,25],[-59,6766],[58,6649],[334,2,0.0468,0,27],[-168,1,10000.0,0,29],[569,1,7500.0,1,31],[-831,1,16300.0,0,33],[145,8372],[-73,1,12800.0,0,35],[2,0,131.0,0,37],[-20,8039],[-17,8596],[49,8530],[-104,9185],[312,8769],[829,7650],[-485,8964],[-84,9963],[1003,8876],[90,8500],[-90,8680],[-752,8769],[751,7266]]
+[[0,3,3.87,0,1],[-9,2,0.167,0,3],[583,8192],[-179,1,10700.0,0,5],[2075,1,12600.0,0,7],[577,2,0.083,1,9],[-1186,3,0.56,0,11],[946,1,8860.0,0,13],[-1418,1,13784.0,0,15],[-202,0,101.0,1,17],[192,0,286.0,0,19],[-202,2,0.015,1,21],[757,1,13900.0,0,23],[532,2,0.234,1,25],[-1066,6829],[40,8087],[-40,8167],[41,2,0.052,0,27],[-15,1,6800.0,1,29],[-16,0,76.0,1,31],[316,7878],[1336,1,14430.0,0,33],[-206,1,16940.0,0,35],[-143,2,0.0455,1,37],[430,8962],[-339,5570],[339,4892],[-80,8627],[118,8429],[1272,7331],[-347,8950],[-427,8637],[196,8014],[0,9015],[-1,9016],[-103,10660],[1234,9323],[69,9466],[-35,9570]]
+[[0,0,130.0,0,1],[-673,0,31.61,1,3],[1859,1,7500.0,1,5],[1378,8529],[-30,0,57.0,1,7],[1517,3,1.22,0,9],[-1063,2,0.1484,0,11],[859,1,89000.0,0,13],[-39,0,100.0,1,15],[72,0,137.6,1,17],[-95,2,0.125,0,19],[-96,2,0.099,0,21],[867,7571],[182,8896],[-182,9260],[-319,0,59.5,1,23],[292,2,0.088,1,25],[-285,0,133.2,0,27],[284,1,5930.0,1,29],[-245,0,141.1,1,31],[490,5463],[-172,2,0.043,1,33],[344,0,155.0,1,35],[778,2,0.1052,1,37],[-82,3,0.059,0,39],[-135,3,0.046,0,41],[59,3,1.659,0,43],[-179,6250],[179,5892],[412,5090],[-413,5915],[-445,6643],[444,5754],[299,8407],[-60,3,0.44,0,45],[-342,8532],[170,0,177.0,0,47],[-204,9721],[203,9314],[-123,10500],[1041,9336],[-153,9972],[380,9439],[10,9615],[-73,9698],[-126,8892],[187,8579],[-175,8195],[175,7845]]
+[[0,2,0.72,0,1],[-63,0,89.0,1,3],[1298,1,110300.0,0,5],[-769,2,0.097,1,7],[250,1,13300.0,0,9],[363,2,0.9213,1,11],[-725,7644],[-112,0,78.6,0,13],[56,2,0.156,0,15],[72,3,0.3,0,17],[-1024,1,20100.0,0,19],[-433,6989],[432,6124],[-40,0,69.1,1,21],[157,9004],[-174,0,72.1,1,23],[405,0,71.9,1,25],[-55,0,95.0,1,27],[158,2,0.15,0,29],[-85,0,139.0,1,31],[171,8883],[294,3,0.65,1,33],[-294,1,17500.0,1,35],[327,1,8500.0,1,37],[-130,1,12420.0,0,39],[351,8237],[-176,0,76.7,0,41],[-847,8860],[27,2,0.1,1,43],[-117,0,187.0,0,45],[526,1,5300.0,0,47],[-302,9441],[301,8838],[16,8891],[-17,8924],[292,9203],[-292,9787],[187,8653],[-188,9028],[-44,9341],[172,9125],[-343,9107],[342,8422],[-943,8929],[681,7305],[-59,7976],[468,7449],[411,6863],[-411,7685]]
+[[0,0,125.0,0,1],[-1606,0,71.0,1,3],[1710,2,0.07,1,5],[-65,1,81000.0,0,7],[11,0,105.0,1,9],[-1653,0,167.11,0,11],[317,1,14400.0,0,13],[-76,1,10000.0,1,15],[304,9299],[-332,3,0.79,0,17],[289,0,111.3,1,19],[-154,2,0.0417,1,21],[613,7262],[131,2,0.1547,0,23],[-1564,2,0.112,0,25],[263,1,8480.0,1,27],[-264,1,13390.0,1,29],[-52,0,75.3,1,31],[623,9236],[38,2,0.0359,1,33],[-10,2,0.035,1,35],[7,1,7770.0,1,37],[-7,0,144.51,0,39],[-56,3,1.45,0,41],[610,0,188.0,1,43],[-213,7682],[213,7256],[179,9237],[-179,9595],[-164,10107],[164,9779],[344,9567],[-32,0,98.8,0,45],[109,9091],[-55,2,0.0674,1,47],[97,3,0.35,1,49],[-19,0,116.3,1,51],[229,7793],[-229,8251],[-278,8314],[278,7758],[79,1,8500.0,0,53],[-269,2,0.0742,1,55],[-301,5465],[300,4864],[-182,10125],[218,9725],[-27,9282],[26,9229],[-63,9214],[63,9088],[-327,9594],[217,9050],[1098,4653],[-1569,7320],[-676,6775],[169,5930]]
+[[0,2,0.16,0,1],[-265,3,0.63,0,3],[1433,1,19000.0,0,5],[-96,0,144.0,0,7],[481,0,95.0,1,9],[321,1,9600.0,1,11],[-1287,1,29900.0,0,13],[-245,2,0.126,0,15],[491,1,10600.0,0,17],[-121,8459],[15,2,0.099,1,19],[1198,1,7200.0,1,21],[-719,0,103.0,1,23],[-94,8502],[93,8315],[-99,0,138.6,0,25],[230,1,6500.0,1,27],[37,1,5740.0,1,29],[-240,1,12234.7,0,31],[-4,2,0.0616,0,33],[2,0,141.2,0,35],[682,4920],[-341,1,8510.0,0,37],[-90,2,0.198,1,39],[60,1,13300.0,1,41],[-42,1,15100.0,0,43],[392,1,10850.0,1,45],[997,1,4007.0,1,47],[-284,0,97.0,1,49],[1055,1,5285.0,0,51],[-192,2,0.139,0,53],[-6,8670],[6,8658],[-113,1,9130.0,1,55],[225,8102],[-430,2,0.122,0,57],[644,2,0.1111,1,59],[83,5860],[-84,6027],[-265,7874],[265,7344],[315,7144],[-157,3,0.42,1,61],[13,9288],[-113,9414],[134,8733],[-135,9002],[568,7365],[-569,8502],[241,8973],[-41,9255],[439,6893],[-440,7772],[-145,8724],[650,7929],[204,8236],[-205,8645],[-282,9033],[564,8187],[-249,7926],[248,7429],[-36,7652],[35,7581]]
+[[0,0,241.0,1,1],[-29,0,18.0,0,3],[893,0,600.0,1,5],[295,0,-50.0,0,7],[-1,0,23.0,0,9],[-582,0,317.0,1,11],[5423,0,1260.0,1,13],[423,-720],[-106,0,15.0,0,15],[34,-35],[0,0,41.0,0,17],[-238,-104],[974,0,360.0,1,19],[-3061,-3286],[6121,0,1540.0,1,21],[24,-215],[-9,-182],[21,-22],[-1,0],[-276,-1040],[229,-1545],[-4337,-8131],[4337,-16805]]
+[[0,1,27000.0,1,1],[-14,1,900.0,0,3],[409,1,127000.0,1,5],[8827,1,-7000.0,0,7],[-10,1,1600.0,0,9],[71,1,45000.0,1,11],[-195,1,170000.0,1,13],[5271,-14110],[-5272,-3567],[455,-457],[0,1,3700.0,0,15],[-351,-155],[30,1,72000.0,1,17],[-23,-217],[183,1,200000.0,1,19],[183,-185],[-2,0],[938,-1474],[-66,-470],[-191,-232],[191,-614]]
+[[0,2,0.28,1,1],[-108,2,-0.05,0,3],[3081,2,0.86,1,5],[6123,-6129],[-3,2,0.005,0,7],[-1537,2,0.47,1,9],[96,2,1.14,1,11],[79,-82],[-3,0],[-821,-837],[273,-1931],[-156,-3135],[9773,-13064]]
+[[0,3,3.4,1,1],[-13,3,2.0,1,3],[546,3,4.9,1,5],[-1,0],[224,-225],[-88,-472],[4176,-4736]]
+[[0,0,429.0,0,1],[-37,-10],[4641,2,0.037,0,3],[-2059,-2629],[2058,-6746]]
+[[0,1,1580.0,0,1],[4900,-4930],[-20,-10]]
+[[0,0,437.0,0,1],[-20,-10],[4900,-4930]]
+""".split()
 # Made-up rows, none from the training data, and the score that fifc itself gave each.
 CHECK_CASES = r"""
-[[191.263074392, 11668.7372829, 0.0629508671507, "never seen"], 0.581119796]
+[[191.263074392, 11668.7372829, 0.0629508671507, "never seen"], 0.564513549]
 [[177.514750068, 6418.41157605, 0.194157245052, "http"], 0.575705998]
 [[123.870881352, 11132.0188941, 0.16457230447, "https"], 0.441644414]
-[[null, 13629.8873696, 0.100634522858, "https"], 0.581119796]
+[[null, 13629.8873696, 0.100634522858, "https"], 0.564513549]
 [[138.292680698, 17900.4112375, 0.0344802473395, "http"], 0.448440837]
 [[121.384527855, 18657.9810084, 0.0776098288411, "ssh"], 0.440514071]
-[[181.623975657, 11737.5331916, 1e+30, "ssh"], 0.947811339]
+[[181.623975657, 11737.5331916, 1e+30, "ssh"], 0.99875305]
 [[105.226723447, 17226.1558291, 0.187910088361, "ssh"], 0.454903816]
 [[132.77891571, 8677.05880739, 0.0396304122676, "ssh"], 0.458600695]
-[[149.757744273, null, 0.119228104296, "ssh"], 0.581119796]
+[[149.757744273, null, 0.119228104296, "ssh"], 0.564513549]
 [[201.389948746, 12750.8646597, 0.147181053776, "https"], 0.458095777]
 [[137.245210075, 5193.47943182, 0.118539364039, "https"], 0.515744122]
-[[101.81221726, 15168.0257423, 1e+30, "http"], 0.944634681]
+[[101.81221726, 15168.0257423, 1e+30, "http"], 0.998677149]
 [[177.172868461, 10632.3707693, 0.117251049255, "https"], 0.473076298]
 [[155.320670471, 16654.183752, 0.193490938275, "http"], 0.496329582]
-[[96.8305082766, 14439.3454994, 0.128573413033, null], 0.581119796]
+[[96.8305082766, 14439.3454994, 0.128573413033, null], 0.564513549]
 [[201.649654699, 5011.15375101, 0.125771071552, "ssh"], 0.514465887]
 [[213.26289069, 11971.7231425, 0.10009802473, "http"], 0.483822347]
-[[1e+30, 17258.5652316, 0.127331635085, "ssh"], 0.956730695]
+[[1e+30, 17258.5652316, 0.127331635085, "ssh"], 0.998966161]
 [[200.44438612, 8442.6802448, 0.0892822062751, "http"], 0.486754169]
 [[106.313463522, 9591.76366743, 0.12361718255, "https"], 0.449200686]
-[[173.043247973, 17299.1108659, null, "http"], 0.581119796]
+[[173.043247973, 17299.1108659, null, "http"], 0.564513549]
 [[199.915287787, 7695.73333839, 0.0540904391398, "ssh"], 0.473054356]
 [[165.753445175, 13016.7643187, 0.053611315086, "ssh"], 0.464293938]
 """

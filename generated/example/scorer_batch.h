@@ -11,11 +11,8 @@
  *   4. Look the leaves' weights up, and add them.
  * A handful of rows would not pay for a block, and walk down the trees instead.
  */
-#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
 
 #if defined(__GNUC__)
 #define KERNEL_API __attribute__((visibility("hidden")))
@@ -31,10 +28,16 @@ KERNEL_API extern const size_t KERNEL_MEMORY_SIZE;
 KERNEL_API int kernel_best_path(void);
 KERNEL_API double kernel_score_of(int32_t weight);
 KERNEL_API void kernel_weigh(const double *, size_t, ptrdiff_t, ptrdiff_t, int32_t *weights, int path);
-struct kernel_memory;
-KERNEL_API void kernel_score(struct kernel_memory *, const double *, size_t, ptrdiff_t, ptrdiff_t, double *scores, int path);
+union kernel_memory;
+KERNEL_API void kernel_score(union kernel_memory *, const double *, size_t, ptrdiff_t, ptrdiff_t, double *scores, int path);
 
 #ifdef KERNEL_IMPLEMENTATION
+
+#include <math.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
 
 #if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
 #error "A blank is NaN, so build this scorer without -ffast-math and -ffinite-math-only."
@@ -43,7 +46,6 @@ KERNEL_API void kernel_score(struct kernel_memory *, const double *, size_t, ptr
 #if defined(__GNUC__) && defined(__x86_64__) && !defined(_WIN32)
 #define KERNEL_X86
 #define KERNEL_VECTORS
-#include <immintrin.h>
 #elif defined(__AARCH64EL__) && defined(__ARM_NEON) && (defined(__clang__) || __GNUC__ >= 10)
 #define KERNEL_ARM
 #define KERNEL_VECTORS
@@ -66,13 +68,14 @@ KERNEL_API void kernel_score(struct kernel_memory *, const double *, size_t, ptr
 
 /* A long list of plain statements gains nothing from more optimisation, and would take gcc seconds. */
 #if defined(__GNUC__) && !defined(__clang__)
-#define KERNEL_PLAIN static __attribute__((optimize("Og")))
+#define KERNEL_PLAIN KERNEL_FUNCTION __attribute__((optimize("Og")))
 #else
-#define KERNEL_PLAIN static
+#define KERNEL_PLAIN KERNEL_FUNCTION
 #endif
 
 #if defined(__clang__)
-#define KERNEL_UNROLL _Pragma("unroll")
+/* Plain `unroll` would unroll a loop by four before inlining tells clang its length. */
+#define KERNEL_UNROLL _Pragma("clang loop unroll(full)")
 #elif defined(__GNUC__) && __GNUC__ >= 8
 #define KERNEL_UNROLL _Pragma("GCC unroll 16")
 #else
@@ -84,18 +87,52 @@ enum {
     KERNEL_INPUTS = 4,
     KERNEL_COMPUTED = 0,
     KERNEL_ROWS = 512, /* the most rows of a block */
+    KERNEL_STRIP = 64
+};
+
+/* Each column of the matrix is one of the inputs, or after them one of the computed columns. */
+static const int kernel_sources[] = {
+ 0, 1, 2, 3,
+};
+
+/* Strides are in doubles. `cells` has the inputs, and `computed` has KERNEL_ROWS rows of each
+ * computed column. Where `computed` is NULL, `cells` has every column. */
+typedef struct {
+    const double *cells;
+    size_t count;
+    ptrdiff_t row_stride, column_stride;
+    double *computed;
+} kernel_rows;
+
+KERNEL_INLINE size_t kernel_least(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+/* Lanes past the last row repeat it, so that nothing is read outside the rows. */
+KERNEL_INLINE const double *kernel_row(const kernel_rows *rows, size_t row) {
+    return rows->cells + (ptrdiff_t)kernel_least(row, rows->count - 1) * rows->row_stride;
+}
+
+/* The same rows, with `cells` at the given column of the matrix. */
+KERNEL_INLINE kernel_rows kernel_column(kernel_rows rows, int column) {
+    const int is_split = KERNEL_COMPUTED > 0 && rows.computed, source = is_split ? kernel_sources[column] : column;
+    if (is_split && source >= KERNEL_INPUTS) {
+        rows.cells = rows.computed + (source - KERNEL_INPUTS) * KERNEL_ROWS;
+        rows.row_stride = 1, rows.column_stride = KERNEL_ROWS;
+    } else {
+        rows.cells += source * rows.column_stride;
+    }
+    return rows;
+}
+
+enum {
     KERNEL_TREES = 15,
     KERNEL_GROUP = 10, /* trees that are walked together */
     KERNEL_BASE = -23876, /* the trees' lightest leaves; all weights here count from those */
     KERNEL_BLANKS = 0, /* whether any split sends a blank above */
-    KERNEL_MASKS = 53,
+    KERNEL_MASKS = 52,
     KERNEL_TABLES = 4,
     KERNEL_SUBTREES = 16
-};
-
-/* Each column of the trees is one of the inputs, or after them one of the computed columns. */
-static const int kernel_sources[] = {
- 0, 1, 2, 3,
 };
 
 /* The score of each digit of a path weight, for the lowest place first. */
@@ -295,13 +332,13 @@ static const struct kernel_pass { int tables, guard_subtrees, tree_subtrees; } k
 };
 
 /* A threshold table holds up to 255 thresholds of one column, in the order of a binary search. */
-typedef struct { int column, levels, first_threshold, fine_mask, coarse_mask; } kernel_table;
+typedef struct { int column, size, levels, first_threshold, fine_mask, coarse_mask; } kernel_table;
 static const kernel_table kernel_tables[] = {
-    {0, 6, 0, 2, 9},
-    {1, 7, 63, 16, 23},
-    {2, 6, 190, 31, 38},
-    {3, 5, 253, 44, 47},
-    {0, 0, 0, 0, 0}
+    {0, 63, 6, 0, 1, 8},
+    {1, 68, 7, 63, 15, 22},
+    {2, 52, 6, 190, 30, 37},
+    {3, 26, 5, 253, 43, 46},
+    {0, 0, 0, 0, 0, 0}
 };
 static const double kernel_thresholds[] = {
  116.3, 71.0, 159.3, 25.1, 95.0, 138.6, 317.0, 17.8,
@@ -345,485 +382,415 @@ static const double kernel_thresholds[] = {
 #ifdef KERNEL_VECTORS
 /* For each step of a table's search, these hold the greatest keys below its thresholds, one byte of
  * all of them after another. A step leaves out the low bytes that cannot change its outcome. */
-static const struct { uint32_t first_byte; uint8_t lowest_bytes[9]; } kernel_searches[] = {
-    {0, {6, 5, 5, 5, 5, 5, 0}},
-    {700, {7, 6, 6, 6, 5, 5, 5, 0}},
-    {2089, {5, 6, 5, 5, 5, 5, 0}},
-    {2788, {6, 6, 5, 5, 5, 0}},
-    {0, {0}}
+static const struct { uint32_t first_byte; uint8_t needs_lower_half, lowest_bytes[8]; } kernel_searches[] = {
+    {0, 0, {6, 5, 5, 5, 5, 5}},
+    {700, 0, {7, 6, 6, 6, 5, 5, 5}},
+    {1459, 0, {5, 6, 5, 5, 5, 5}},
+    {2046, 0, {6, 6, 5, 5, 5}},
+    {0, 0, {0}}
 };
 static const uint64_t kernel_keys[] = {
  0x4040e3d1693f40dd, 0xf3e1d7b94fd33f99, 0xbf7fff4c40404040, 0xd9d2ccb13fff7fdf, 0x4040404002e7e1e0,
  0x191c7fe640404040, 0x5f239fbfbf332686, 0xd0bfb6768f4f9f9f, 0xe2e1e1dfdad8d3d2, 0x4040403f18faeee6,
  0x4040404040404040, 0x337f7f7f40404040, 0xbfac5379c63fff45, 0xb326bfac533f7fbf, 0x5fbfdf63df9026df,
  0xb7b1ad36f02fcfff, 0xd6d3d2d1d1cdc4bd, 0xe1e0e0dfdbd9d8d8, 0xf1eae7e4e3e2e1e1, 0x404040bf4713fbf6,
- 0x4040404040404040, 0x4040404040404040, 0x4040404040404040, 0x4c7fe57e40404040, 0x7f7fdb0419b27f7f,
- 0x7fb2e5197fe5197f, 0x7f7fb27f7f7fe54c, 0x7f7f7f4cb2b27f7f, 0x7fe5b27fb2b27fe5, 0x7f7f7f6b197f7f37,
- 0x7f7f7f7f7f7f7f7f, 0x4c7fe67f7f807f7f, 0x7f7f0f6b19b37f7f, 0x7fb3e6197fe6197f, 0x7f7fb37f7f7fe64c,
- 0x7f7f7f4cb3b37f7f, 0x7fe6b37fb3b37fe6, 0x7f7f7fd1197f7f9e, 0x7f7f7f7f7f7f7f7f, 0x4c7fe67f7f807f7f,
- 0x7f7f42d119b37f7f, 0x7fb3e6197fe6197f, 0x7f7fb37f7f7fe64c, 0x7f7f7f4cb3b37f7f, 0x7fe6b37fb3b37fe6,
- 0x7f7f7f38197f7f05, 0x7f7f7f7f7f7f7f7f, 0x4c7fe67f7f807f7f, 0x7f7f753819b37f7f, 0x7fb3e6197fe6197f,
- 0x7f7fb37f7f7fe64c, 0x7f7f7f4cb3b37f7f, 0x7fe6b37fb3b37fe6, 0x7f7f7f9e197f7f6b, 0x7f7f7f7f7f7f7f7f,
- 0x4c7fe67f7f807f7f, 0x7f7fa89e19b37f7f, 0x7fb3e6197fe6197f, 0x7f7fb37f7f7fe64c, 0x7f7f7f4cb3b37f7f,
- 0x7fe6b37fb3b37fe6, 0x7f7f7f05197f7fd1, 0x7f7f7f7f7f7f7f7f, 0x4c7fe67f7f807f7f, 0xffff1c4599337f7f,
- 0x7f5386793fc6193f, 0xbf7f33bf3fbf26ac, 0xdfbfbfac9353bf3f, 0x7f2623dfd3b39f26, 0xffdf9f6369df5f90,
- 0x3fcf4fff4f5f9fbf, 0xb1ad76367ff08f2f, 0xccc4bfbdb9b7b6b1, 0xd2d2d2d1d1d1d0cd, 0xd9d8d8d8d7d6d3d3,
- 0xe0e0dfdfdddbdad9, 0xe1e1e1e1e1e1e1e0, 0xe7e7e6e4e3e3e2e2, 0x2fbfaf6f3f1eeea, 0x40403fbf7f471813,
+ 0x4040404040404040, 0x4040404040404040, 0x4040404040404040, 0x4c7fe67f40404040, 0x7f7fa89e19b37f7f,
+ 0x7fb3e6197fe6197f, 0x7f7fb37f7f7fe64c, 0x7f7f7f4cb3b37f7f, 0x7fe6b37fb3b37fe6, 0x7f7f7f05197f7fd1,
+ 0x7f7f7f7f7f7f7f7f, 0x4c7fe67f7f807f7f, 0xffff1c4599337f7f, 0x7f5386793fc6193f, 0xbf7f33bf3fbf26ac,
+ 0xdfbfbfac9353bf3f, 0x7f2623dfd3b39f26, 0xffdf9f6369df5f90, 0x3fcf4fff4f5f9fbf, 0xb1ad76367ff08f2f,
+ 0xccc4bfbdb9b7b6b1, 0xd2d2d2d1d1d1d0cd, 0xd9d8d8d8d7d6d3d3, 0xe0e0dfdfdddbdad9, 0xe1e1e1e1e1e1e1e0,
+ 0xe7e7e6e4e3e3e2e2, 0x2fbfaf6f3f1eeea, 0x40403fbf7f471813, 0x4040404040404040, 0x4040404040404040,
  0x4040404040404040, 0x4040404040404040, 0x4040404040404040, 0x4040404040404040, 0x4040404040404040,
- 0x4040404040404040, 0x4040404040404040, 0x407f44407f404040, 0x7f40407f7f50397f, 0x7f7f7f6449402f7f,
- 0x7f7f7f404040407f, 0xef9f653f93332f7f, 0x7f7f7f7f7f7fdc01, 0x574c47423e34187f, 0x7f7f7f7f7f7f9574,
- 0x404040404040407f, 0x7f7f7f7f7f7f4140, 0x540f9feb07677f7f, 0x13b20dfd6b1b509d, 0x7f7f7f7f7f7f406c,
- 0x7f7f7f7f7f7f7f7f, 0x41403c36332c9f7f, 0x715d524d4a484544, 0x7f7f7f7f7f7f8476, 0x7f7f7f7f7f7f7f7f,
- 0x404040404040407f, 0x4040404040404040, 0x7f7f7f7f7f7f4140, 0x7f7f7f7f7f7f7f7f, 0xfb24b9bf7f9f277f,
- 0x7dbcd19d9cb0fa9, 0xaea5a67fc1efb033, 0x3a4678cbdd209655, 0x7f7f7f7f7fe9586d, 0x7f7f7f7f7f7f7f7f,
- 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x3534312f180cc47f, 0x434241403e3d3a37, 0x4c4b4a4848474544,
- 0x7573655d5a53514f, 0x7f7f7f7f7f88807a, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f,
- 0x404040404040bf7f, 0x4040404040404040, 0x4040404040404040, 0x4040404040404040, 0x7f7f7f7f7f414140,
- 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7e7f, 0x7f7f7f7f7f7f7f7f,
- 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f197f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f,
- 0x7f7f7f7f7f7f7f7f, 0x7f7f7f807f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f,
- 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f,
- 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f197f7f7f7f, 0x7f7f7f7f7f7f7f7f,
- 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f807f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f,
- 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f,
+ 0x4c7fe57e7f404040, 0x7f7fdb0419b27f7f, 0x7fb2e5197fe5197f, 0x7f7fb27f7f7fe54c, 0x7f7f7f4cb2b27f7f,
+ 0x7fe5b27fb2b27fe5, 0x7f7f7f6b197f7f37, 0x7f7f7f7f7f7f7f7f, 0x4c7fe67f7f807f7f, 0x7f7f0f6b19b37f7f,
+ 0x7fb3e6197fe6197f, 0x7f7fb37f7f7fe64c, 0x7f7f7f4cb3b37f7f, 0x7fe6b37fb3b37fe6, 0x7f7f7fd1197f7f9e,
+ 0x7f7f7f7f7f7f7f7f, 0x4c7fe67f7f807f7f, 0x7f7f42d119b37f7f, 0x7fb3e6197fe6197f, 0x7f7fb37f7f7fe64c,
+ 0x7f7f7f4cb3b37f7f, 0x7fe6b37fb3b37fe6, 0x7f7f7f38197f7f05, 0x7f7f7f7f7f7f7f7f, 0x4c7fe67f7f807f7f,
+ 0x7f7f753819b37f7f, 0x7fb3e6197fe6197f, 0x7f7fb37f7f7fe64c, 0x7f7f7f4cb3b37f7f, 0x7fe6b37fb3b37fe6,
+ 0x7f7f7f9e197f7f6b, 0x7f7f7f7f7f7f7f7f, 0x407f44407f807f7f, 0x2f7f40407f50397f, 0x404040407f644940,
+ 0xef9f653f93332f7f, 0x4c47423e3418dc01, 0x4040404040957457, 0xeb07677f41404040, 0xfd6b1b509d540f9f,
+ 0x2c9f7f406c13b20d, 0x48454441403c3633, 0x7f8476715d524d4a, 0x4040404040404040, 0x4040404040404040,
+ 0x24b9bf7f9f277f41, 0xdbcd19d9cb0fa9fb, 0xa5a67fc1efb03307, 0x4678cbdd209655ae, 0x180cc47fe9586d3a,
+ 0x3e3d3a373534312f, 0x4847454443424140, 0x5a53514f4c4b4a48, 0x7f88807a7573655d, 0x40404040404040bf,
+ 0x4040404040404040, 0x4040404040404040, 0x4040404040404040, 0x7f7f7f7f7f7f4141, 0x7f7f7f7f7f7f7f7f,
+ 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7fd97f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f,
+ 0xff7fff7f7f7f7f7f, 0x7f407fffffff3f3f, 0xcdbf677f2f9f7f27, 0xe3a9ebfb332407b9, 0x1e190fd993cb9f0f,
+ 0x65339d073fdb54cd, 0x797f1bc165ef50b0, 0xa55fdae9fa56ba6, 0x7ecbb2ddef200d96, 0x816d6c3a01461378,
+ 0xc9fc47fdce94058, 0x3433312f2f2c1818, 0x3d3c3a3937363534, 0x4241414040403e3e, 0x4745454444444342,
+ 0x4b4a4a4948484847, 0x535251504f4d4c4c, 0x737165645d5d5a57, 0x8884807f7a767574, 0x4040404040bf7f95,
+ 0x4040404040404040, 0x4040404040404040, 0x4040404040404040, 0x4040404040404040, 0x4040404040404040,
+ 0x4040404040404040, 0x4040404040404040, 0x7e7f414141414040, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f,
+ 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f197f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f,
+ 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f807f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f,
+ 0x197f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x807f7f7f7f7f7f7f,
  0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f197f7f7f7f,
  0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f807f7f7f7f, 0x7f7f7f7f7f7f7f7f,
- 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f,
- 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f,
- 0x7f7f7f197f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f807f7f7f7f,
- 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f,
- 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f,
- 0x7f7f7f7f7f7f7f7f, 0x7f7f7fd97f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x3f3fff7fff7f7f7f,
- 0x7f7f7f407fffffff, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f,
- 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0xbf677f2f9f7f277f, 0xa9ebfb332407b9cd,
- 0x190fd993cb9f0fe3, 0x339d073fdb54cd1e, 0x7f1bc165ef50b065, 0x55fdae9fa56ba679, 0xcbb2ddef200d960a,
- 0x6d6c3a014613787e, 0x7f7f7fdce9405881, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f,
- 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x2f2c18180c9fc47f,
- 0x373635343433312f, 0x40403e3e3d3c3a39, 0x4444434242414140, 0x4848484747454544, 0x4f4d4c4c4b4a4a49,
- 0x5d5d5a5753525150, 0x7a76757473716564, 0x7f7f7f958884807f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f,
- 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f,
- 0x404040404040bf7f, 0x4040404040404040, 0x4040404040404040, 0x4040404040404040, 0x4040404040404040,
- 0x4040404040404040, 0x4040404040404040, 0x4040404040404040, 0x7f7f7f4141414140, 0x7f7f7f7f7f7f7f7f,
- 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f,
- 0x7f7f7f7f7f7f7f7f, 0x3f3f6b313f414a7f, 0x7f4539257f01d8d9, 0x2cbf1f387f3f3f3f, 0x3c352a0e7f806b4d,
- 0x3f3f3f3f7f805143, 0xacbe1e67f403f3f, 0x8ad8fa7e7f6e54a6, 0x2f2722d67f7f7ffb, 0x674944423f3a3833,
- 0x3f3f3fc07f7f7f6d, 0x3f3f3f3f3f3f3f3f, 0x716bfa577f7f7f3f, 0x96077d7ec1547684, 0xe077b36ba0bbf119,
- 0x7f7fbd3ec7947313, 0x2221f4c37f7f7f7f, 0x39363432312a2726, 0x45434341403f3c39, 0x7f7f726c695e4d48,
- 0x3f3f3fc07f7f7f7f, 0x3f3f3f3f3f3f3f3f, 0x3f3f3f3f3f3f3f3f, 0x7f7f3f3f3f3f3f3f, 0x37fae4557f7f7f7f,
- 0xb8e631e9350a996b, 0xf24a912c6bb6513f, 0xf861821971c92139, 0xbdb22c6b17d37f87, 0x6b4071799a46faaa,
- 0x80bc6b4804c78993, 0x7f7f7f7f7f7f7f7f, 0x9e94e6237f7f7f7f, 0x34551d3c04ecd1d1, 0xe821257ad19a806c,
- 0x69698919528cc5c9, 0xf9b37ad1ee637f2c, 0xd14a52feafcb9407, 0x808a40656b61572e, 0x7f7f7f7f7f7f7f7f,
- 0x52ee6f07f7f7f7f, 0x48676ff4fc675a38, 0x11c53ddc38405e1e, 0xa6150a19cd82368c, 0xd8b3dc3892257f9c,
- 0x3821cdea5db72e96, 0x8057b9bfd1fa23c7, 0x7f7f7f7f7f7f7f7f, 0x6bc7e6bd7f7f7f7f, 0xf6ea2713507b9b9e,
- 0x6d3641ed9edb82bc, 0xb1329f19e2ab7382, 0x28b3ed9e031b7fda, 0x9ec5e23ca409c759, 0x8023a3243894f061,
- 0x7f7f7f7f7f7f7f7f, 0xd161e68a7f7f7f7f, 0x3eab46983329fc05, 0xfc73974505a089ac, 0x888ce31990077dab,
- 0xb5b3450540447fe4, 0x53690f486c1614e, 0x80f0ca5f9e2ebdfa, 0x7f7f7f7f7f7f7f7f, 0x38fae6577f7f7f7f,
- 0x1f76cb84d971e16b, 0xbf7da67e6bc10a54, 0x2cf16e19d8965407, 0x4db37e6b4aa07fbb, 0x6b73d81301e0fa77,
- 0x80bdfb3e05c78a94, 0x7f7f7f7f7f7f7f7f, 0xef4d6c37f7f7f7f, 0x2a27272625222221, 0x3534333231312f2a,
- 0x3c3c3a3939393836, 0x4343424141403f3f, 0x514d494845454443, 0x80726d6c6b69675e, 0x7f7f7f7f7f7f7f7f,
- 0x3f3fc0c07f7f7f7f, 0x3f3f3f3f3f3f3f3f, 0x3f3f3f3f3f3f3f3f, 0x3f3f3f3f3f3f3f3f, 0x3f3f3f3f3f3f3f3f,
- 0x3f3f3f3f3f3f3f3f, 0x403f3f3f3f3f3f3f, 0x7f7f7f7f7f7f7f7f, 0x8e5c3f767f7f7f7f, 0x64537f7f4cb3403f,
- 0xe60d7f3f3f3f7f7f, 0x56277f1919e2c76b, 0x3f3f7f93857a6961, 0xb57f7f40403f3f3f, 0xbb30575a8c76157,
- 0x2e8f7f7f7f0fb3b3, 0x7a77736864615a53, 0x3f807f7f7f908b83, 0x3f3f3f3f3f3f3f3f, 0xd97e7f7f7f404040,
- 0x6bc7a860e556b2e7, 0x7bb2bc04c7754ca8, 0x190f75b219b27fa4, 0xe47f7f7f7f7f7f7f, 0xd161dcfae623b311,
- 0x29b38a6b61a84cdc, 0x1942a8b319b37f86, 0xbb7f7f7f7f7f7f7f, 0x38fa0f94e6f0b36d, 0x71b357d1fadc4c0f,
- 0x1975dcb319b37f01, 0x5f7f7f7f7f7f7f7f, 0x9e94422ee6bdb3fc, 0x52b32338940f4c42, 0x19a80fb319b37f15,
- 0xcf7f7f7f7f7f7f7f, 0x52e75c7e68ab3bf, 0xcdb3f09e2e424c75, 0x19dc42b319b37fc3, 0xd7f7f7f7f7f7f7f,
- 0x6bc7a861e657b3b5, 0xe2b3bd05c7754ca8, 0x190f75b319b37f0b, 0x278f7f7f7f7f7f7f, 0x61615c5a5653532e,
- 0x7a77767369686464, 0x93908e8b85837f7a, 0x3f807f7f7f7f7f7f, 0x3f3f3f3f3f3f3f3f, 0x3f3f3f3f3f3f3f3f,
- 0x4040404040403f3f, 0x7f7f7f7f7f7f, 0x0, 0x0, 0x0,
+ 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f197f, 0x7f7f7f7f7f7f7f7f,
+ 0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f7f7f7f7f, 0x6b313f414a7f807f, 0x39257f01d8d93f3f, 0x1f387f3f3f3f7f45,
+ 0x352a0e806b4d2cbf, 0x3f3f3f3f8051433c, 0xa60acbe1e6403f3f, 0xfb8ad8fa7e7f6e54, 0x3a38332f2722d67f,
+ 0xc07f6d674944423f, 0x3f3f3f3f3f3f3f3f, 0x6bfa577f3f3f3f3f, 0x77d7ec154768471, 0x77b36ba0bbf11996,
+ 0x7fbd3ec7947313e0, 0x312a27262221f4c3, 0x403f3c3939363432, 0x695e4d4845434341, 0x3f3f3f3fc07f726c,
+ 0x3f3f3f3f3f3f3f3f, 0x3f3f3f3f3f3f3f3f, 0xe68a7f3f3f3f3f3f, 0x46983329fc05d161, 0x974505a089ac3eab,
+ 0xe31990077dabfc73, 0x450540447fe4888c, 0x90f486c1614eb5b3, 0xca5f9e2ebdfa0536, 0x6b38fae6577f80f0,
+ 0x541f76cb84d971e1, 0x7bf7da67e6bc10a, 0xbb2cf16e19d89654, 0x774db37e6b4aa07f, 0x946b73d81301e0fa,
+ 0x7f80bdfb3e05c78a, 0x252222210ef4d6c3, 0x31312f2a2a272726, 0x3939383635343332, 0x41403f3f3c3c3a39,
+ 0x4545444343434241, 0x6b69675e514d4948, 0x3fc0c07f80726d6c, 0x3f3f3f3f3f3f3f3f, 0x3f3f3f3f3f3f3f3f,
+ 0x3f3f3f3f3f3f3f3f, 0x3f3f3f3f3f3f3f3f, 0x3f3f3f3f3f3f3f3f, 0x3f3f3f3f3f3f3f3f, 0x996b37fae4557f40,
+ 0x513fb8e631e9350a, 0x2139f24a912c6bb6, 0x7f87f861821971c9, 0xfaaabdb22c6b17d3, 0x89936b4071799a46,
+ 0x237f80bc6b4804c7, 0x3c04ecd1d19e94e6, 0x7ad19a806c34551d, 0x19528cc5c9e82125, 0xd1ee637f2c696989,
+ 0xfeafcb9407f9b37a, 0x656b61572ed14a52, 0x52ee6f07f808a40, 0x48676ff4fc675a38, 0x11c53ddc38405e1e,
+ 0xa6150a19cd82368c, 0xd8b3dc3892257f9c, 0x3821cdea5db72e96, 0x8057b9bfd1fa23c7, 0x7b9b9e6bc7e6bd7f,
+ 0xdb82bcf6ea271350, 0xab73826d3641ed9e, 0x1b7fdab1329f19e2, 0x9c75928b3ed9e03, 0x94f0619ec5e23ca4,
+ 0x3f767f8023a32438, 0x7f7f4cb3403f8e5c, 0x7f3f3f3f7f7f6453, 0x271919e2c76be60d, 0x3f3f93857a696156,
+ 0x57b57f40403f3f3f, 0xb30bb30575a8c761, 0x615a532e8f7f0fb3, 0x908b837a77736864, 0x3f3f3f3f3f3f807f,
+ 0x7f7f4040403f3f3f, 0x2e75c7e68ab3bfcf, 0xb3f09e2e424c7505, 0xdc42b319b37fc3cd, 0xe657b3b50d7f7f19,
+ 0xc7754ca86bc7a861, 0x19b37f0be2b3bd05, 0x2e278f7f190f75b3, 0x6461615c5a565353, 0x7a7a777673696864,
+ 0x7f93908e8b85837f, 0x3f3f3f3f3f3f3f80, 0x3f3f3f3f3f3f3f3f, 0x404040403f3f3f3f, 0x56b2e7d97e7f4040,
+ 0x754ca86bc7a860e5, 0xb27fa47bb2bc04c7, 0xe47f7f190f75b219, 0xd161dcfae623b311, 0x29b38a6b61a84cdc,
+ 0x1942a8b319b37f86, 0x94e6f0b36dbb7f7f, 0xd1fadc4c0f38fa0f, 0xb319b37f0171b357, 0xb3fc5f7f7f1975dc,
+ 0x4c429e94422ee6bd, 0x7f1552b32338940f, 0x7f19a80fb319b3, 0x0, 0x0,
  0x0, 0x0, 0x0, 0x0, 0x0,
  0x0, 0x0, 0x0, 0x0, 0x0,
- 0x0, 0x0, 0x0,
+ 0x0, 0x0, 0x0, 0x0, 0x0,
+ 0x0, 0x0, 0x0, 0x0, 0x0,
+ 0x0, 0x0, 0x0, 0x0, 0x0,
+ 0x0, 0x0, 0x0, 0x0, 0x0,
 };
 #endif
 
 /* A subtree is a tree, a part of one or a chain of guards, with up to 128 leaves from left to right.
- * Each path turns these lists into code. KERNEL_SPLIT(result, first, end, higher, same, fine, bit) means
- *     result = end | (first & (masks[higher] | (masks[same] & masks[fine]))); code[bit] ^= result;
- * So `from5` is the rows that end in leaf 5 or a later one, and `code` is the Gray code of the leaf. */
+ * A line is a split. It sets a slot to the rows that are above, from a few masks, and then joins it:
+ *     slots[result] = slots[end] | (slots[first] & slots[result]); slots[bit] ^= slots[result];
+ * The first 7 slots gather the Gray code of the leaf. Each other has the rows that end in a certain leaf or a later one.
+ * x86 finds a mask from the nearest of several bases, which makes the code of AVX-512 a fifth shorter. */
 #define KERNEL_SPLITS_0 \
-    KERNEL_SPLIT(from8, all, none, 0, 52, 44, 3) \
-    KERNEL_SPLIT(from1, all, from8, 47, 1, 44, 0) \
-    KERNEL_SPLIT(from7, from1, from8, 0, 43, 34, 0) \
-    KERNEL_SPLIT(from2, from1, from7, 38, 1, 31, 1) \
-    KERNEL_SPLIT(from6, from2, from7, 0, 30, 19, 1) \
-    KERNEL_SPLIT(from3, from2, from6, 23, 1, 17, 0) \
-    KERNEL_SPLIT(from5, from3, from6, 0, 15, 8, 0) \
-    KERNEL_SPLIT(from4, from3, from5, 9, 1, 3, 2)
+    KERNEL_SET(9, 0, -4928) KERNEL_AND(9, 0, -5440) KERNEL_JOIN(9, 7, 8, 3) \
+    KERNEL_SET(8, 0, -5440) KERNEL_OR(8, 0, -5248) KERNEL_JOIN(8, 7, 9, 0) \
+    KERNEL_SET(7, 0, -5504) KERNEL_AND(7, 0, -6080) KERNEL_JOIN(7, 8, 9, 0) \
+    KERNEL_SET(9, 0, -6272) KERNEL_OR(9, 0, -5824) KERNEL_JOIN(9, 8, 7, 1) \
+    KERNEL_SET(8, 0, -6336) KERNEL_AND(8, 0, -7040) KERNEL_JOIN(8, 9, 7, 1) \
+    KERNEL_SET(7, 0, -7168) KERNEL_OR(7, 0, -6784) KERNEL_JOIN(7, 9, 8, 0) \
+    KERNEL_SET(9, 0, -7296) KERNEL_AND(9, 0, -7744) KERNEL_JOIN(9, 7, 8, 0) \
+    KERNEL_SET(8, 0, -8064) KERNEL_OR(8, 0, -7680) KERNEL_JOIN(8, 7, 9, 2)
 #define KERNEL_SPLITS_1 \
-    KERNEL_SPLIT(from13, all, none, 43, 42, 37, 0) \
-    KERNEL_SPLIT(from14, from13, none, 9, 1, 5, 1) \
-    KERNEL_SPLIT(from16, from14, none, 30, 29, 21, 4) \
-    KERNEL_SPLIT(from15, from14, from16, 52, 51, 44, 0) \
-    KERNEL_SPLIT(from17, from16, none, 0, 30, 16, 0) \
-    KERNEL_SPLIT(from18, from17, none, 10, 9, 1, 1) \
-    KERNEL_SPLIT(from11, all, from13, 15, 14, 6, 0) \
-    KERNEL_SPLIT(from12, from11, from13, 51, 50, 45, 2) \
-    KERNEL_SPLIT(from8, all, from11, 43, 42, 1, 3) \
-    KERNEL_SPLIT(from10, from8, from11, 14, 13, 7, 1) \
-    KERNEL_SPLIT(from9, from8, from10, 49, 48, 44, 0) \
-    KERNEL_SPLIT(from4, all, from8, 13, 12, 7, 2) \
-    KERNEL_SPLIT(from2, all, from4, 50, 49, 44, 1) \
-    KERNEL_SPLIT(from1, all, from2, 24, 23, 16, 0) \
-    KERNEL_SPLIT(from3, from2, from4, 40, 39, 34, 0) \
-    KERNEL_SPLIT(from6, from4, from8, 51, 50, 1, 1) \
-    KERNEL_SPLIT(from5, from4, from6, 40, 39, 37, 0) \
-    KERNEL_SPLIT(from7, from6, from8, 15, 14, 1, 0)
+    KERNEL_SET(9, 0, -7040) KERNEL_OR(9, 0, -6784) KERNEL_JOIN(9, 7, 8, 0)
 #define KERNEL_SPLITS_2 \
-    KERNEL_SPLIT(from12, all, none, 52, 51, 45, 2) \
-    KERNEL_SPLIT(from13, from12, none, 30, 29, 1, 0) \
-    KERNEL_SPLIT(from9, all, from12, 30, 29, 19, 0) \
-    KERNEL_SPLIT(from10, from9, from12, 0, 43, 31, 1) \
-    KERNEL_SPLIT(from11, from10, from12, 10, 9, 2, 0) \
-    KERNEL_SPLIT(from8, all, from9, 29, 28, 19, 3) \
-    KERNEL_SPLIT(from4, all, from8, 42, 41, 31, 2) \
-    KERNEL_SPLIT(from2, all, from4, 49, 48, 45, 1) \
-    KERNEL_SPLIT(from1, all, from2, 27, 26, 18, 0) \
-    KERNEL_SPLIT(from3, from2, from4, 24, 23, 17, 0) \
-    KERNEL_SPLIT(from6, from4, from8, 43, 42, 31, 1) \
-    KERNEL_SPLIT(from5, from4, from6, 10, 9, 7, 0) \
-    KERNEL_SPLIT(from7, from6, from8, 27, 26, 17, 0)
+    KERNEL_SET(9, 0, -7296) KERNEL_AND(9, 0, -8000) KERNEL_JOIN(9, 7, 8, 0)
 #define KERNEL_SPLITS_3 \
-    KERNEL_SPLIT(from18, all, none, 29, 28, 22, 1) \
-    KERNEL_SPLIT(from19, from18, none, 9, 1, 8, 0) \
-    KERNEL_SPLIT(from4, all, from18, 24, 23, 20, 2) \
-    KERNEL_SPLIT(from1, all, from4, 23, 1, 22, 0) \
-    KERNEL_SPLIT(from3, from1, from4, 13, 12, 2, 0) \
-    KERNEL_SPLIT(from2, from1, from3, 40, 39, 32, 1) \
-    KERNEL_SPLIT(from12, from4, from18, 48, 47, 44, 2) \
-    KERNEL_SPLIT(from15, from12, from18, 40, 39, 33, 0) \
-    KERNEL_SPLIT(from13, from12, from15, 39, 38, 35, 0) \
-    KERNEL_SPLIT(from14, from13, from15, 27, 26, 22, 1) \
-    KERNEL_SPLIT(from17, from15, from18, 26, 25, 18, 0) \
-    KERNEL_SPLIT(from16, from15, from17, 13, 12, 5, 4) \
-    KERNEL_SPLIT(from8, from4, from12, 39, 38, 34, 3) \
-    KERNEL_SPLIT(from6, from4, from8, 25, 24, 19, 1) \
-    KERNEL_SPLIT(from5, from4, from6, 39, 38, 33, 0) \
-    KERNEL_SPLIT(from7, from6, from8, 26, 25, 20, 0) \
-    KERNEL_SPLIT(from10, from8, from12, 26, 25, 21, 1) \
-    KERNEL_SPLIT(from9, from8, from10, 25, 24, 18, 0) \
-    KERNEL_SPLIT(from11, from10, from12, 28, 27, 22, 0)
+    KERNEL_SET(9, 0, -7296) KERNEL_AND(9, 0, -8064) KERNEL_JOIN(9, 7, 8, 0) \
+    KERNEL_SET(7, 0, -5888) KERNEL_OR(7, 0, -5824) KERNEL_JOIN(7, 9, 8, 1)
 #define KERNEL_SPLITS_4 \
-    KERNEL_SPLIT(from19, all, none, 0, 52, 1, 0) \
-    KERNEL_SPLIT(from14, all, from19, 42, 41, 37, 1) \
-    KERNEL_SPLIT(from17, from14, from19, 27, 26, 21, 0) \
-    KERNEL_SPLIT(from18, from17, from19, 28, 27, 17, 1) \
-    KERNEL_SPLIT(from16, from14, from17, 26, 25, 16, 4) \
-    KERNEL_SPLIT(from15, from14, from16, 43, 42, 33, 0) \
-    KERNEL_SPLIT(from7, all, from14, 27, 26, 1, 0) \
-    KERNEL_SPLIT(from4, all, from7, 40, 39, 34, 2) \
-    KERNEL_SPLIT(from6, from4, from7, 15, 14, 8, 1) \
-    KERNEL_SPLIT(from5, from4, from6, 11, 10, 5, 0) \
-    KERNEL_SPLIT(from2, all, from4, 12, 11, 5, 1) \
-    KERNEL_SPLIT(from1, all, from2, 39, 38, 34, 0) \
-    KERNEL_SPLIT(from3, from2, from4, 25, 24, 16, 0) \
-    KERNEL_SPLIT(from11, from7, from14, 49, 48, 45, 0) \
-    KERNEL_SPLIT(from13, from11, from14, 28, 27, 18, 0) \
-    KERNEL_SPLIT(from12, from11, from13, 39, 38, 32, 2) \
-    KERNEL_SPLIT(from9, from7, from11, 38, 1, 34, 0) \
-    KERNEL_SPLIT(from8, from7, from9, 28, 27, 20, 3) \
-    KERNEL_SPLIT(from10, from9, from11, 29, 28, 1, 1)
+    KERNEL_SET(9, 0, -4992) KERNEL_AND(9, 0, -5312) KERNEL_OR(9, 0, -4928) KERNEL_JOIN(9, 7, 8, 1) \
+    KERNEL_SET(10, 0, -4992) KERNEL_JOIN(10, 7, 9, 0) \
+    KERNEL_SET(7, 0, -4928) KERNEL_AND(7, 0, -5376) KERNEL_JOIN(7, 9, 8, 0)
 #define KERNEL_SPLITS_5 \
-    KERNEL_SPLIT(from11, all, none, 13, 12, 4, 0) \
-    KERNEL_SPLIT(from1, all, from11, 10, 9, 3, 0) \
-    KERNEL_SPLIT(from3, from1, from11, 10, 9, 5, 0) \
-    KERNEL_SPLIT(from2, from1, from3, 30, 29, 20, 1) \
-    KERNEL_SPLIT(from7, from3, from11, 12, 11, 4, 0) \
-    KERNEL_SPLIT(from5, from3, from7, 10, 9, 6, 0) \
-    KERNEL_SPLIT(from4, from3, from5, 41, 40, 32, 2) \
-    KERNEL_SPLIT(from6, from5, from7, 47, 1, 46, 1) \
-    KERNEL_SPLIT(from9, from7, from11, 40, 39, 35, 0) \
-    KERNEL_SPLIT(from8, from7, from9, 47, 1, 45, 3) \
-    KERNEL_SPLIT(from10, from9, from11, 51, 50, 46, 1) \
-    KERNEL_SPLIT(from18, from11, none, 25, 24, 18, 1) \
-    KERNEL_SPLIT(from15, from11, from18, 50, 49, 46, 0) \
-    KERNEL_SPLIT(from17, from15, from18, 41, 40, 36, 0) \
-    KERNEL_SPLIT(from16, from15, from17, 14, 13, 3, 4) \
-    KERNEL_SPLIT(from13, from11, from15, 13, 12, 8, 0) \
-    KERNEL_SPLIT(from12, from11, from13, 13, 12, 6, 2) \
-    KERNEL_SPLIT(from14, from13, from15, 24, 23, 22, 1) \
-    KERNEL_SPLIT(from24, from18, none, 42, 41, 32, 3) \
-    KERNEL_SPLIT(from21, from18, from24, 41, 40, 1, 0) \
-    KERNEL_SPLIT(from19, from18, from21, 39, 38, 31, 0) \
-    KERNEL_SPLIT(from20, from19, from21, 49, 48, 1, 2) \
-    KERNEL_SPLIT(from22, from21, from24, 14, 13, 8, 1) \
-    KERNEL_SPLIT(from23, from22, from24, 15, 14, 3, 0)
+    KERNEL_SET(9, 0, -5568) KERNEL_AND(9, 0, -6080) KERNEL_OR(9, 0, -5504) KERNEL_JOIN(9, 7, 8, 0) \
+    KERNEL_SET(10, 0, -6208) KERNEL_OR(10, 0, -5824) KERNEL_JOIN(10, 7, 9, 0) \
+    KERNEL_SET(7, 0, -6144) KERNEL_OR(7, 0, -5824) KERNEL_JOIN(7, 10, 9, 1) \
+    KERNEL_SET(7, 0, -5504) KERNEL_JOIN(7, 9, 8, 0) \
+    KERNEL_SET(10, 0, -5568) KERNEL_AND(10, 0, -6016) KERNEL_OR(10, 0, -5504) KERNEL_JOIN(10, 9, 7, 2) \
+    KERNEL_SET(9, 0, -5504) KERNEL_AND(9, 0, -6144) KERNEL_JOIN(9, 7, 8, 1)
 #define KERNEL_SPLITS_6 \
-    KERNEL_SPLIT(from22, all, none, 43, 42, 36, 1) \
-    KERNEL_SPLIT(from24, from22, none, 30, 29, 22, 3) \
-    KERNEL_SPLIT(from23, from22, from24, 0, 43, 32, 0) \
-    KERNEL_SPLIT(from12, all, from22, 11, 10, 8, 2) \
-    KERNEL_SPLIT(from19, from12, from22, 28, 27, 1, 0) \
-    KERNEL_SPLIT(from21, from19, from22, 29, 28, 18, 0) \
-    KERNEL_SPLIT(from20, from19, from21, 14, 13, 2, 2) \
-    KERNEL_SPLIT(from15, from12, from19, 48, 47, 1, 0) \
-    KERNEL_SPLIT(from13, from12, from15, 12, 11, 1, 0) \
-    KERNEL_SPLIT(from14, from13, from15, 41, 40, 31, 1) \
-    KERNEL_SPLIT(from17, from15, from19, 42, 41, 33, 0) \
-    KERNEL_SPLIT(from16, from15, from17, 15, 14, 4, 4) \
-    KERNEL_SPLIT(from18, from17, from19, 24, 23, 19, 1) \
-    KERNEL_SPLIT(from5, all, from12, 40, 39, 36, 0) \
-    KERNEL_SPLIT(from4, all, from5, 11, 10, 7, 2) \
-    KERNEL_SPLIT(from2, all, from4, 10, 9, 8, 1) \
-    KERNEL_SPLIT(from1, all, from2, 50, 49, 1, 0) \
-    KERNEL_SPLIT(from3, from2, from4, 29, 28, 16, 0) \
-    KERNEL_SPLIT(from9, from5, from12, 42, 41, 35, 0) \
-    KERNEL_SPLIT(from10, from9, from12, 11, 10, 2, 1) \
-    KERNEL_SPLIT(from11, from10, from12, 11, 10, 6, 0) \
-    KERNEL_SPLIT(from7, from5, from9, 11, 10, 3, 0) \
-    KERNEL_SPLIT(from6, from5, from7, 25, 24, 22, 1) \
-    KERNEL_SPLIT(from8, from7, from9, 27, 26, 20, 3)
+    KERNEL_SET(9, 0, -6464) KERNEL_AND(9, 0, -6976) KERNEL_OR(9, 0, -6400) KERNEL_JOIN(9, 7, 8, 0) \
+    KERNEL_SET(10, 0, -7104) KERNEL_OR(10, 0, -6784) KERNEL_JOIN(10, 7, 9, 1) \
+    KERNEL_SET(11, 0, -7232) KERNEL_OR(11, 0, -6784) KERNEL_JOIN(11, 7, 10, 0) \
+    KERNEL_SET(7, 0, -6976) KERNEL_OR(7, 0, -6784) KERNEL_JOIN(7, 10, 9, 0) \
+    KERNEL_SET(10, 0, -6912) KERNEL_OR(10, 0, -6784) KERNEL_JOIN(10, 7, 9, 2) \
+    KERNEL_SET(7, 0, -6336) KERNEL_JOIN(7, 9, 8, 3) \
+    KERNEL_SET(10, 0, -6400) KERNEL_AND(10, 0, -7232) KERNEL_OR(10, 0, -6336) KERNEL_JOIN(10, 9, 7, 1) \
+    KERNEL_SET(9, 0, -6400) KERNEL_AND(9, 0, -7168) KERNEL_OR(9, 0, -6336) KERNEL_JOIN(9, 10, 7, 0) \
+    KERNEL_SET(9, 0, -6336) KERNEL_AND(9, 0, -7168) KERNEL_JOIN(9, 7, 8, 0) \
+    KERNEL_SET(7, 0, -6336) KERNEL_AND(7, 0, -7104) KERNEL_JOIN(7, 9, 8, 1)
 #define KERNEL_SPLITS_7 \
-    KERNEL_SPLIT(from16, all, none, 13, 12, 3, 4) \
-    KERNEL_SPLIT(from21, from16, none, 40, 39, 1, 0) \
-    KERNEL_SPLIT(from20, from16, from21, 15, 14, 2, 2) \
-    KERNEL_SPLIT(from18, from16, from20, 39, 38, 1, 1) \
-    KERNEL_SPLIT(from17, from16, from18, 25, 24, 20, 0) \
-    KERNEL_SPLIT(from19, from18, from20, 14, 13, 6, 0) \
-    KERNEL_SPLIT(from27, from21, none, 28, 27, 19, 0) \
-    KERNEL_SPLIT(from28, from27, none, 41, 40, 34, 2) \
-    KERNEL_SPLIT(from25, from21, from27, 42, 41, 34, 0) \
-    KERNEL_SPLIT(from26, from25, from27, 15, 14, 5, 1) \
-    KERNEL_SPLIT(from23, from21, from25, 51, 50, 44, 0) \
-    KERNEL_SPLIT(from22, from21, from23, 25, 24, 22, 1) \
-    KERNEL_SPLIT(from24, from23, from25, 40, 39, 31, 3) \
-    KERNEL_SPLIT(from5, all, from16, 11, 10, 1, 0) \
-    KERNEL_SPLIT(from4, all, from5, 30, 29, 18, 2) \
-    KERNEL_SPLIT(from2, all, from4, 26, 25, 20, 1) \
-    KERNEL_SPLIT(from1, all, from2, 25, 24, 21, 0) \
-    KERNEL_SPLIT(from3, from2, from4, 28, 27, 16, 0) \
-    KERNEL_SPLIT(from9, from5, from16, 12, 11, 7, 0) \
-    KERNEL_SPLIT(from8, from5, from9, 50, 49, 45, 3) \
-    KERNEL_SPLIT(from6, from5, from8, 11, 10, 4, 1) \
-    KERNEL_SPLIT(from7, from6, from8, 12, 11, 3, 0) \
-    KERNEL_SPLIT(from12, from9, from16, 12, 11, 8, 2) \
-    KERNEL_SPLIT(from10, from9, from12, 38, 1, 36, 1) \
-    KERNEL_SPLIT(from11, from10, from12, 39, 38, 37, 0) \
-    KERNEL_SPLIT(from14, from12, from16, 38, 1, 35, 1) \
-    KERNEL_SPLIT(from13, from12, from14, 48, 47, 45, 0) \
-    KERNEL_SPLIT(from15, from14, from16, 13, 12, 1, 0)
+    KERNEL_SET(9, 0, -7360) KERNEL_AND(9, 0, -7808) KERNEL_OR(9, 0, -7296) KERNEL_JOIN(9, 7, 8, 1) \
+    KERNEL_SET(10, 0, -7872) KERNEL_OR(10, 0, -7680) KERNEL_JOIN(10, 7, 9, 0) \
+    KERNEL_SET(11, 0, -8128) KERNEL_OR(11, 0, -7680) KERNEL_JOIN(11, 7, 10, 0) \
+    KERNEL_SET(7, 0, -8000) KERNEL_OR(7, 0, -7680) KERNEL_JOIN(7, 11, 10, 1) \
+    KERNEL_SET(7, 0, -7808) KERNEL_OR(7, 0, -7680) KERNEL_JOIN(7, 10, 9, 2) \
+    KERNEL_SET(10, 0, -7680) KERNEL_AND(10, 0, -8000) KERNEL_OR(10, 0, -7616) KERNEL_JOIN(10, 7, 9, 0) \
+    KERNEL_SET(7, 0, -7296) KERNEL_AND(7, 0, -7936) KERNEL_JOIN(7, 9, 8, 0) \
+    KERNEL_SET(10, 0, -7296) KERNEL_JOIN(10, 9, 7, 0) \
+    KERNEL_SET(9, 0, -7296) KERNEL_AND(9, 0, -8128) KERNEL_JOIN(9, 10, 7, 3) \
+    KERNEL_SET(9, 0, -7296) KERNEL_AND(9, 0, -7872) KERNEL_JOIN(9, 7, 8, 1) \
+    KERNEL_SET(7, 0, -7296) KERNEL_AND(7, 0, -7808) KERNEL_JOIN(7, 9, 8, 0)
 #define KERNEL_SPLITS_8 \
-    KERNEL_SPLIT(from22, all, none, 42, 41, 36, 1) \
-    KERNEL_SPLIT(from30, from22, none, 29, 28, 17, 1) \
-    KERNEL_SPLIT(from31, from30, none, 29, 28, 21, 0) \
-    KERNEL_SPLIT(from25, from22, from30, 26, 25, 19, 0) \
-    KERNEL_SPLIT(from23, from22, from25, 25, 24, 17, 0) \
-    KERNEL_SPLIT(from24, from23, from25, 26, 25, 1, 3) \
-    KERNEL_SPLIT(from27, from25, from30, 12, 11, 6, 0) \
-    KERNEL_SPLIT(from26, from25, from27, 43, 42, 32, 1) \
-    KERNEL_SPLIT(from28, from27, from30, 28, 27, 1, 2) \
-    KERNEL_SPLIT(from29, from28, from30, 48, 47, 46, 0) \
-    KERNEL_SPLIT(from14, all, from22, 49, 48, 46, 1) \
-    KERNEL_SPLIT(from15, from14, from22, 12, 11, 1, 0) \
-    KERNEL_SPLIT(from18, from15, from22, 41, 40, 1, 1) \
-    KERNEL_SPLIT(from17, from15, from18, 39, 38, 36, 0) \
-    KERNEL_SPLIT(from16, from15, from17, 26, 25, 17, 4) \
-    KERNEL_SPLIT(from20, from18, from22, 14, 13, 4, 2) \
-    KERNEL_SPLIT(from19, from18, from20, 41, 40, 35, 0) \
-    KERNEL_SPLIT(from21, from20, from22, 41, 40, 33, 0) \
-    KERNEL_SPLIT(from8, all, from14, 14, 13, 5, 3) \
-    KERNEL_SPLIT(from12, from8, from14, 26, 25, 22, 2) \
-    KERNEL_SPLIT(from13, from12, from14, 27, 26, 19, 0) \
-    KERNEL_SPLIT(from10, from8, from12, 24, 23, 21, 1) \
-    KERNEL_SPLIT(from9, from8, from10, 24, 23, 18, 0) \
-    KERNEL_SPLIT(from11, from10, from12, 42, 41, 1, 0) \
-    KERNEL_SPLIT(from4, all, from8, 41, 40, 37, 2) \
-    KERNEL_SPLIT(from2, all, from4, 14, 13, 1, 1) \
-    KERNEL_SPLIT(from1, all, from2, 28, 27, 21, 0) \
-    KERNEL_SPLIT(from3, from2, from4, 27, 26, 16, 0) \
-    KERNEL_SPLIT(from6, from4, from8, 25, 24, 1, 1) \
-    KERNEL_SPLIT(from5, from4, from6, 24, 23, 1, 0) \
-    KERNEL_SPLIT(from7, from6, from8, 12, 11, 2, 0)
+    KERNEL_SET(9, 0, -4992) KERNEL_AND(9, 0, -5376) KERNEL_OR(9, 0, -4928) KERNEL_JOIN(9, 7, 8, 2) \
+    KERNEL_SET(10, 0, -6400) KERNEL_JOIN(10, 9, 8, 0) \
+    KERNEL_SET(8, 0, -6400) KERNEL_AND(8, 0, -7040) KERNEL_OR(8, 0, -6336) KERNEL_JOIN(8, 7, 9, 0) \
+    KERNEL_SET(10, 0, -5504) KERNEL_AND(10, 0, -6272) KERNEL_JOIN(10, 8, 9, 1) \
+    KERNEL_SET(11, 0, -7680) KERNEL_AND(11, 0, -8128) KERNEL_OR(11, 0, -7616) KERNEL_JOIN(11, 10, 9, 0) \
+    KERNEL_SET(9, 0, -6464) KERNEL_AND(9, 0, -7040) KERNEL_OR(9, 0, -6400) KERNEL_JOIN(9, 7, 8, 3) \
+    KERNEL_SET(8, 0, -5632) KERNEL_AND(8, 0, -6272) KERNEL_OR(8, 0, -5568) KERNEL_JOIN(8, 7, 9, 2) \
+    KERNEL_SET(10, 0, -5184) KERNEL_AND(10, 0, -5376) KERNEL_OR(10, 0, -5120) KERNEL_JOIN(10, 7, 8, 1) \
+    KERNEL_SET(11, 0, -6592) KERNEL_AND(11, 0, -7104) KERNEL_OR(11, 0, -6528) KERNEL_JOIN(11, 7, 10, 0) \
+    KERNEL_SET(7, 0, -6784) KERNEL_AND(7, 0, -7168) KERNEL_OR(7, 0, -6720) KERNEL_JOIN(7, 10, 8, 0) \
+    KERNEL_SET(7, 0, -5568) KERNEL_AND(7, 0, -6272) KERNEL_OR(7, 0, -5504) KERNEL_JOIN(7, 8, 9, 1) \
+    KERNEL_SET(10, 0, -7680) KERNEL_AND(10, 0, -7808) KERNEL_OR(10, 0, -7616) KERNEL_JOIN(10, 8, 7, 0) \
+    KERNEL_SET(8, 0, -6592) KERNEL_AND(8, 0, -7168) KERNEL_OR(8, 0, -6528) KERNEL_JOIN(8, 7, 9, 0)
 #define KERNEL_SPLITS_9 \
-    KERNEL_SPLIT(from6, all, none, 15, 14, 7, 1) \
-    KERNEL_SPLIT(from3, all, from6, 9, 1, 6, 0) \
-    KERNEL_SPLIT(from1, all, from3, 9, 1, 2, 0) \
-    KERNEL_SPLIT(from2, from1, from3, 9, 1, 4, 1) \
-    KERNEL_SPLIT(from4, from3, from6, 9, 1, 7, 2) \
-    KERNEL_SPLIT(from5, from4, from6, 10, 9, 4, 0) \
-    KERNEL_SPLIT(from9, from6, none, 0, 15, 5, 0) \
-    KERNEL_SPLIT(from7, from6, from9, 0, 15, 1, 0) \
-    KERNEL_SPLIT(from8, from7, from9, 0, 15, 2, 3) \
-    KERNEL_SPLIT(from10, from9, none, 0, 15, 6, 1) \
-    KERNEL_SPLIT(from11, from10, none, 0, 15, 7, 0)
+    KERNEL_SET(9, 0, -5568) KERNEL_AND(9, 0, -5888) KERNEL_OR(9, 0, -5504) KERNEL_JOIN(9, 7, 8, 0) \
+    KERNEL_SET(10, 0, -7936) KERNEL_OR(10, 0, -7680) KERNEL_JOIN(10, 9, 8, 1) \
+    KERNEL_SET(11, 0, -6400) KERNEL_AND(11, 0, -6912) KERNEL_OR(11, 0, -6336) KERNEL_JOIN(11, 10, 8, 4) \
+    KERNEL_SET(12, 0, -4992) KERNEL_AND(12, 0, -5440) KERNEL_OR(12, 0, -4928) KERNEL_JOIN(12, 10, 11, 0) \
+    KERNEL_SET(10, 0, -6336) KERNEL_AND(10, 0, -7232) KERNEL_JOIN(10, 11, 8, 0) \
+    KERNEL_SET(11, 0, -7680) KERNEL_JOIN(11, 10, 8, 1) \
+    KERNEL_SET(8, 0, -7360) KERNEL_AND(8, 0, -7872) KERNEL_OR(8, 0, -7296) KERNEL_JOIN(8, 7, 9, 0) \
+    KERNEL_SET(10, 0, -5056) KERNEL_AND(10, 0, -5376) KERNEL_OR(10, 0, -4992) KERNEL_JOIN(10, 8, 9, 2) \
+    KERNEL_SET(9, 0, -5568) KERNEL_JOIN(9, 7, 8, 3) \
+    KERNEL_SET(10, 0, -7424) KERNEL_AND(10, 0, -7808) KERNEL_OR(10, 0, -7360) KERNEL_JOIN(10, 9, 8, 1) \
+    KERNEL_SET(8, 0, -5184) KERNEL_AND(8, 0, -5440) KERNEL_OR(8, 0, -5120) KERNEL_JOIN(8, 9, 10, 0) \
+    KERNEL_SET(8, 0, -7488) KERNEL_AND(8, 0, -7808) KERNEL_OR(8, 0, -7424) KERNEL_JOIN(8, 7, 9, 2) \
+    KERNEL_SET(10, 0, -5120) KERNEL_AND(10, 0, -5440) KERNEL_OR(10, 0, -5056) KERNEL_JOIN(10, 7, 8, 1) \
+    KERNEL_SET(11, 0, -6784) KERNEL_AND(11, 0, -7232) KERNEL_OR(11, 0, -6720) KERNEL_JOIN(11, 7, 10, 0) \
+    KERNEL_SET(7, 0, -5760) KERNEL_AND(7, 0, -6080) KERNEL_OR(7, 0, -5696) KERNEL_JOIN(7, 10, 8, 0) \
+    KERNEL_SET(7, 0, -5056) KERNEL_JOIN(7, 8, 9, 1) \
+    KERNEL_SET(10, 0, -5760) KERNEL_AND(10, 0, -5888) KERNEL_OR(10, 0, -5696) KERNEL_JOIN(10, 8, 7, 0) \
+    KERNEL_SET(8, 0, -7360) KERNEL_JOIN(8, 7, 9, 0)
 #define KERNEL_SPLITS_10 \
-    KERNEL_SPLIT(from5, all, none, 29, 28, 20, 0) \
-    KERNEL_SPLIT(from2, all, from5, 23, 1, 18, 1) \
-    KERNEL_SPLIT(from1, all, from2, 23, 1, 16, 0) \
-    KERNEL_SPLIT(from3, from2, from5, 23, 1, 20, 0) \
-    KERNEL_SPLIT(from4, from3, from5, 23, 1, 21, 2) \
-    KERNEL_SPLIT(from8, from5, none, 0, 30, 1, 3) \
-    KERNEL_SPLIT(from6, from5, from8, 30, 29, 16, 1) \
-    KERNEL_SPLIT(from7, from6, from8, 30, 29, 17, 0) \
-    KERNEL_SPLIT(from9, from8, none, 0, 30, 17, 0) \
-    KERNEL_SPLIT(from10, from9, none, 0, 30, 18, 1)
+    KERNEL_SET(9, 0, -6464) KERNEL_AND(9, 0, -6848) KERNEL_OR(9, 0, -6400) KERNEL_JOIN(9, 7, 8, 1) \
+    KERNEL_SET(10, 0, -7744) KERNEL_OR(10, 0, -7680) KERNEL_JOIN(10, 9, 8, 0) \
+    KERNEL_SET(8, 0, -6784) KERNEL_AND(8, 0, -6976) KERNEL_OR(8, 0, -6720) KERNEL_JOIN(8, 7, 9, 2) \
+    KERNEL_SET(10, 0, -6848) KERNEL_OR(10, 0, -6784) KERNEL_JOIN(10, 7, 8, 0) \
+    KERNEL_SET(7, 0, -7488) KERNEL_AND(7, 0, -8128) KERNEL_OR(7, 0, -7424) KERNEL_JOIN(7, 10, 8, 0) \
+    KERNEL_SET(11, 0, -5760) KERNEL_AND(11, 0, -6208) KERNEL_OR(11, 0, -5696) KERNEL_JOIN(11, 10, 7, 1) \
+    KERNEL_SET(7, 0, -5248) KERNEL_AND(7, 0, -5440) KERNEL_OR(7, 0, -5184) KERNEL_JOIN(7, 8, 9, 2) \
+    KERNEL_SET(10, 0, -5760) KERNEL_AND(10, 0, -6144) KERNEL_OR(10, 0, -5696) KERNEL_JOIN(10, 7, 9, 0) \
+    KERNEL_SET(11, 0, -5824) KERNEL_AND(11, 0, -6016) KERNEL_OR(11, 0, -5760) KERNEL_JOIN(11, 7, 10, 0) \
+    KERNEL_SET(12, 0, -6592) KERNEL_AND(12, 0, -6848) KERNEL_OR(12, 0, -6528) KERNEL_JOIN(12, 11, 10, 1) \
+    KERNEL_SET(11, 0, -6656) KERNEL_AND(11, 0, -7104) KERNEL_OR(11, 0, -6592) KERNEL_JOIN(11, 10, 9, 0) \
+    KERNEL_SET(9, 0, -7488) KERNEL_AND(9, 0, -7936) KERNEL_OR(9, 0, -7424) KERNEL_JOIN(9, 10, 11, 4) \
+    KERNEL_SET(9, 0, -5824) KERNEL_AND(9, 0, -6080) KERNEL_OR(9, 0, -5760) KERNEL_JOIN(9, 8, 7, 3) \
+    KERNEL_SET(10, 0, -6720) KERNEL_AND(10, 0, -7040) KERNEL_OR(10, 0, -6656) KERNEL_JOIN(10, 8, 9, 1) \
+    KERNEL_SET(11, 0, -5824) KERNEL_AND(11, 0, -6144) KERNEL_OR(11, 0, -5760) KERNEL_JOIN(11, 8, 10, 0) \
+    KERNEL_SET(8, 0, -6656) KERNEL_AND(8, 0, -6976) KERNEL_OR(8, 0, -6592) KERNEL_JOIN(8, 10, 9, 0) \
+    KERNEL_SET(8, 0, -6656) KERNEL_AND(8, 0, -6912) KERNEL_OR(8, 0, -6592) KERNEL_JOIN(8, 9, 7, 1) \
+    KERNEL_SET(10, 0, -6720) KERNEL_AND(10, 0, -7104) KERNEL_OR(10, 0, -6656) KERNEL_JOIN(10, 9, 8, 0) \
+    KERNEL_SET(9, 0, -6528) KERNEL_AND(9, 0, -6848) KERNEL_OR(9, 0, -6464) KERNEL_JOIN(9, 8, 7, 0)
 #define KERNEL_SPLITS_11 \
-    KERNEL_SPLIT(from3, all, none, 43, 42, 34, 0) \
-    KERNEL_SPLIT(from1, all, from3, 38, 1, 32, 0) \
-    KERNEL_SPLIT(from2, from1, from3, 38, 1, 33, 1) \
-    KERNEL_SPLIT(from5, from3, none, 0, 43, 1, 0) \
-    KERNEL_SPLIT(from4, from3, from5, 43, 42, 35, 2) \
-    KERNEL_SPLIT(from6, from5, none, 0, 43, 33, 1)
+    KERNEL_SET(9, 0, -4928) KERNEL_JOIN(9, 7, 8, 0) \
+    KERNEL_SET(8, 0, -5632) KERNEL_AND(8, 0, -5888) KERNEL_OR(8, 0, -5568) KERNEL_JOIN(8, 7, 9, 1) \
+    KERNEL_SET(10, 0, -6592) KERNEL_AND(10, 0, -6912) KERNEL_OR(10, 0, -6528) KERNEL_JOIN(10, 8, 9, 0) \
+    KERNEL_SET(11, 0, -6528) KERNEL_AND(11, 0, -7168) KERNEL_OR(11, 0, -6464) KERNEL_JOIN(11, 10, 9, 1) \
+    KERNEL_SET(9, 0, -6656) KERNEL_AND(9, 0, -7232) KERNEL_OR(9, 0, -6592) KERNEL_JOIN(9, 8, 10, 4) \
+    KERNEL_SET(10, 0, -5568) KERNEL_AND(10, 0, -6144) KERNEL_OR(10, 0, -5504) KERNEL_JOIN(10, 8, 9, 0) \
+    KERNEL_SET(9, 0, -6592) KERNEL_JOIN(9, 7, 8, 0) \
+    KERNEL_SET(10, 0, -5760) KERNEL_AND(10, 0, -6080) KERNEL_OR(10, 0, -5696) KERNEL_JOIN(10, 7, 9, 2) \
+    KERNEL_SET(11, 0, -7360) KERNEL_AND(11, 0, -7744) KERNEL_OR(11, 0, -7296) KERNEL_JOIN(11, 10, 9, 1) \
+    KERNEL_SET(12, 0, -7616) KERNEL_AND(12, 0, -7936) KERNEL_OR(12, 0, -7552) KERNEL_JOIN(12, 10, 11, 0) \
+    KERNEL_SET(11, 0, -7552) KERNEL_AND(11, 0, -7936) KERNEL_OR(11, 0, -7488) KERNEL_JOIN(11, 7, 10, 1) \
+    KERNEL_SET(12, 0, -5824) KERNEL_AND(12, 0, -6080) KERNEL_OR(12, 0, -5760) KERNEL_JOIN(12, 7, 11, 0) \
+    KERNEL_SET(7, 0, -6720) KERNEL_AND(7, 0, -7232) KERNEL_OR(7, 0, -6656) KERNEL_JOIN(7, 11, 10, 0) \
+    KERNEL_SET(7, 0, -5184) KERNEL_AND(7, 0, -5376) KERNEL_OR(7, 0, -5120) KERNEL_JOIN(7, 9, 8, 0) \
+    KERNEL_SET(10, 0, -6528) KERNEL_AND(10, 0, -7104) KERNEL_OR(10, 0, -6464) KERNEL_JOIN(10, 7, 8, 0) \
+    KERNEL_SET(8, 0, -5824) KERNEL_AND(8, 0, -6208) KERNEL_OR(8, 0, -5760) KERNEL_JOIN(8, 7, 10, 2) \
+    KERNEL_SET(8, 0, -6080) KERNEL_OR(8, 0, -5824) KERNEL_JOIN(8, 9, 7, 0) \
+    KERNEL_SET(10, 0, -6528) KERNEL_AND(10, 0, -6976) KERNEL_OR(10, 0, -6464) KERNEL_JOIN(10, 9, 8, 3) \
+    KERNEL_SET(9, 0, -6464) KERNEL_JOIN(9, 8, 7, 1)
 #define KERNEL_SPLITS_12 \
-    KERNEL_SPLIT(from2, all, none, 52, 51, 46, 1) \
-    KERNEL_SPLIT(from1, all, from2, 52, 51, 1, 0) \
-    KERNEL_SPLIT(from3, from2, none, 0, 52, 45, 0)
+    KERNEL_SET(9, 0, -7488) KERNEL_AND(9, 0, -8000) KERNEL_OR(9, 0, -7424) KERNEL_JOIN(9, 7, 8, 0) \
+    KERNEL_SET(10, 0, -7680) KERNEL_AND(10, 0, -8064) KERNEL_OR(10, 0, -7616) KERNEL_JOIN(10, 7, 9, 0) \
+    KERNEL_SET(7, 0, -7680) KERNEL_AND(7, 0, -7936) KERNEL_OR(7, 0, -7616) KERNEL_JOIN(7, 10, 9, 0) \
+    KERNEL_SET(11, 0, -6400) KERNEL_AND(11, 0, -6976) KERNEL_OR(11, 0, -6336) KERNEL_JOIN(11, 10, 7, 1) \
+    KERNEL_SET(10, 0, -7552) KERNEL_AND(10, 0, -8000) KERNEL_OR(10, 0, -7488) KERNEL_JOIN(10, 7, 9, 0) \
+    KERNEL_SET(11, 0, -7680) KERNEL_AND(11, 0, -7872) KERNEL_OR(11, 0, -7616) KERNEL_JOIN(11, 7, 10, 0) \
+    KERNEL_SET(12, 0, -5696) KERNEL_AND(12, 0, -6208) KERNEL_OR(12, 0, -5632) KERNEL_JOIN(12, 7, 11, 2) \
+    KERNEL_SET(7, 0, -5312) KERNEL_OR(7, 0, -5248) KERNEL_JOIN(7, 11, 10, 1) \
+    KERNEL_SET(7, 0, -5760) KERNEL_AND(7, 0, -6016) KERNEL_OR(7, 0, -5696) KERNEL_JOIN(7, 10, 9, 0) \
+    KERNEL_SET(11, 0, -5376) KERNEL_OR(11, 0, -5248) KERNEL_JOIN(11, 10, 7, 3) \
+    KERNEL_SET(10, 0, -5056) KERNEL_AND(10, 0, -5312) KERNEL_OR(10, 0, -4992) KERNEL_JOIN(10, 7, 9, 1) \
+    KERNEL_SET(7, 0, -6720) KERNEL_AND(7, 0, -7104) KERNEL_OR(7, 0, -6656) KERNEL_JOIN(7, 9, 8, 1) \
+    KERNEL_SET(10, 0, -5120) KERNEL_AND(10, 0, -5312) KERNEL_OR(10, 0, -5056) KERNEL_JOIN(10, 9, 7, 0) \
+    KERNEL_SET(11, 0, -5696) KERNEL_AND(11, 0, -5952) KERNEL_OR(11, 0, -5632) KERNEL_JOIN(11, 10, 7, 0) \
+    KERNEL_SET(12, 0, -7424) KERNEL_AND(12, 0, -8064) KERNEL_OR(12, 0, -7360) KERNEL_JOIN(12, 10, 11, 4) \
+    KERNEL_SET(11, 0, -7488) KERNEL_AND(11, 0, -7744) KERNEL_OR(11, 0, -7424) KERNEL_JOIN(11, 9, 10, 0) \
+    KERNEL_SET(12, 0, -7488) KERNEL_AND(12, 0, -7872) KERNEL_OR(12, 0, -7424) KERNEL_JOIN(12, 9, 11, 2) \
+    KERNEL_SET(9, 0, -6784) KERNEL_AND(9, 0, -6848) KERNEL_OR(9, 0, -6720) KERNEL_JOIN(9, 11, 10, 1) \
+    KERNEL_SET(9, 0, -5632) KERNEL_AND(9, 0, -6208) KERNEL_OR(9, 0, -5568) KERNEL_JOIN(9, 7, 8, 3) \
+    KERNEL_SET(8, 0, -5696) KERNEL_JOIN(8, 7, 9, 0) \
+    KERNEL_SET(10, 0, -5824) KERNEL_AND(10, 0, -6272) KERNEL_OR(10, 0, -5760) KERNEL_JOIN(10, 7, 8, 0) \
+    KERNEL_SET(7, 0, -5184) KERNEL_JOIN(7, 10, 8, 2) \
+    KERNEL_SET(7, 0, -7424) KERNEL_AND(7, 0, -7744) KERNEL_OR(7, 0, -7360) KERNEL_JOIN(7, 8, 9, 1) \
+    KERNEL_SET(8, 0, -7360) KERNEL_AND(8, 0, -8064) KERNEL_OR(8, 0, -7296) KERNEL_JOIN(8, 7, 9, 0)
 #define KERNEL_SPLITS_13 \
-    KERNEL_SPLIT(from1, all, none, 0, 15, 3, 0) \
-    KERNEL_SPLIT(from2, from1, none, 38, 1, 37, 1)
+    KERNEL_SET(9, 0, -5568) KERNEL_AND(9, 0, -5952) KERNEL_OR(9, 0, -5504) KERNEL_JOIN(9, 7, 8, 1) \
+    KERNEL_SET(10, 0, -6400) KERNEL_AND(10, 0, -6848) KERNEL_OR(10, 0, -6336) KERNEL_JOIN(10, 9, 8, 3) \
+    KERNEL_SET(8, 0, -5504) KERNEL_AND(8, 0, -6208) KERNEL_JOIN(8, 9, 10, 0) \
+    KERNEL_SET(8, 0, -7616) KERNEL_AND(8, 0, -7744) KERNEL_OR(8, 0, -7552) KERNEL_JOIN(8, 7, 9, 2) \
+    KERNEL_SET(10, 0, -6528) KERNEL_JOIN(10, 8, 9, 0) \
+    KERNEL_SET(11, 0, -6464) KERNEL_AND(11, 0, -7104) KERNEL_OR(11, 0, -6400) KERNEL_JOIN(11, 10, 9, 0) \
+    KERNEL_SET(9, 0, -7424) KERNEL_AND(9, 0, -8128) KERNEL_OR(9, 0, -7360) KERNEL_JOIN(9, 10, 11, 2) \
+    KERNEL_SET(9, 0, -5248) KERNEL_JOIN(9, 8, 10, 0) \
+    KERNEL_SET(11, 0, -7552) KERNEL_JOIN(11, 8, 9, 0) \
+    KERNEL_SET(12, 0, -5696) KERNEL_AND(12, 0, -6272) KERNEL_OR(12, 0, -5632) KERNEL_JOIN(12, 11, 9, 1) \
+    KERNEL_SET(11, 0, -5632) KERNEL_AND(11, 0, -6144) KERNEL_OR(11, 0, -5568) KERNEL_JOIN(11, 9, 10, 0) \
+    KERNEL_SET(12, 0, -7360) KERNEL_AND(12, 0, -8000) KERNEL_OR(12, 0, -7296) KERNEL_JOIN(12, 9, 11, 4) \
+    KERNEL_SET(9, 0, -6784) KERNEL_AND(9, 0, -7040) KERNEL_OR(9, 0, -6720) KERNEL_JOIN(9, 11, 10, 1) \
+    KERNEL_SET(9, 0, -5760) KERNEL_AND(9, 0, -5952) KERNEL_OR(9, 0, -5696) KERNEL_JOIN(9, 7, 8, 0) \
+    KERNEL_SET(10, 0, -7616) KERNEL_AND(10, 0, -7808) KERNEL_OR(10, 0, -7552) KERNEL_JOIN(10, 7, 9, 2) \
+    KERNEL_SET(11, 0, -7680) KERNEL_AND(11, 0, -7744) KERNEL_OR(11, 0, -7616) KERNEL_JOIN(11, 7, 10, 1) \
+    KERNEL_SET(12, 0, -5120) KERNEL_JOIN(12, 7, 11, 0) \
+    KERNEL_SET(7, 0, -6464) KERNEL_AND(7, 0, -7232) KERNEL_OR(7, 0, -6400) KERNEL_JOIN(7, 11, 10, 0) \
+    KERNEL_SET(7, 0, -5632) KERNEL_AND(7, 0, -6016) KERNEL_OR(7, 0, -5568) KERNEL_JOIN(7, 9, 8, 0) \
+    KERNEL_SET(10, 0, -7616) KERNEL_AND(10, 0, -8128) KERNEL_OR(10, 0, -7552) KERNEL_JOIN(10, 7, 8, 1) \
+    KERNEL_SET(11, 0, -7616) KERNEL_AND(11, 0, -7872) KERNEL_OR(11, 0, -7552) KERNEL_JOIN(11, 10, 8, 0) \
+    KERNEL_SET(8, 0, -7616) KERNEL_AND(8, 0, -8064) KERNEL_OR(8, 0, -7552) KERNEL_JOIN(8, 9, 7, 0) \
+    KERNEL_SET(10, 0, -6720) KERNEL_AND(10, 0, -6848) KERNEL_OR(10, 0, -6656) KERNEL_JOIN(10, 9, 8, 1) \
+    KERNEL_SET(9, 0, -6592) KERNEL_AND(9, 0, -6976) KERNEL_OR(9, 0, -6528) KERNEL_JOIN(9, 8, 7, 3)
 #define KERNEL_SPLITS_14 \
-    KERNEL_SPLIT(from1, all, none, 23, 1, 19, 0)
+    KERNEL_SET(9, 0, -7488) KERNEL_AND(9, 0, -8064) KERNEL_OR(9, 0, -7424) KERNEL_JOIN(9, 7, 8, 4) \
+    KERNEL_SET(10, 0, -5760) KERNEL_JOIN(10, 9, 8, 0) \
+    KERNEL_SET(11, 0, -7360) KERNEL_AND(11, 0, -8128) KERNEL_OR(11, 0, -7296) KERNEL_JOIN(11, 9, 10, 2) \
+    KERNEL_SET(12, 0, -5824) KERNEL_JOIN(12, 9, 11, 1) \
+    KERNEL_SET(13, 0, -6720) KERNEL_AND(13, 0, -6976) KERNEL_OR(13, 0, -6656) KERNEL_JOIN(13, 9, 12, 0) \
+    KERNEL_SET(13, 0, -7424) KERNEL_AND(13, 0, -7872) KERNEL_OR(13, 0, -7360) KERNEL_JOIN(13, 12, 11, 0) \
+    KERNEL_SET(11, 0, -6528) KERNEL_AND(11, 0, -7040) KERNEL_OR(11, 0, -6464) KERNEL_JOIN(11, 10, 8, 0) \
+    KERNEL_SET(12, 0, -5696) KERNEL_AND(12, 0, -6080) KERNEL_OR(12, 0, -5632) KERNEL_JOIN(12, 11, 8, 2) \
+    KERNEL_SET(8, 0, -5632) KERNEL_AND(8, 0, -6080) KERNEL_OR(8, 0, -5568) KERNEL_JOIN(8, 10, 11, 0) \
+    KERNEL_SET(12, 0, -7360) KERNEL_AND(12, 0, -7936) KERNEL_OR(12, 0, -7296) KERNEL_JOIN(12, 8, 11, 1) \
+    KERNEL_SET(11, 0, -5056) KERNEL_AND(11, 0, -5440) KERNEL_OR(11, 0, -4992) KERNEL_JOIN(11, 10, 8, 0) \
+    KERNEL_SET(12, 0, -6720) KERNEL_AND(12, 0, -6848) KERNEL_OR(12, 0, -6656) KERNEL_JOIN(12, 10, 11, 1) \
+    KERNEL_SET(10, 0, -5760) KERNEL_AND(10, 0, -6272) KERNEL_OR(10, 0, -5696) KERNEL_JOIN(10, 11, 8, 3) \
+    KERNEL_SET(8, 0, -7616) KERNEL_JOIN(8, 7, 9, 0) \
+    KERNEL_SET(10, 0, -6400) KERNEL_AND(10, 0, -7104) KERNEL_OR(10, 0, -6336) KERNEL_JOIN(10, 7, 8, 2) \
+    KERNEL_SET(11, 0, -6656) KERNEL_AND(11, 0, -6976) KERNEL_OR(11, 0, -6592) KERNEL_JOIN(11, 7, 10, 1) \
+    KERNEL_SET(12, 0, -6720) KERNEL_AND(12, 0, -6912) KERNEL_OR(12, 0, -6656) KERNEL_JOIN(12, 7, 11, 0) \
+    KERNEL_SET(7, 0, -6528) KERNEL_AND(7, 0, -7232) KERNEL_OR(7, 0, -6464) KERNEL_JOIN(7, 11, 10, 0) \
+    KERNEL_SET(7, 0, -7552) KERNEL_AND(7, 0, -7808) KERNEL_OR(7, 0, -7488) KERNEL_JOIN(7, 8, 9, 0) \
+    KERNEL_SET(10, 0, -5120) KERNEL_AND(10, 0, -5376) KERNEL_OR(10, 0, -5056) KERNEL_JOIN(10, 8, 7, 3) \
+    KERNEL_SET(11, 0, -7616) KERNEL_AND(11, 0, -8000) KERNEL_OR(11, 0, -7552) KERNEL_JOIN(11, 8, 10, 1) \
+    KERNEL_SET(8, 0, -7552) KERNEL_AND(8, 0, -8064) KERNEL_OR(8, 0, -7488) KERNEL_JOIN(8, 11, 10, 0) \
+    KERNEL_SET(8, 0, -7552) KERNEL_AND(8, 0, -7744) KERNEL_OR(8, 0, -7488) KERNEL_JOIN(8, 7, 9, 2) \
+    KERNEL_SET(10, 0, -5952) KERNEL_OR(10, 0, -5824) KERNEL_JOIN(10, 7, 8, 1) \
+    KERNEL_SET(7, 0, -5824) KERNEL_AND(7, 0, -5888) KERNEL_OR(7, 0, -5760) KERNEL_JOIN(7, 10, 8, 0) \
+    KERNEL_SET(7, 0, -6016) KERNEL_OR(7, 0, -5824) KERNEL_JOIN(7, 8, 9, 1) \
+    KERNEL_SET(10, 0, -5248) KERNEL_AND(10, 0, -5376) KERNEL_OR(10, 0, -5184) KERNEL_JOIN(10, 8, 7, 0) \
+    KERNEL_SET(8, 0, -7488) KERNEL_JOIN(8, 7, 9, 0)
 #define KERNEL_SPLITS_15 \
-    KERNEL_SPLIT(from1, all, none, 0, 15, 4, 0)
-#define KERNEL_EACH_SUBTREE(DO) \
-    DO(0) DO(1) DO(2) DO(3) DO(4) DO(5) DO(6) DO(7) DO(8) DO(9) DO(10) DO(11) \
-    DO(12) DO(13) DO(14) DO(15)
+    KERNEL_SET(9, 0, -5632) KERNEL_AND(9, 0, -5952) KERNEL_OR(9, 0, -5568) KERNEL_JOIN(9, 7, 8, 1) \
+    KERNEL_SET(10, 0, -6464) KERNEL_AND(10, 0, -7168) KERNEL_OR(10, 0, -6400) KERNEL_JOIN(10, 9, 8, 1) \
+    KERNEL_SET(11, 0, -6464) KERNEL_AND(11, 0, -6912) KERNEL_OR(11, 0, -6400) KERNEL_JOIN(11, 10, 8, 0) \
+    KERNEL_SET(8, 0, -6656) KERNEL_AND(8, 0, -7040) KERNEL_OR(8, 0, -6592) KERNEL_JOIN(8, 9, 10, 0) \
+    KERNEL_SET(11, 0, -6720) KERNEL_AND(11, 0, -7168) KERNEL_OR(11, 0, -6656) KERNEL_JOIN(11, 9, 8, 0) \
+    KERNEL_SET(12, 0, -6656) KERNEL_JOIN(12, 11, 8, 3) \
+    KERNEL_SET(11, 0, -7552) KERNEL_AND(11, 0, -7872) KERNEL_OR(11, 0, -7488) KERNEL_JOIN(11, 8, 10, 0) \
+    KERNEL_SET(12, 0, -5568) KERNEL_AND(12, 0, -6208) KERNEL_OR(12, 0, -5504) KERNEL_JOIN(12, 8, 11, 1) \
+    KERNEL_SET(8, 0, -6528) KERNEL_JOIN(8, 11, 10, 2) \
+    KERNEL_SET(11, 0, -5248) KERNEL_AND(11, 0, -5312) KERNEL_OR(11, 0, -5184) KERNEL_JOIN(11, 8, 10, 0) \
+    KERNEL_SET(8, 0, -5184) KERNEL_AND(8, 0, -5312) KERNEL_OR(8, 0, -5120) KERNEL_JOIN(8, 7, 9, 1) \
+    KERNEL_SET(10, 0, -7552) KERNEL_JOIN(10, 8, 9, 0) \
+    KERNEL_SET(11, 0, -5696) KERNEL_JOIN(11, 10, 9, 1) \
+    KERNEL_SET(12, 0, -5824) KERNEL_AND(12, 0, -5952) KERNEL_OR(12, 0, -5760) KERNEL_JOIN(12, 10, 11, 0) \
+    KERNEL_SET(13, 0, -6656) KERNEL_AND(13, 0, -7168) KERNEL_OR(13, 0, -6592) KERNEL_JOIN(13, 10, 12, 4) \
+    KERNEL_SET(10, 0, -7424) KERNEL_AND(10, 0, -8000) KERNEL_OR(10, 0, -7360) KERNEL_JOIN(10, 11, 9, 2) \
+    KERNEL_SET(12, 0, -5696) KERNEL_AND(12, 0, -6016) KERNEL_OR(12, 0, -5632) KERNEL_JOIN(12, 11, 10, 0) \
+    KERNEL_SET(11, 0, -5696) KERNEL_AND(11, 0, -6144) KERNEL_OR(11, 0, -5632) KERNEL_JOIN(11, 10, 9, 0) \
+    KERNEL_SET(9, 0, -7424) KERNEL_AND(9, 0, -7936) KERNEL_OR(9, 0, -7360) KERNEL_JOIN(9, 7, 8, 3) \
+    KERNEL_SET(10, 0, -6656) KERNEL_AND(10, 0, -6848) KERNEL_OR(10, 0, -6592) KERNEL_JOIN(10, 9, 8, 2) \
+    KERNEL_SET(11, 0, -6592) KERNEL_AND(11, 0, -7040) KERNEL_OR(11, 0, -6528) KERNEL_JOIN(11, 10, 8, 0) \
+    KERNEL_SET(8, 0, -6784) KERNEL_AND(8, 0, -6912) KERNEL_OR(8, 0, -6720) KERNEL_JOIN(8, 9, 10, 1) \
+    KERNEL_SET(11, 0, -6784) KERNEL_AND(11, 0, -7104) KERNEL_OR(11, 0, -6720) KERNEL_JOIN(11, 9, 8, 0) \
+    KERNEL_SET(11, 0, -5632) KERNEL_JOIN(11, 8, 10, 0) \
+    KERNEL_SET(8, 0, -5696) KERNEL_AND(8, 0, -5888) KERNEL_OR(8, 0, -5632) KERNEL_JOIN(8, 7, 9, 2) \
+    KERNEL_SET(10, 0, -7424) KERNEL_JOIN(10, 7, 8, 1) \
+    KERNEL_SET(11, 0, -6528) KERNEL_AND(11, 0, -6912) KERNEL_OR(11, 0, -6464) KERNEL_JOIN(11, 7, 10, 0) \
+    KERNEL_SET(7, 0, -6592) KERNEL_AND(7, 0, -7232) KERNEL_OR(7, 0, -6528) KERNEL_JOIN(7, 10, 8, 0) \
+    KERNEL_SET(7, 0, -6720) KERNEL_JOIN(7, 8, 9, 1) \
+    KERNEL_SET(10, 0, -6784) KERNEL_JOIN(10, 8, 7, 0) \
+    KERNEL_SET(8, 0, -7552) KERNEL_AND(8, 0, -8128) KERNEL_OR(8, 0, -7488) KERNEL_JOIN(8, 7, 9, 0)
+/* A function runs any of 8 subtrees, since a compiler's time grows faster than the size of a function. */
+#define KERNEL_GROUP_0(DO) \
+    DO(0) DO(1) DO(2) DO(3) DO(4) DO(5) DO(6) DO(7)
+#define KERNEL_GROUP_1(DO) \
+    DO(8) DO(9) DO(10) DO(11) DO(12) DO(13) DO(14) DO(15)
 
-/* Each subtree's weights start at its place in this list, and go by the codes of its leaves. */
+/* Each subtree's weights start at its place in this list, and go from left to right. */
 static const uint32_t kernel_first_weights[] = {
-    0, 16, 80, 96, 160, 224, 288, 352, 416, 480, 496, 512,
-    528, 544, 560, 576, 592,
+    0, 9, 11, 13, 16, 20, 27, 38, 50, 64, 83, 103,
+    123, 148, 173, 202, 234,
 };
 static const uint16_t kernel_weights[] = {
- 1, 1, 1, 1, 1, 1, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0,
- 1903, 3468, 2771, 3795, 2335, 2667, 2982, 2300, 350, 0, 1437, 1150, 2018, 1747, 1215, 1134,
- 0, 0, 0, 0, 0, 0, 0, 0, 1937, 2793, 0, 2487, 0, 0, 0, 0,
- 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
- 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
- 3018, 4467, 4302, 2872, 1711, 0, 2944, 3159, 0, 0, 4358, 4568, 4366, 4905, 5582, 5643,
- 0, 1144, 896, 1027, 3147, 3563, 2974, 2908, 3147, 3058, 2750, 2878, 2028, 3342, 3254, 4341,
- 0, 0, 0, 0, 0, 0, 0, 0, 1644, 2417, 3167, 3109, 0, 0, 0, 0,
- 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
- 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
- 3735, 3537, 4058, 2439, 4123, 2986, 3745, 3122, 0, 678, 4678, 4070, 4124, 5768, 4574, 4431,
- 0, 0, 0, 0, 0, 0, 0, 0, 1937, 3195, 3300, 3275, 0, 0, 0, 0,
- 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
- 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
- 3439, 3806, 4631, 4170, 4882, 4246, 4224, 5410, 1553, 825, 802, 0, 4349, 4525, 1160, 4608,
- 0, 0, 0, 0, 2481, 0, 0, 0, 664, 373, 3802, 3317, 2755, 3105, 3489, 3442,
- 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
- 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
- 2767, 2800, 3663, 3079, 3217, 2904, 2880, 2529, 1852, 1181, 2736, 2805, 3001, 2113, 2298, 2983,
- 0, 0, 0, 0, 1520, 0, 0, 0, 1325, 739, 3317, 1561, 0, 865, 2714, 2759,
- 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
- 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
- 4584, 4942, 5126, 5454, 5072, 5472, 4646, 4914, 4397, 4941, 4561, 4435, 4583, 4438, 4576, 4629,
- 0, 0, 2603, 0, 1277, 812, 3029, 211, 3140, 3598, 3105, 3661, 2122, 2667, 2609, 0,
- 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
- 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
- 4368, 4494, 4082, 3813, 4335, 4053, 2445, 3582, 3316, 3539, 3750, 3738, 1973, 2852, 3009, 3804,
- 3395, 3582, 2732, 2661, 1107, 2954, 2224, 2424, 3725, 3182, 3267, 4113, 940, 0, 3006, 2509,
- 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
- 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
- 16085, 16590, 16770, 16623, 15765, 16701, 16783, 16805, 0, 0, 0, 0, 15260, 13519, 0, 8674,
- 0, 10543, 13925, 13653, 13640, 12636, 14110, 13955, 0, 0, 0, 0, 13893, 13878, 0, 13496,
- 6935, 12982, 12227, 13064, 0, 0, 11133, 9929, 0, 0, 0, 0, 0, 0, 0, 0,
- 4736, 4511, 0, 4264, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
- 6736, 4117, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
- 0, 4920, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
- 4920, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+ 1, 1, 1, 1, 0, 1, 1, 1, 1,
+ 0, 4920,
+ 4920, 0,
+ 6736, 4117, 0,
+ 4736, 4511, 4264, 0,
+ 6935, 12982, 13064, 12227, 11133, 9929, 0,
+ 0, 10543, 13653, 13925, 14110, 13955, 12636, 13640, 13893, 13878, 13496,
+ 16085, 16590, 16623, 16770, 16783, 16805, 16701, 15765, 15260, 13519, 8674, 0,
+ 3018, 4467, 2872, 4302, 2944, 3159, 0, 1711, 4366, 4905, 5643, 5582, 4358, 4568,
+ 1903, 3468, 3795, 2771, 2982, 2300, 2667, 2335, 2018, 1747, 1134, 1215, 1437, 1150, 0, 350,
+ 1937, 2793, 2487,
+ 0, 1144, 1027, 896, 2974, 2908, 3563, 3147, 2028, 3342, 4341, 3254, 2750, 2878, 3058, 3147,
+ 1644, 2417, 3109, 3167,
+ 3735, 3537, 2439, 4058, 3745, 3122, 2986, 4123, 4124, 5768, 4431, 4574, 4678, 4070, 678, 0,
+ 1937, 3195, 3275, 3300,
+ 3439, 3806, 4170, 4631, 4224, 5410, 4246, 4882, 4349, 4525, 4608, 1160, 802, 0, 825, 1553,
+ 664, 373, 3317, 3802, 3489, 3442, 3105, 2755, 2481,
+ 2767, 2800, 3079, 3663, 2880, 2529, 2904, 3217, 3001, 2113, 2983, 2298, 2736, 2805, 1181, 1852,
+ 1325, 739, 1561, 3317, 2714, 2759, 865, 0, 1520,
+ 4584, 4942, 5454, 5126, 4646, 4914, 5472, 5072, 4583, 4438, 4629, 4576, 4561, 4435, 4941, 4397,
+ 3140, 3598, 3661, 3105, 2609, 0, 2667, 2122, 1277, 812, 211, 3029, 2603,
+ 4368, 4494, 3813, 4082, 2445, 3582, 4053, 4335, 1973, 2852, 3804, 3009, 3750, 3738, 3539, 3316,
+ 3725, 3182, 4113, 3267, 3006, 2509, 0, 940, 1107, 2954, 2424, 2224, 2732, 2661, 3582, 3395,
     0
 };
 #ifdef KERNEL_VECTORS
 /* The vector paths read each subtree's lower bytes and then its upper bytes. A load may run past them. */
-static const KERNEL_ALIGNED uint64_t kernel_weight_bytes[] = {
- 0x100010101010101, 0x100000000, 0x0, 0x0,
- 0xfca66b1fd3d38c6f, 0x6ebfd3e27e9d005e, 0x0, 0xb700e991,
- 0x0, 0x0, 0x0, 0x0,
- 0x80b0a090e0a0d07, 0x404060704050001, 0x0, 0x9000a07,
- 0x0, 0x0, 0x0, 0x0,
- 0x578000af38ce73ca, 0xbce290ed8060000, 0xc0b00060b10110b, 0x1615131111110000,
- 0x5c9eeb4b03807800, 0xf5b60eec3ebef24b, 0x0, 0x255f716c,
- 0x0, 0x0, 0x0, 0x0,
- 0xb0b0d0c04030400, 0x100c0d070b0a0b0c, 0x0, 0xc0c0906,
- 0x0, 0x0, 0x0, 0x0,
- 0x32a1aa1b87dad197, 0x4fde881ce646a600, 0x0, 0xcbe47b91,
- 0x0, 0x0, 0x0, 0x0,
- 0xc0e0b10090f0d0e, 0x111116100f120200, 0x0, 0xc0c0c07,
- 0x0, 0x0, 0x0, 0x0,
- 0x228096124a17de6f, 0x88adfd00223911, 0xb100000000, 0x72a121c3f5da7598,
- 0x0, 0x0, 0x0, 0x0,
- 0x1510101310120e0d, 0x1204111000030306, 0x900000000, 0xd0d0c0a0c0e0102,
- 0x0, 0x0, 0x0, 0x0,
- 0xe1405891074ff0cf, 0xa7fa41b9f5b09d3c, 0xf000000000, 0xc79a610019f5e32d,
- 0x0, 0x0, 0x0, 0x0,
- 0x90b0b0c0c0e0a0a, 0xb08080b0a0a0407, 0x500000000, 0xa0a0300060c0205,
- 0x0, 0x0, 0x0, 0x0,
- 0x322660d04e064ee8, 0x15e056e753d14d2d, 0xd3d52cfd002b0000, 0x316b4a4d210e44,
- 0x0, 0x0, 0x0, 0x0,
- 0x1312151315141311, 0x1211111111111311, 0xb0304000a0000, 0xa0a080e0c0e0c,
- 0x0, 0x0, 0x0, 0x0,
- 0xfe8dd5efe5f28e10, 0xdcc124b59aa6d3f4, 0x78b08a5365acfe43, 0xcdbe00ac11c36e8d,
- 0x0, 0x0, 0x0, 0x0,
- 0xd090f100e0f1111, 0xe0b0b070e0e0d0c, 0x9080b040a0a0d0d, 0x90b0003100c0c0e,
- 0x0, 0x0, 0x0, 0x0,
- 0xa58f3d95ef82ced5, 0xe200cf9c00000000, 0x4141413d4041403e, 0x2100343b00000000,
- 0x831e5c4855652f00, 0xb800364500000000, 0x3637313535362900, 0x3400363600000000,
- 0xc97d000008c3b617, 0x0, 0x262b0000332f321b, 0x0,
- 0xa8009f80, 0x0, 0x10001112, 0x0,
- 0x1550, 0x0, 0x101a, 0x0,
- 0x3800, 0x0, 0x1300, 0x0,
- 0x38, 0x0, 0x13, 0x0,
-    0, 0, 0, 0, 0, 0, 0, 0
+static const uint64_t kernel_weight_bytes[] = {
+ 0x101010001010101, 0x1, 0x38130038000000, 0x101a0015500013, 0x10111200a89f80,
+ 0x1b00c97dc308b617, 0x2f0000262b2f3332, 0x3645485c831e6555, 0x31363736352900b8, 0x82efced534363635,
+ 0xe2cf9c953da58f, 0x3d4141414140403e, 0xce3873ca0021343b, 0xce0b290eaf005780, 0xc0b100b110bd806,
+ 0x1111151613110600, 0x1f6bfca6d3d38c6f, 0x5e007e9dbf6ed3e2, 0xb0a0e0d07b7e991, 0x504040607090a08,
+ 0x7800090a07010004, 0xeec4beb5c9e8003, 0x716c4bf23ebeb6f5, 0xb0b030404005f25, 0xb0a0c100d070c0d,
+ 0xd1970c0c09060c0b, 0x881c1baa32a1da87, 0x7b9100a6e646de4f, 0xc0e0f090d0ee4cb, 0xf1211111610100b,
+ 0xde6f0c0c0c070002, 0xadfd12962280174a, 0x7598113900228800, 0xdb1c32172a1daf5, 0x101310151012100e,
+ 0x206030003041211, 0x90a0c0d0d0e0c01, 0x9158e1404f07f0cf, 0x3c9df5b0faa741b9, 0x61c79af519e32d,
+ 0xb090b0e0c0a0af0, 0x40a0a080b080b0c, 0x30a0a0c06020507, 0x3226064e4ee80500, 0x53d1e01556e7d060,
+ 0x31214d0e442d4d, 0x112bd5d32cfd4a6b, 0x1113151312141513, 0xc11131111111211, 0x4080a000a0c0e0e,
+ 0xf2e58e100a0b0003, 0xc1dc24b5efd5fe8d, 0xc3116e8df4d39aa6, 0xb0788a53ac00cdbe, 0xf0e111143fe65ac,
+ 0xb0e0b07100f0d09, 0xc100c0e0c0d0e0e, 0x8090b040300090b, 0xd0d0a0a, 0x0,
+ 0x0, 0x0, 0x0, 0x0, 0x0,
+ 0x0, 0x0, 0x0, 0x0, 0x0,
+ 0x0, 0x0, 0x0, 0x0, 0x0,
+ 0x0, 0x0, 0x0, 0x0, 0x0,
+ 0x0, 0x0, 0x0, 0x0, 0x0,
+ 0x0, 0x0, 0x0, 0x0, 0x0,
+ 0x0,
 };
 #endif
 
 enum { KERNEL_AT_ONCE = 16 }; /* tables, or subtrees */
 
-/* Strides are in doubles. `cells` has the inputs, and `computed` has KERNEL_ROWS rows of each
- * computed column. Where `computed` is NULL, `cells` has every column. */
-typedef struct {
-    const double *cells;
-    size_t count;
-    ptrdiff_t row_stride, column_stride;
-    double *computed;
-} kernel_rows;
-
 /* A mask has a bit for each row of a block. The room of eight masks holds a byte for each row. */
-typedef struct { uint64_t words[8]; } kernel_mask;
+typedef struct { KERNEL_ALIGNED uint64_t words[8]; } kernel_mask;
 
 /* Row r has its sum at [r % 4][r / 4], which is the order in which vectors of bytes widen. */
 typedef int32_t kernel_sums[4][128];
 
 typedef struct {
-    kernel_mask masks[KERNEL_MASKS + 15], bytes[KERNEL_AT_ONCE][8];
+    kernel_mask bytes[KERNEL_AT_ONCE][8];
+    kernel_mask keys[8 * 8 * 8]; /* room for a tile of any path */
     kernel_sums weights, tripped;
     kernel_rows rows;
     size_t table, subtree;
     const char *ahead; /* the next block's rows, and how many of their cache lines are to come */
     size_t lines;
+    int tied; /* whether the last tile of keys needed their lower halves */
+    kernel_mask masks[KERNEL_MASKS + 15];
 } kernel_block;
 
-/* The caller lends the kernel this memory, at an address that is a multiple of 64. */
-typedef struct kernel_memory {
-    KERNEL_ALIGNED double computed[KERNEL_COMPUTED * KERNEL_ROWS + 8];
+/* The caller lends the kernel this memory, at an address that is a multiple of 64. Where memory is short,
+ * the computed columns are ranked first, and then the masks of the other columns overwrite them. */
+typedef union kernel_memory {
     kernel_block block;
+    struct {
+        kernel_mask skipped[offsetof(kernel_block, masks) / sizeof(kernel_mask) + 1 + 15];
+        double columns[KERNEL_COMPUTED * KERNEL_ROWS + 8];
+    } computed;
 } kernel_memory;
 KERNEL_API const size_t KERNEL_MEMORY_SIZE = sizeof(kernel_memory);
 
-KERNEL_INLINE size_t kernel_least(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
-/* Lanes past the last row repeat it, so that nothing is read outside the rows. */
-KERNEL_INLINE const double *kernel_row(const kernel_rows *rows, size_t row) {
-    return rows->cells + (ptrdiff_t)kernel_least(row, rows->count - 1) * rows->row_stride;
-}
-
-/* The same rows, with `cells` at the given column of the trees. */
-KERNEL_INLINE kernel_rows kernel_column(kernel_rows rows, int column) {
-    const int is_split = KERNEL_COMPUTED > 0 && rows.computed, source = is_split ? kernel_sources[column] : column;
-    if (is_split && source >= KERNEL_INPUTS) {
-        rows.cells = rows.computed + (source - KERNEL_INPUTS) * KERNEL_ROWS;
-        rows.row_stride = 1, rows.column_stride = KERNEL_ROWS;
-    } else {
-        rows.cells += source * rows.column_stride;
-    }
-    return rows;
-}
-
-/* Each subtree and each search prefetches a share of the next block, which spreads the traffic. */
+/* Each subtree prefetches a share of the next block, and each table four. A larger burst would stall. */
 KERNEL_INLINE void kernel_fetch(kernel_block *block, size_t shares) {
     size_t lines = shares * (1 + 64 * KERNEL_INPUTS / (1 + KERNEL_SUBTREES + 4 * KERNEL_TABLES));
     lines = kernel_least(lines, block->lines);
@@ -875,22 +842,27 @@ KERNEL_FUNCTION void kernel_walk(const kernel_rows rows, int32_t *weights) {
 /* ==================================== The portable path ===================================== */
 /* Rank the rows of a block in the next `count` tables, a byte a row. */
 KERNEL_INLINE void kernel_rank_portable(kernel_block *block, int count) {
-    const kernel_table *tables = kernel_tables + block->table;
-    for (size_t first = 0; first < block->rows.count; first += 8) {
+    for (size_t first = 0; first < block->rows.count; first += 64) {
+        const size_t end = kernel_least(block->rows.count, first + 64);
         for (int each = 0; each < count; each++) {
-            const kernel_rows cells = kernel_column(block->rows, tables[each].column);
-            const double *thresholds = kernel_thresholds + tables[each].first_threshold;
-            int levels = tables[each].levels;
-            double value[8];
-            size_t at[8];
-            KERNEL_UNROLL for (int i = 0; i < 8; i++) value[i] = *kernel_row(&cells, first + i), at[i] = 0;
-            for (int level = 0; level < levels; thresholds += (size_t)1 << level++) {
-                KERNEL_UNROLL for (int i = 0; i < 8; i++) at[i] += at[i] + (value[i] >= thresholds[at[i]]);
+            const kernel_table table = kernel_tables[block->table + each];
+            const kernel_rows cells = kernel_column(block->rows, table.column);
+            if (first % 128 == 0) kernel_fetch(block, 1);
+            for (size_t row = first; row < end; row += 8) {
+                const double *cell = kernel_row(&cells, row), *step = kernel_thresholds + table.first_threshold;
+                double value[8];
+                size_t at[8] = {0};
+                /* Eight tables between them prefetch the next 64 rows. */
+                KERNEL_PREFETCH((const char *)cell + 8 * ((64 + each % 8) * cells.row_stride + 7));
+                if (row + 8 <= end) KERNEL_UNROLL for (int i = 0; i < 8; i++) value[i] = cell[i * cells.row_stride];
+                else KERNEL_UNROLL for (int i = 0; i < 8; i++) value[i] = *kernel_row(&cells, row + i);
+                for (size_t size = 1; size <= (size_t)table.size; step += size, size *= 2) {
+                    /* Compilers make a subtraction with borrow of this form, and more of the plain one. */
+                    KERNEL_UNROLL for (int i = 0; i < 8; i++) at[i] = 2 * at[i] + 1 - !(value[i] >= step[at[i]]);
+                }
+                KERNEL_UNROLL for (int i = 0; i < 8; i++) ((unsigned char *)block->bytes[each])[row + i] = (unsigned char)at[i];
             }
-            unsigned char *ranks = (unsigned char *)block->bytes[each] + first;
-            KERNEL_UNROLL for (int i = 0; i < 8; i++) ranks[i] = (unsigned char)at[i];
         }
-        if (first % 128 == 0) kernel_fetch(block, count);
     }
 }
 
@@ -940,56 +912,126 @@ KERNEL_INLINE void kernel_transpose_bits_portable(kernel_word_portable words[8])
 }
 
 /* Mask n - 1 gets the rows whose digit is n or more. The next table overwrites the spare ones. */
-KERNEL_INLINE void kernel_digit_portable(const kernel_word_portable *bit, kernel_mask *masks, size_t w) {
-    KERNEL_AT(masks + 0) = (bit[3] | (bit[2] | (bit[1] | bit[0])));
-    KERNEL_AT(masks + 1) = (bit[3] | (bit[2] | bit[1]));
-    KERNEL_AT(masks + 2) = (bit[3] | (bit[2] | (bit[1] & bit[0])));
-    KERNEL_AT(masks + 3) = (bit[3] | bit[2]);
-    KERNEL_AT(masks + 4) = (bit[3] | (bit[2] & (bit[1] | bit[0])));
-    KERNEL_AT(masks + 5) = (bit[3] | (bit[2] & bit[1]));
-    KERNEL_AT(masks + 6) = (bit[3] | (bit[2] & (bit[1] & bit[0])));
-    KERNEL_AT(masks + 7) = bit[3];
-    KERNEL_AT(masks + 8) = (bit[3] & (bit[2] | (bit[1] | bit[0])));
-    KERNEL_AT(masks + 9) = (bit[3] & (bit[2] | bit[1]));
-    KERNEL_AT(masks + 10) = (bit[3] & (bit[2] | (bit[1] & bit[0])));
-    KERNEL_AT(masks + 11) = (bit[3] & bit[2]);
-    KERNEL_AT(masks + 12) = (bit[3] & (bit[2] & (bit[1] | bit[0])));
-    KERNEL_AT(masks + 13) = (bit[3] & (bit[2] & bit[1]));
-    KERNEL_AT(masks + 14) = (bit[3] & (bit[2] & (bit[1] & bit[0])));
+KERNEL_INLINE void kernel_digit_portable(const kernel_word_portable *bit, int bits, kernel_mask *masks, size_t w) {
+    if (bits == 1) {
+        KERNEL_AT(masks + 0) = bit[0];
+    }
+    if (bits == 2) {
+        KERNEL_AT(masks + 0) = (bit[1] | bit[0]);
+        KERNEL_AT(masks + 1) = bit[1];
+        KERNEL_AT(masks + 2) = (bit[1] & bit[0]);
+    }
+    if (bits == 3) {
+        KERNEL_AT(masks + 0) = (bit[2] | (bit[1] | bit[0]));
+        KERNEL_AT(masks + 1) = (bit[2] | bit[1]);
+        KERNEL_AT(masks + 2) = (bit[2] | (bit[1] & bit[0]));
+        KERNEL_AT(masks + 3) = bit[2];
+        KERNEL_AT(masks + 4) = (bit[2] & (bit[1] | bit[0]));
+        KERNEL_AT(masks + 5) = (bit[2] & bit[1]);
+        KERNEL_AT(masks + 6) = (bit[2] & (bit[1] & bit[0]));
+    }
+    if (bits == 4) {
+        KERNEL_AT(masks + 0) = (bit[3] | (bit[2] | (bit[1] | bit[0])));
+        KERNEL_AT(masks + 1) = (bit[3] | (bit[2] | bit[1]));
+        KERNEL_AT(masks + 2) = (bit[3] | (bit[2] | (bit[1] & bit[0])));
+        KERNEL_AT(masks + 3) = (bit[3] | bit[2]);
+        KERNEL_AT(masks + 4) = (bit[3] | (bit[2] & (bit[1] | bit[0])));
+        KERNEL_AT(masks + 5) = (bit[3] | (bit[2] & bit[1]));
+        KERNEL_AT(masks + 6) = (bit[3] | (bit[2] & (bit[1] & bit[0])));
+        KERNEL_AT(masks + 7) = bit[3];
+        KERNEL_AT(masks + 8) = (bit[3] & (bit[2] | (bit[1] | bit[0])));
+        KERNEL_AT(masks + 9) = (bit[3] & (bit[2] | bit[1]));
+        KERNEL_AT(masks + 10) = (bit[3] & (bit[2] | (bit[1] & bit[0])));
+        KERNEL_AT(masks + 11) = (bit[3] & bit[2]);
+        KERNEL_AT(masks + 12) = (bit[3] & (bit[2] & (bit[1] | bit[0])));
+        KERNEL_AT(masks + 13) = (bit[3] & (bit[2] & bit[1]));
+        KERNEL_AT(masks + 14) = (bit[3] & (bit[2] & (bit[1] & bit[0])));
+    }
 }
 
 KERNEL_INLINE void kernel_masks_portable(kernel_mask *masks, const kernel_table *table,
         kernel_mask ranks[8]) {
     const kernel_table its = *table;
     for (size_t w = 0; w < 8; w += sizeof(kernel_word_portable) / 8) {
-        kernel_word_portable bit[8], coarse[4], any = {0};
+        kernel_word_portable bit[8], any = {0};
         KERNEL_UNROLL for (int k = 0; k < 8; k++) bit[k] = KERNEL_AT(ranks + k);
         kernel_transpose_bits_portable(bit);
         KERNEL_UNROLL for (int k = 0; k < 8; k++) any |= bit[k];
         if (KERNEL_BLANKS) KERNEL_AT(masks + its.fine_mask - 1) = ~any;
-        KERNEL_UNROLL for (int k = 0; k < 4; k++) coarse[k] = bit[its.levels / 2 + k];
-        KERNEL_UNROLL for (int k = 0; k < 4; k++) bit[k] &= k < its.levels / 2 ? UINT64_MAX : 0;
-        kernel_digit_portable(bit, masks + its.fine_mask, w);
-        kernel_digit_portable(coarse, masks + its.coarse_mask, w);
+        kernel_digit_portable(bit, its.levels / 2, masks + its.fine_mask, w);
+        kernel_digit_portable(bit + its.levels / 2, its.levels - its.levels / 2, masks + its.coarse_mask, w);
     }
 }
 
-/* Each subtree is a function without branches, which leaves the code of each row's leaf in 7 masks. */
-#ifndef KERNEL_SPLIT
-#define KERNEL_SPLIT(result, first, end, higher, same, fine, bit) \
-    const kernel_word_portable result = end | (first & (KERNEL_MASK(higher) | (KERNEL_MASK(same) & KERNEL_MASK(fine)))); \
-    code##bit ^= result;
-#endif
-#define KERNEL_MASK(mask) at[(mask) * (64 / sizeof *at)]
-#define KERNEL_DEFINE(subtree) \
-    KERNEL_PLAIN void kernel_splits_portable_##subtree(const kernel_word_portable *at, kernel_word_portable *code) { \
-        kernel_word_portable none = {0}, all = ~none, code0 = none, code1 = none, code2 = none, code3 = none, code4 = none, code5 = none, code6 = none, code7 = none; \
+/* Run the splits of a subtree, which leaves the Gray code of each row's leaf in 7 masks. */
+#ifdef KERNEL_X86
+/* The compiler passes assembly on at once. The same as statements would take it seconds. */
+#define KERNEL_WITH(operation, source, slot) "p" #operation " " source ", %%xmm" #slot "\n"
+#define KERNEL_SET(result, base, offset) "movdqa " #offset "(%" #base "), %%xmm" #result "\n"
+#define KERNEL_AND(result, base, offset) KERNEL_WITH(and, #offset "(%" #base ")", result)
+#define KERNEL_OR(result, base, offset) KERNEL_WITH(or, #offset "(%" #base ")", result)
+#define KERNEL_JOIN(result, first, end, bit) \
+    KERNEL_WITH(and, "%%xmm" #first, result) KERNEL_WITH(or, "%%xmm" #end, result) \
+    KERNEL_WITH(xor, "%%xmm" #result, bit)
+/* The assembly jumps to the label of its subtree. One statement for many subtrees saves the compiler time. */
+#define KERNEL_JUMP(subtree) "cmp $" #subtree ", %[which]\nje 2" #subtree "f\n"
+#define KERNEL_CASE(subtree) "2" #subtree ":\n" KERNEL_SPLITS_##subtree "jmp 3f\n"
+#define KERNEL_SWITCH(EACH) __asm__ volatile(KERNEL_SET(7, 0, -8192) \
+    KERNEL_WITH(xor, "%%xmm0", 0) KERNEL_WITH(xor, "%%xmm1", 1) KERNEL_WITH(xor, "%%xmm2", 2) KERNEL_WITH(xor, "%%xmm3", 3) KERNEL_WITH(xor, "%%xmm4", 4) KERNEL_WITH(xor, "%%xmm5", 5) KERNEL_WITH(xor, "%%xmm6", 6) KERNEL_WITH(xor, "%%xmm8", 8) \
+    EACH(KERNEL_JUMP) EACH(KERNEL_CASE) "3:\n" \
+    "movdqa %%xmm0, 0(%[code])\n" "movdqa %%xmm1, 64(%[code])\n" "movdqa %%xmm2, 128(%[code])\n" "movdqa %%xmm3, 192(%[code])\n" "movdqa %%xmm4, 256(%[code])\n" "movdqa %%xmm5, 320(%[code])\n" "movdqa %%xmm6, 384(%[code])\n" \
+    :: "r"((uintptr_t)at + 8192), "r"((uintptr_t)at + 22528), "r"((uintptr_t)at + 36864), "r"((uintptr_t)at + 51200), "r"((uintptr_t)at + 65536), "r"((uintptr_t)at + 79872), "r"((uintptr_t)at + 94208), [code] "r"(code), [which] "r"(subtree) \
+    : "memory", "cc", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");
+#else
+#define KERNEL_SET(result, base, offset) slot##result = at[(8192 + 14336 * base + offset) / sizeof *at];
+#define KERNEL_AND(result, base, offset) slot##result &= at[(8192 + 14336 * base + offset) / sizeof *at];
+#define KERNEL_OR(result, base, offset) slot##result |= at[(8192 + 14336 * base + offset) / sizeof *at];
+#define KERNEL_JOIN(result, first, end, bit) slot##result = slot##end | (slot##first & slot##result), slot##bit ^= slot##result;
+#define KERNEL_DEFINE(subtree) KERNEL_PLAIN void kernel_subtree_##subtree(const kernel_word_portable *at, kernel_word_portable *code) { \
+        kernel_word_portable none = {0}, slot0 = none, slot1 = none, slot2 = none, slot3 = none, slot4 = none, slot5 = none, slot6 = none, slot7 = ~none, slot8 = none, slot9 = none, slot10 = none, slot11 = none, slot12 = none, slot13 = none, slot14 = none, slot15 = none; \
         KERNEL_SPLITS_##subtree \
-        code[0] = code0, code[1] = code1, code[2] = code2, code[3] = code3, code[4] = code4, code[5] = code5, code[6] = code6, (void)code7; \
+        code[0 / sizeof *at] = slot0; code[64 / sizeof *at] = slot1; code[128 / sizeof *at] = slot2; code[192 / sizeof *at] = slot3; code[256 / sizeof *at] = slot4; code[320 / sizeof *at] = slot5; code[384 / sizeof *at] = slot6; (void)slot7; (void)slot8; (void)slot9; (void)slot10; (void)slot11; (void)slot12; (void)slot13; (void)slot14; (void)slot15; \
     }
-#define KERNEL_NAME(subtree) kernel_splits_portable_##subtree,
-KERNEL_EACH_SUBTREE(KERNEL_DEFINE)
-static void (*const kernel_splits_portable[])(const kernel_word_portable *, kernel_word_portable *) = {KERNEL_EACH_SUBTREE(KERNEL_NAME) NULL};
+#define KERNEL_CASE(subtree) case subtree: kernel_subtree_##subtree(at, code); break;
+#define KERNEL_SWITCH(EACH) switch (subtree) { EACH(KERNEL_CASE) }
+KERNEL_GROUP_0(KERNEL_DEFINE)
+KERNEL_GROUP_1(KERNEL_DEFINE)
+#endif
+
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Woverlength-strings"
+#endif
+KERNEL_FUNCTION void kernel_splits_portable_0(size_t subtree, const kernel_mask *masks, kernel_mask *codes) {
+    for (size_t w = 0; w < 64 / sizeof(kernel_word_portable); w++) {
+        const kernel_word_portable *at = (const kernel_word_portable *)masks + w;
+        kernel_word_portable *code = (kernel_word_portable *)codes + w;
+        KERNEL_SWITCH(KERNEL_GROUP_0)
+    }
+}
+KERNEL_FUNCTION void kernel_splits_portable_1(size_t subtree, const kernel_mask *masks, kernel_mask *codes) {
+    for (size_t w = 0; w < 64 / sizeof(kernel_word_portable); w++) {
+        const kernel_word_portable *at = (const kernel_word_portable *)masks + w;
+        kernel_word_portable *code = (kernel_word_portable *)codes + w;
+        KERNEL_SWITCH(KERNEL_GROUP_1)
+    }
+}
+static void (*const kernel_splits_portable[])(size_t, const kernel_mask *, kernel_mask *) = {
+    kernel_splits_portable_0,
+    kernel_splits_portable_1,
+    NULL
+};
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif
+#undef KERNEL_WITH
+#undef KERNEL_SET
+#undef KERNEL_AND
+#undef KERNEL_OR
+#undef KERNEL_JOIN
+#undef KERNEL_JUMP
+#undef KERNEL_CASE
+#undef KERNEL_SWITCH
 
 /* Fill the masks of the next `count` tables. */
 KERNEL_FUNCTION void kernel_tables_portable(kernel_block *block, int count) {
@@ -1002,11 +1044,13 @@ KERNEL_FUNCTION void kernel_tables_portable(kernel_block *block, int count) {
 KERNEL_FUNCTION void kernel_subtrees_portable(kernel_block *block, int count, kernel_sums sums) {
     for (int each = 0; each < count; each++) {
         kernel_fetch(block, 1);
+        kernel_mask *gray = block->bytes[each];
+        kernel_splits_portable[(block->subtree + each) / 8](block->subtree + each, block->masks, gray);
         for (size_t w = 0; w < 8; w += sizeof(kernel_word_portable) / 8) {
-            kernel_word_portable none = {0}, found[7], code[8];
-            kernel_splits_portable[block->subtree + each](&KERNEL_AT(block->masks), found);
-            KERNEL_UNROLL for (int k = 0; k < 7; k++) code[k] = found[k];
+            kernel_word_portable none = {0}, code[8];
             code[7] = none;
+            /* A bit of the leaf's number is the XOR of its Gray code from that bit up. */
+            KERNEL_UNROLL for (int k = 6; k >= 0; k--) code[k] = code[k + 1] ^ KERNEL_AT(gray + k);
             kernel_transpose_bits_portable(code);
             KERNEL_UNROLL for (int k = 0; k < 8; k++) KERNEL_AT(block->bytes[each] + k) = code[k];
         }
@@ -1015,169 +1059,240 @@ KERNEL_FUNCTION void kernel_subtrees_portable(kernel_block *block, int count, ke
     block->subtree += count;
 }
 #undef KERNEL_AT
-#undef KERNEL_MASK
-#undef KERNEL_SPLIT
-#undef KERNEL_DEFINE
-#undef KERNEL_NAME
 
 /* ====================================== The avx2 path ======================================= */
 #ifdef KERNEL_X86
 KERNEL_VECTOR(kernel_bytes_avx2, int8_t, 32);
 #define KERNEL_AVX2 __attribute__((target("avx2")))
 
-KERNEL_AVX2 KERNEL_INLINE kernel_bytes_avx2 kernel_load_avx2(const double *pair, ptrdiff_t step) {
-    __m256d lanes = _mm256_castpd128_pd256(_mm_loadu_pd(pair));
-    return (kernel_bytes_avx2)_mm256_insertf128_pd(lanes, _mm_loadu_pd(pair + step), 1);
+KERNEL_AVX2 KERNEL_INLINE kernel_bytes_avx2 kernel_bytes_at_avx2(kernel_bytes_avx2 a, kernel_bytes_avx2 b) {
+    __asm__("vpshufb %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
+    return a;
 }
 
-KERNEL_AVX2 KERNEL_INLINE void kernel_zip_avx2(kernel_bytes_avx2 a, kernel_bytes_avx2 b,
-        kernel_bytes_avx2 zipped[2]) {
-    zipped[0] = (kernel_bytes_avx2)_mm256_unpacklo_epi8((__m256i)a, (__m256i)b);
-    zipped[1] = (kernel_bytes_avx2)_mm256_unpackhi_epi8((__m256i)a, (__m256i)b);
+KERNEL_AVX2 KERNEL_INLINE kernel_bytes_avx2 kernel_plus_avx2(kernel_bytes_avx2 a, kernel_bytes_avx2 b) {
+    __asm__("vpaddusb %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
+    return a;
 }
 
-/* One shuffle reaches 16 bytes, and gives 0 for an index with its top bit set. Adding 112 with
+KERNEL_AVX2 KERNEL_INLINE kernel_bytes_avx2 kernel_minus_avx2(kernel_bytes_avx2 a, kernel_bytes_avx2 b) {
+    __asm__("vpsubsb %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
+    return a;
+}
+
+KERNEL_AVX2 KERNEL_INLINE kernel_bytes_avx2 kernel_zip_low_avx2(kernel_bytes_avx2 a, kernel_bytes_avx2 b) {
+    __asm__("vpunpcklbw %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
+    return a;
+}
+
+KERNEL_AVX2 KERNEL_INLINE kernel_bytes_avx2 kernel_zip_high_avx2(kernel_bytes_avx2 a, kernel_bytes_avx2 b) {
+    __asm__("vpunpckhbw %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
+    return a;
+}
+
+/* Each lane of 16 bytes gets the upper or the lower halves of four cells. A blank's upper half is all ones. */
+KERNEL_AVX2 KERNEL_INLINE kernel_bytes_avx2 kernel_load_avx2(const double *cells, ptrdiff_t step, int upper) {
+    KERNEL_VECTOR(values, double, 32);
+    typedef struct { double cells[4]; } four;
+    values some[2];
+    kernel_bytes_avx2 halves;
+    KERNEL_UNROLL for (int i = 0; i < 2; i++) {
+        __asm__("vmovupd %1, %0" : "=v"(some[i]) : "m"(*(const four *)(cells + i * step)));
+        if (upper) some[i] = (values)((kernel_bytes_avx2)some[i] | (kernel_bytes_avx2)(some[i] != some[i]));
+    }
+    if (upper) __asm__("vshufps $0xdd, %2, %1, %0; vpermq $0xd8, %0, %0" : "=v"(halves) : "v"(some[0]), "v"(some[1]));
+    else __asm__("vshufps $0x88, %2, %1, %0; vpermq $0xd8, %0, %0" : "=v"(halves) : "v"(some[0]), "v"(some[1]));
+    return halves;
+}
+
+/* A shuffle reaches 16 bytes, and gives 0 for an index with its top bit set. Adding 112 with
  * saturation sets that bit for every row whose index lies in another part of the table. */
-KERNEL_AVX2 KERNEL_INLINE void kernel_look_up_avx2(const int8_t *table, int size, int count,
-        const kernel_bytes_avx2 *at, kernel_bytes_avx2 *found) {
-    KERNEL_UNROLL for (int part = 0; part < size; part += 16) {
-        __m256i bytes = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)(table + part)));
+KERNEL_AVX2 KERNEL_INLINE void kernel_shuffle_avx2(const int8_t *table, int size, int count, const kernel_bytes_avx2 *at, kernel_bytes_avx2 *found) {
+    typedef struct { int8_t bytes[16]; } sixteen_bytes;
+    KERNEL_VECTOR(counts, uint8_t, 32);
+    kernel_bytes_avx2 bytes, none = {0};
+    counts first = {0}, sixteen = first + 16;
+    __asm__("" : "+v"(sixteen)); /* Without this, gcc sets up a constant for each part, at every call. */
+    KERNEL_UNROLL for (int part = 0; part < size; part += 16, first += sixteen) {
+        __asm__("vbroadcasti128 %1, %0" : "=x"(bytes) : "m"(*(const sixteen_bytes *)(table + part)));
         KERNEL_UNROLL for (int v = 0; v < count; v++) {
-            __m256i index = _mm256_adds_epu8((__m256i)(at[v] ^ (int8_t)part), _mm256_set1_epi8(112));
-            __m256i so_far = _mm256_shuffle_epi8(bytes, size > 16 ? index : (__m256i)at[v]);
-            if (part) so_far |= (__m256i)found[v];
-            __asm__("" : "+x"(so_far)); /* Without this, gcc shuffles first and spills the results. */
-            found[v] = (kernel_bytes_avx2)so_far;
+            kernel_bytes_avx2 so_far = kernel_bytes_at_avx2(bytes, size > 16 ? kernel_plus_avx2(at[v] ^ (kernel_bytes_avx2)first, none + 112) : at[v]);
+            if (part) so_far |= found[v];
+            __asm__("" : "+v"(so_far)); /* Without this, gcc shuffles first and spills the results. */
+            found[v] = so_far;
         }
     }
 }
 
-/* `order` is -1 or 0, so equal bytes leave it as it is. */
-KERNEL_AVX2 KERNEL_INLINE kernel_bytes_avx2 kernel_compare_avx2(kernel_bytes_avx2 order,
-        kernel_bytes_avx2 a, kernel_bytes_avx2 b) {
-    return (kernel_bytes_avx2)((kernel_bytes_avx2)_mm256_subs_epi8((__m256i)a, (__m256i)b) > order);
+/* Where the bytes differ, `order` becomes negative if `a` is the greater, and otherwise not. */
+KERNEL_AVX2 KERNEL_INLINE kernel_bytes_avx2 kernel_compare_avx2(kernel_bytes_avx2 order, kernel_bytes_avx2 a, kernel_bytes_avx2 b) {
+    return (kernel_bytes_avx2)(kernel_minus_avx2(a, b) > order); /* `order` is -1 or 0, so equal bytes leave it as it is. */
 }
 
-/* The computed columns look up doubles here, in a table of up to 32. A permute reaches four of them
- * by their halves, and the higher bits of the index choose among those results. */
-KERNEL_AVX2 KERNEL_INLINE __m256d kernel_pick_avx2(const double *table, int size, __m256i at) {
-    if (size == 1) return _mm256_set1_pd(*table);
-    const __m256i halves = _mm256_shuffle_epi32(at + at, 0xa0) | _mm256_set1_epi64x(INT64_C(1) << 32);
-    __m256d found[8] = { {0} };
-    KERNEL_UNROLL for (int part = 0; 4 * part < size; part++)
-        found[part] = (__m256d)_mm256_permutevar8x32_epi32(_mm256_loadu_si256((const __m256i *)table + part), halves);
-    KERNEL_UNROLL for (int bit = 2; 1 << bit < size; bit++) {
-        KERNEL_UNROLL for (int part = 0; part < size >> (bit + 1); part++)
-            found[part] = _mm256_blendv_pd(found[2 * part], found[2 * part + 1], (__m256d)_mm256_slli_epi64(at, 63 - bit));
-    }
-    return found[0];
-}
+/* A key has the order of its value, and a blank gets the lowest. A tile has the keys of a few columns,
+ * for the rows from `first` on: keys[column][byte] has that byte of each row's. */
+typedef struct {
+    kernel_bytes_avx2 (*keys)[8][4];
+    kernel_rows rows; /* at the tile's first column */
+    size_t first;
+    int columns, lowest_byte;
+} kernel_tile_avx2;
 
-/* This is the split of the portable path, spelled out because gcc then builds it three times as fast. */
-#define KERNEL_SPLIT(result, first, end, higher, same, fine, bit) \
-    kernel_word_avx2 result; \
-    __asm__("vmovdqa %5, %0; vpand %6, %0, %0; vpor %4, %0, %0; vpand %2, %0, %0; vpor %3, %0, %0; vpxor %0, %1, %1" \
-        : "=&x"(result), "+x"(code##bit) \
-        : "x"(first), "x"(end), "m"(KERNEL_MASK(higher)), "m"(KERNEL_MASK(same)), "m"(KERNEL_MASK(fine)));
-
-/* Turn `count` times 16 bytes of each lane into keys: keys[column][byte] has that byte of a key for
- * each row. A key has the order of its value, and a blank gets the lowest. */
-KERNEL_AVX2 KERNEL_INLINE void kernel_keys_avx2(const double *cells, ptrdiff_t step, int count,
-        kernel_bytes_avx2 (*keys)[8][4], int v) {
-    KERNEL_VECTOR(values, double, 32);
+/* Make one half of the keys of `count` times four cells in each lane, and prefetch the cells that lie so far
+ * `ahead`. The lower half needs the signs of the upper one. */
+KERNEL_AVX2 KERNEL_INLINE void kernel_keys_avx2(const double *cells, ptrdiff_t step, int count, ptrdiff_t ahead,
+        int upper, kernel_bytes_avx2 (*keys)[8][4], int v) {
     kernel_bytes_avx2 bytes[16], zipped[16];
     KERNEL_UNROLL for (int i = 0; i < count; i++) {
-        values pairs = (values)kernel_load_avx2(cells + i * step, count * step);
-        bytes[i] = (kernel_bytes_avx2)pairs | (kernel_bytes_avx2)(pairs != pairs);
+        if (i) cells += step;
+        __asm__("" : "+r"(cells)); /* Without this, gcc works out all the addresses first, and spills them. */
+        if (count == 16 && upper) KERNEL_UNROLL for (int lane = 0; lane < 1; lane++)
+            __builtin_prefetch((const char *)cells + 8 * (ahead + 16 * lane * step));
+        bytes[i] = kernel_load_avx2(cells, count * step, upper);
     }
     KERNEL_UNROLL for (int round = 0; round < 4; round++) {
-        KERNEL_UNROLL for (int i = 0; i < count / 2; i++)
-            kernel_zip_avx2(bytes[i], bytes[i + count / 2], zipped + 2 * i);
+        KERNEL_UNROLL for (int i = 0; i < count / 2; i++) {
+            zipped[2 * i] = kernel_zip_low_avx2(bytes[i], bytes[i + count / 2]);
+            zipped[2 * i + 1] = kernel_zip_high_avx2(bytes[i], bytes[i + count / 2]);
+        }
         KERNEL_UNROLL for (int i = 0; i < count; i++) bytes[i] = zipped[i];
     }
-    KERNEL_UNROLL for (int i = 0; i < count; i++) {
-        kernel_bytes_avx2 negative = (kernel_bytes_avx2)(bytes[i | 7] < 0);
-        keys[i / 8][i % 8][v] = bytes[i] ^ (i % 8 < 7 ? negative ^ -128 : negative & 127);
+    KERNEL_UNROLL for (int column = 0; column < count / 4; column++) {
+        const kernel_bytes_avx2 *its = bytes + 4 * column, negative = (kernel_bytes_avx2)((upper ? its[3] : keys[column][7][v]) < 0);
+        KERNEL_UNROLL for (int i = 0; i < 4; i++)
+            keys[column][4 * upper + i][v] = its[i] ^ (upper && i == 3 ? negative & 127 : negative ^ -128);
     }
 }
 
-/* Make the keys of four vectors of rows, from `column` on, and return how many columns they cover.
- * Where a row's cells are adjacent, eight columns use all of each cache line while it is at hand. */
-KERNEL_AVX2 KERNEL_FUNCTION int kernel_tile_avx2(const kernel_rows *rows, size_t first, int column,
-        kernel_bytes_avx2 tile[8][8][4]) {
-    const kernel_rows start = kernel_column(*rows, column);
-    int columns = 1;
-    while (start.column_stride == 1 && columns < 8 && column + columns < KERNEL_COLUMNS &&
-        kernel_column(*rows, column + columns).cells == start.cells + columns) columns++;
-    for (int v = 0; v < 4 && first < start.count; v++, first += 32) {
-        const double *cells = kernel_row(&start, first);
-        const int whole = first + 32 <= start.count;
-        if (whole && columns > 1) {
-            for (int pair = 0; pair < columns; pair += 2) {
-                const int left = pair + 1 < columns ? pair : pair - 1; /* The last pair may overlap. */
-                kernel_keys_avx2(cells + left, start.row_stride, 16, tile + left, v);
-            }
-            continue;
-        }
-        for (int each = 0; each < columns; each++) {
+/* Make the keys' bytes from `lowest` up, as far as the tile does not have them yet. */
+KERNEL_AVX2 KERNEL_FUNCTION void kernel_fill_tile_avx2(kernel_tile_avx2 *tile, int lowest) {
+    const kernel_rows rows = tile->rows;
+    kernel_bytes_avx2 (*keys)[8][4] = tile->keys;
+    const int columns = tile->columns, has_upper = tile->lowest_byte == 4;
+    size_t first = tile->first;
+    for (int v = 0; v < 4 && first < rows.count; v++, first += 32) {
+        const int whole = first + 32 <= rows.count, by_four = whole && columns >= 4;
+        for (int each = 0; each < columns; each += by_four ? 4 : 1) {
+            const int left = by_four && each ? columns - 4 : each; /* The last four may overlap the first. */
+            const double *cells = kernel_row(&rows, first) + left;
+            /* Each four prefetch half of the next vector's rows. */
+            const ptrdiff_t ahead = (32 + each * 4) * rows.row_stride + 7 - left;
             double copies[32];
-            const int copied = !whole || start.row_stride != 1;
-            for (size_t row = 0; copied && row < 32; row++) copies[row] = kernel_row(&start, first + row)[each];
-            kernel_keys_avx2(copied ? copies : cells, 2, 8, tile + each, v);
+            if (!by_four && (!whole || rows.row_stride != 1)) {
+                for (size_t row = 0; row < 32; row++) copies[row] = kernel_row(&rows, first + row)[left];
+                cells = copies;
+            }
+            if (!has_upper && by_four) kernel_keys_avx2(cells, rows.row_stride, 16, ahead, 1, keys + left, v);
+            else if (!has_upper) kernel_keys_avx2(cells, 4, 4, 0, 1, keys + left, v);
+            if (lowest == 0 && by_four) kernel_keys_avx2(cells, rows.row_stride, 16, ahead, 0, keys + left, v);
+            else if (lowest == 0) kernel_keys_avx2(cells, 4, 4, 0, 0, keys + left, v);
         }
     }
-    return columns;
+    tile->lowest_byte = lowest;
 }
 
-/* One step of the search gives each row a negative `order` if its key is above the step's key `at`.
- * It compares them from byte `lowest` up, and returns where the next step's keys start. */
-KERNEL_AVX2 KERNEL_INLINE const int8_t *kernel_step_avx2(const int8_t *step, int level, int reach, int lowest,
-        kernel_bytes_avx2 keys[8][4], const kernel_bytes_avx2 at[4], kernel_bytes_avx2 order[4]) {
-    KERNEL_UNROLL for (int v = 0; v < 4; v++) order[v] = (kernel_bytes_avx2){0};
-    for (int byte = lowest; byte < 8; byte++, step += 1 << level) {
-        kernel_bytes_avx2 found[4];
-        kernel_look_up_avx2(step, reach, 4, at, found);
-        KERNEL_UNROLL for (int v = 0; v < 4; v++) order[v] = kernel_compare_avx2(order[v], keys[byte][v], found[v]);
-    }
-    return step;
+/* Where a row's cells are adjacent, eight columns use all of each cache line while it is at hand. */
+KERNEL_AVX2 KERNEL_INLINE void kernel_start_tile_avx2(kernel_tile_avx2 *tile, const kernel_rows *rows, size_t first,
+        int column, int *tied) {
+    int columns = 1;
+    tile->rows = kernel_column(*rows, column), tile->first = first;
+    while (tile->rows.column_stride == 1 && columns < 12 && column + columns < KERNEL_COLUMNS &&
+        kernel_column(*rows, column + columns).cells == tile->rows.cells + columns) columns++;
+    tile->columns = columns > 8 ? columns - 4 : columns; /* This leaves at least four for the next tile. */
+    tile->lowest_byte = 8;
+    kernel_fill_tile_avx2(tile, *tied ? 0 : 4); /* Ties come in runs, and both halves cost less at once. */
+    *tied = 0;
 }
 
-/* The binary search runs on shortened keys, and leaves one threshold in doubt for the last step. */
-KERNEL_AVX2 KERNEL_FUNCTION void kernel_search_avx2(kernel_bytes_avx2 keys[8][4], size_t table, kernel_bytes_avx2 ranks[4]) {
+/* Each step of the binary search compares keys from a low byte up, which gives a row a negative `order`
+ * if its key is the greater. The steps use shortened keys, and so leave one threshold in doubt. The upper
+ * half of its key then decides, and the lower half is only made and read if some row has a tie. */
+KERNEL_AVX2 KERNEL_FUNCTION void kernel_search_by_shuffle_avx2(kernel_block *block, kernel_tile_avx2 *tile, int column,
+        size_t table, kernel_bytes_avx2 *ranks) {
     KERNEL_VECTOR(counts, uint8_t, 32);
+    KERNEL_VECTOR(words, uint64_t, 32);
     const int8_t *step = (const int8_t *)kernel_keys + kernel_searches[table].first_byte;
-    const int levels = kernel_tables[table].levels;
-    kernel_bytes_avx2 at[4] = { {0} }, order[4];
-    for (int level = 0;; level++) {
-        const int lowest = kernel_searches[table].lowest_bytes[level];
-        if (level <= 4) step = kernel_step_avx2(step, level, 16, lowest, keys, at, order);
-        else if (level <= 5) step = kernel_step_avx2(step, level, 32, lowest, keys, at, order);
-        else if (level <= 6) step = kernel_step_avx2(step, level, 64, lowest, keys, at, order);
-        else if (level <= 7) step = kernel_step_avx2(step, level, 128, lowest, keys, at, order);
-        else step = kernel_step_avx2(step, level, 256, lowest, keys, at, order);
-        if (level == levels) break;
-        KERNEL_UNROLL for (int v = 0; v < 4; v++) at[v] = (kernel_bytes_avx2)((counts)at[v] + (counts)at[v] - (counts)(order[v] < 0));
-    }
-    KERNEL_UNROLL for (int v = 0; v < 4; v++) ranks[v] = (kernel_bytes_avx2)((counts)at[v] - (counts)(order[v] < 0));
-}
-
-/* Rank the rows of a block in the next `count` tables, a byte a row. */
-KERNEL_AVX2 KERNEL_INLINE void kernel_rank_avx2(kernel_block *block, int count) {
-    kernel_bytes_avx2 tile[8][8][4];
-    if (block->rows.count < 4 * 32) memset(tile, 0, sizeof tile);
-    for (size_t first = 0; first < block->rows.count; first += 4 * 32) {
-        for (int each = 0, from = 0, end = 0; each < count; each++) {
-            const int column = kernel_tables[block->table + each].column;
-            if (column >= end) from = column, end = column + kernel_tile_avx2(&block->rows, first, column, tile);
-            if (first % 256 == 0) kernel_fetch(block, 2);
-            kernel_search_avx2(tile[column - from], block->table + each, (kernel_bytes_avx2 *)block->bytes[each] + first / 32);
+    const uint8_t *lowest = kernel_searches[table].lowest_bytes;
+    kernel_bytes_avx2 (*keys)[4] = tile->keys[column], at[4] = { {0} };
+    kernel_bytes_avx2 order[4], differ[4], tied[4];
+    for (int left = kernel_tables[table].levels; left > 0; left--, lowest++) {
+        const int size = 1 + (kernel_tables[table].size >> left);
+        if (left <= 1) kernel_fetch(block, 1);
+        KERNEL_UNROLL for (int v = 0; v < 4; v++) order[v] = (kernel_bytes_avx2){0};
+        if (size <= 16) for (int byte = *lowest; byte < 8; byte++, step += size) {
+            kernel_bytes_avx2 found[4];
+            kernel_shuffle_avx2(step, 16, 4, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 4; v++) order[v] = kernel_compare_avx2(order[v], keys[byte][v], found[v]);
         }
+        else if (size <= 32) for (int byte = *lowest; byte < 8; byte++, step += size) {
+            kernel_bytes_avx2 found[4];
+            kernel_shuffle_avx2(step, 32, 4, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 4; v++) order[v] = kernel_compare_avx2(order[v], keys[byte][v], found[v]);
+        }
+        else if (size <= 64) for (int byte = *lowest; byte < 8; byte++, step += size) {
+            kernel_bytes_avx2 found[4];
+            kernel_shuffle_avx2(step, 64, 4, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 4; v++) order[v] = kernel_compare_avx2(order[v], keys[byte][v], found[v]);
+        }
+        else for (int byte = *lowest; byte < 8; byte++, step += size) {
+            kernel_bytes_avx2 found[4];
+            kernel_shuffle_avx2(step, 128, 4, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 4; v++) order[v] = kernel_compare_avx2(order[v], keys[byte][v], found[v]);
+        }
+        KERNEL_UNROLL for (int v = 0; v < 4; v++)
+            at[v] = (kernel_bytes_avx2)(((counts)at[v] + (counts)at[v]) - (counts)order[v]);
+    }
+    const int size = 1 + kernel_tables[table].size;
+    KERNEL_UNROLL for (int v = 0; v < 4; v++) ranks[v] = at[v], tied[v] = ~(kernel_bytes_avx2){0};
+    for (int low = 4;; low = 0) {
+        kernel_bytes_avx2 ties = {0};
+        uint64_t any_tie = 0;
+        KERNEL_UNROLL for (int v = 0; v < 4; v++) order[v] = differ[v] = ties, at[v] = ranks[v]; /* A tied row has kept its place. */
+        if (size <= 16) for (int byte = low; byte < low + 4; byte++, step += size) {
+            kernel_bytes_avx2 found[4];
+            kernel_shuffle_avx2(step, 16, 4, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 4; v++)
+                order[v] = kernel_compare_avx2(order[v], keys[byte][v], found[v]), differ[v] |= keys[byte][v] ^ found[v];
+        }
+        else if (size <= 32) for (int byte = low; byte < low + 4; byte++, step += size) {
+            kernel_bytes_avx2 found[4];
+            kernel_shuffle_avx2(step, 32, 4, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 4; v++)
+                order[v] = kernel_compare_avx2(order[v], keys[byte][v], found[v]), differ[v] |= keys[byte][v] ^ found[v];
+        }
+        else if (size <= 64) for (int byte = low; byte < low + 4; byte++, step += size) {
+            kernel_bytes_avx2 found[4];
+            kernel_shuffle_avx2(step, 64, 4, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 4; v++)
+                order[v] = kernel_compare_avx2(order[v], keys[byte][v], found[v]), differ[v] |= keys[byte][v] ^ found[v];
+        }
+        else if (size <= 128) for (int byte = low; byte < low + 4; byte++, step += size) {
+            kernel_bytes_avx2 found[4];
+            kernel_shuffle_avx2(step, 128, 4, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 4; v++)
+                order[v] = kernel_compare_avx2(order[v], keys[byte][v], found[v]), differ[v] |= keys[byte][v] ^ found[v];
+        }
+        else for (int byte = low; byte < low + 4; byte++, step += size) {
+            kernel_bytes_avx2 found[4];
+            kernel_shuffle_avx2(step, 256, 4, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 4; v++)
+                order[v] = kernel_compare_avx2(order[v], keys[byte][v], found[v]), differ[v] |= keys[byte][v] ^ found[v];
+        }
+        KERNEL_UNROLL for (int v = 0; v < 4; v++) {
+            const counts difference = (counts)differ[v];
+            ranks[v] = (kernel_bytes_avx2)((counts)at[v] + ((counts)((words)(order[v] & tied[v]) >> 7) & 1));
+            ties |= tied[v] = (kernel_bytes_avx2)((difference - 1) & ~difference); /* Its top bit is set only for a zero. */
+        }
+        KERNEL_UNROLL for (int w = 0; w < 4; w++) any_tie |= ((words)(ties & -128))[w];
+        if (low == 0 || !any_tie) return;
+        block->tied = 1;
+        if (tile->lowest_byte) kernel_fill_tile_avx2(tile, 0);
     }
 }
 
 /* Add the weights of each row's leaves in the next `count` subtrees, a byte of them at a time.
  * Two rows share each 16-bit sum. Summing the odd row apart lets us recover the even one. */
-KERNEL_AVX2 KERNEL_INLINE void kernel_add_avx2(const kernel_block *block, int count, kernel_sums sums) {
+KERNEL_AVX2 KERNEL_FUNCTION void kernel_add_by_shuffle_avx2(const kernel_block *block, int count, kernel_sums sums) {
     KERNEL_VECTOR(shorts, uint16_t, 32);
     KERNEL_VECTOR(ints, uint32_t, 32);
     for (size_t first = 0; 32 * first < block->rows.count; first += 2) {
@@ -1188,11 +1303,19 @@ KERNEL_AVX2 KERNEL_INLINE void kernel_add_avx2(const kernel_block *block, int co
             const kernel_bytes_avx2 *leaves = (const kernel_bytes_avx2 *)block->bytes[each] + first;
             kernel_bytes_avx2 found[2][2];
             if (size <= 16) KERNEL_UNROLL for (int byte = 0; byte < 2; byte++)
-                kernel_look_up_avx2(weights + byte * size, 16, 2, leaves, found[byte]);
+                kernel_shuffle_avx2(weights + byte * size, 16, 2, leaves, found[byte]);
+            else if (size <= 32) KERNEL_UNROLL for (int byte = 0; byte < 2; byte++)
+                kernel_shuffle_avx2(weights + byte * size, 32, 2, leaves, found[byte]);
+            else if (size <= 48) KERNEL_UNROLL for (int byte = 0; byte < 2; byte++)
+                kernel_shuffle_avx2(weights + byte * size, 48, 2, leaves, found[byte]);
             else if (size <= 64) KERNEL_UNROLL for (int byte = 0; byte < 2; byte++)
-                kernel_look_up_avx2(weights + byte * size, 64, 2, leaves, found[byte]);
+                kernel_shuffle_avx2(weights + byte * size, 64, 2, leaves, found[byte]);
+            else if (size <= 80) KERNEL_UNROLL for (int byte = 0; byte < 2; byte++)
+                kernel_shuffle_avx2(weights + byte * size, 80, 2, leaves, found[byte]);
+            else if (size <= 96) KERNEL_UNROLL for (int byte = 0; byte < 2; byte++)
+                kernel_shuffle_avx2(weights + byte * size, 96, 2, leaves, found[byte]);
             else KERNEL_UNROLL for (int byte = 0; byte < 2; byte++)
-                kernel_look_up_avx2(weights + byte * size, 128, 2, leaves, found[byte]);
+                kernel_shuffle_avx2(weights + byte * size, 128, 2, leaves, found[byte]);
             KERNEL_UNROLL for (int byte = 0; byte < 2; byte++) {
                 KERNEL_UNROLL for (int v = 0; v < 2; v++)
                     both[byte][v] += (shorts)found[byte][v], odd[byte][v] += (shorts)found[byte][v] >> 8;
@@ -1205,6 +1328,25 @@ KERNEL_AVX2 KERNEL_INLINE void kernel_add_avx2(const kernel_block *block, int co
                 ((ints *)sums[i])[first + v] += ((ints)low[i] & 0xffff) + (((ints)high[i] & 0xffff) << 8);
                 ((ints *)sums[i + 2])[first + v] += ((ints)low[i] >> 16) + ((ints)high[i] >> 16 << 8);
             }
+        }
+    }
+}
+
+#define kernel_search_avx2 kernel_search_by_shuffle_avx2
+#define kernel_add_avx2 kernel_add_by_shuffle_avx2
+
+/* Rank the rows of a block in the next `count` tables, a byte a row. */
+KERNEL_AVX2 KERNEL_INLINE void kernel_rank_avx2(kernel_block *block, int count) {
+    kernel_tile_avx2 tile;
+    tile.keys = (kernel_bytes_avx2 (*)[8][4])block->keys, tile.columns = 0;
+    for (size_t first = 0; first < block->rows.count; first += 128) {
+        for (int each = 0, from = 0; each < count; each++) {
+            const size_t table = block->table + each;
+            const int column = kernel_tables[table].column;
+            if (each == 0 || column < from || column >= from + tile.columns)
+                kernel_start_tile_avx2(&tile, &block->rows, first, from = column, &block->tied);
+            if (tile.lowest_byte && kernel_searches[table].needs_lower_half) kernel_fill_tile_avx2(&tile, 0);
+            kernel_search_avx2(block, &tile, column - from, table, (kernel_bytes_avx2 *)block->bytes[each] + first / 32);
         }
     }
 }
@@ -1242,56 +1384,112 @@ KERNEL_AVX2 KERNEL_INLINE void kernel_transpose_bits_avx2(kernel_word_avx2 words
 }
 
 /* Mask n - 1 gets the rows whose digit is n or more. The next table overwrites the spare ones. */
-KERNEL_AVX2 KERNEL_INLINE void kernel_digit_avx2(const kernel_word_avx2 *bit, kernel_mask *masks, size_t w) {
-    KERNEL_AT(masks + 0) = (bit[3] | (bit[2] | (bit[1] | bit[0])));
-    KERNEL_AT(masks + 1) = (bit[3] | (bit[2] | bit[1]));
-    KERNEL_AT(masks + 2) = (bit[3] | (bit[2] | (bit[1] & bit[0])));
-    KERNEL_AT(masks + 3) = (bit[3] | bit[2]);
-    KERNEL_AT(masks + 4) = (bit[3] | (bit[2] & (bit[1] | bit[0])));
-    KERNEL_AT(masks + 5) = (bit[3] | (bit[2] & bit[1]));
-    KERNEL_AT(masks + 6) = (bit[3] | (bit[2] & (bit[1] & bit[0])));
-    KERNEL_AT(masks + 7) = bit[3];
-    KERNEL_AT(masks + 8) = (bit[3] & (bit[2] | (bit[1] | bit[0])));
-    KERNEL_AT(masks + 9) = (bit[3] & (bit[2] | bit[1]));
-    KERNEL_AT(masks + 10) = (bit[3] & (bit[2] | (bit[1] & bit[0])));
-    KERNEL_AT(masks + 11) = (bit[3] & bit[2]);
-    KERNEL_AT(masks + 12) = (bit[3] & (bit[2] & (bit[1] | bit[0])));
-    KERNEL_AT(masks + 13) = (bit[3] & (bit[2] & bit[1]));
-    KERNEL_AT(masks + 14) = (bit[3] & (bit[2] & (bit[1] & bit[0])));
+KERNEL_AVX2 KERNEL_INLINE void kernel_digit_avx2(const kernel_word_avx2 *bit, int bits, kernel_mask *masks, size_t w) {
+    if (bits == 1) {
+        KERNEL_AT(masks + 0) = bit[0];
+    }
+    if (bits == 2) {
+        KERNEL_AT(masks + 0) = (bit[1] | bit[0]);
+        KERNEL_AT(masks + 1) = bit[1];
+        KERNEL_AT(masks + 2) = (bit[1] & bit[0]);
+    }
+    if (bits == 3) {
+        KERNEL_AT(masks + 0) = (bit[2] | (bit[1] | bit[0]));
+        KERNEL_AT(masks + 1) = (bit[2] | bit[1]);
+        KERNEL_AT(masks + 2) = (bit[2] | (bit[1] & bit[0]));
+        KERNEL_AT(masks + 3) = bit[2];
+        KERNEL_AT(masks + 4) = (bit[2] & (bit[1] | bit[0]));
+        KERNEL_AT(masks + 5) = (bit[2] & bit[1]);
+        KERNEL_AT(masks + 6) = (bit[2] & (bit[1] & bit[0]));
+    }
+    if (bits == 4) {
+        KERNEL_AT(masks + 0) = (bit[3] | (bit[2] | (bit[1] | bit[0])));
+        KERNEL_AT(masks + 1) = (bit[3] | (bit[2] | bit[1]));
+        KERNEL_AT(masks + 2) = (bit[3] | (bit[2] | (bit[1] & bit[0])));
+        KERNEL_AT(masks + 3) = (bit[3] | bit[2]);
+        KERNEL_AT(masks + 4) = (bit[3] | (bit[2] & (bit[1] | bit[0])));
+        KERNEL_AT(masks + 5) = (bit[3] | (bit[2] & bit[1]));
+        KERNEL_AT(masks + 6) = (bit[3] | (bit[2] & (bit[1] & bit[0])));
+        KERNEL_AT(masks + 7) = bit[3];
+        KERNEL_AT(masks + 8) = (bit[3] & (bit[2] | (bit[1] | bit[0])));
+        KERNEL_AT(masks + 9) = (bit[3] & (bit[2] | bit[1]));
+        KERNEL_AT(masks + 10) = (bit[3] & (bit[2] | (bit[1] & bit[0])));
+        KERNEL_AT(masks + 11) = (bit[3] & bit[2]);
+        KERNEL_AT(masks + 12) = (bit[3] & (bit[2] & (bit[1] | bit[0])));
+        KERNEL_AT(masks + 13) = (bit[3] & (bit[2] & bit[1]));
+        KERNEL_AT(masks + 14) = (bit[3] & (bit[2] & (bit[1] & bit[0])));
+    }
 }
 
 KERNEL_AVX2 KERNEL_INLINE void kernel_masks_avx2(kernel_mask *masks, const kernel_table *table,
         kernel_mask ranks[8]) {
     const kernel_table its = *table;
     for (size_t w = 0; w < 8; w += sizeof(kernel_word_avx2) / 8) {
-        kernel_word_avx2 bit[8], coarse[4], any = {0};
+        kernel_word_avx2 bit[8], any = {0};
         KERNEL_UNROLL for (int k = 0; k < 8; k++) bit[k] = KERNEL_AT(ranks + k);
         kernel_transpose_bits_avx2(bit);
         KERNEL_UNROLL for (int k = 0; k < 8; k++) any |= bit[k];
         if (KERNEL_BLANKS) KERNEL_AT(masks + its.fine_mask - 1) = ~any;
-        KERNEL_UNROLL for (int k = 0; k < 4; k++) coarse[k] = bit[its.levels / 2 + k];
-        KERNEL_UNROLL for (int k = 0; k < 4; k++) bit[k] &= k < its.levels / 2 ? UINT64_MAX : 0;
-        kernel_digit_avx2(bit, masks + its.fine_mask, w);
-        kernel_digit_avx2(coarse, masks + its.coarse_mask, w);
+        kernel_digit_avx2(bit, its.levels / 2, masks + its.fine_mask, w);
+        kernel_digit_avx2(bit + its.levels / 2, its.levels - its.levels / 2, masks + its.coarse_mask, w);
     }
 }
 
-/* Each subtree is a function without branches, which leaves the code of each row's leaf in 7 masks. */
-#ifndef KERNEL_SPLIT
-#define KERNEL_SPLIT(result, first, end, higher, same, fine, bit) \
-    const kernel_word_avx2 result = end | (first & (KERNEL_MASK(higher) | (KERNEL_MASK(same) & KERNEL_MASK(fine)))); \
-    code##bit ^= result;
+/* Run the splits of a subtree, which leaves the Gray code of each row's leaf in 7 masks. */
+#ifdef KERNEL_X86
+/* The compiler passes assembly on at once. The same as statements would take it seconds. */
+#define KERNEL_WITH(operation, source, slot) "vp" #operation " " source ", %%ymm" #slot ", %%ymm" #slot "\n"
+#define KERNEL_SET(result, base, offset) "vmovdqa " #offset "(%" #base "), %%ymm" #result "\n"
+#define KERNEL_AND(result, base, offset) KERNEL_WITH(and, #offset "(%" #base ")", result)
+#define KERNEL_OR(result, base, offset) KERNEL_WITH(or, #offset "(%" #base ")", result)
+#define KERNEL_JOIN(result, first, end, bit) \
+    KERNEL_WITH(and, "%%ymm" #first, result) KERNEL_WITH(or, "%%ymm" #end, result) \
+    KERNEL_WITH(xor, "%%ymm" #result, bit)
+/* The assembly jumps to the label of its subtree. One statement for many subtrees saves the compiler time. */
+#define KERNEL_JUMP(subtree) "cmp $" #subtree ", %[which]\nje 2" #subtree "f\n"
+#define KERNEL_CASE(subtree) "2" #subtree ":\n" KERNEL_SPLITS_##subtree "jmp 3f\n"
+#define KERNEL_SWITCH(EACH) __asm__ volatile(KERNEL_SET(7, 0, -8192) \
+    KERNEL_WITH(xor, "%%ymm0", 0) KERNEL_WITH(xor, "%%ymm1", 1) KERNEL_WITH(xor, "%%ymm2", 2) KERNEL_WITH(xor, "%%ymm3", 3) KERNEL_WITH(xor, "%%ymm4", 4) KERNEL_WITH(xor, "%%ymm5", 5) KERNEL_WITH(xor, "%%ymm6", 6) KERNEL_WITH(xor, "%%ymm8", 8) \
+    EACH(KERNEL_JUMP) EACH(KERNEL_CASE) "3:\n" \
+    "vmovdqa %%ymm0, 0(%[code])\n" "vmovdqa %%ymm1, 64(%[code])\n" "vmovdqa %%ymm2, 128(%[code])\n" "vmovdqa %%ymm3, 192(%[code])\n" "vmovdqa %%ymm4, 256(%[code])\n" "vmovdqa %%ymm5, 320(%[code])\n" "vmovdqa %%ymm6, 384(%[code])\n" \
+    :: "r"((uintptr_t)at + 8192), "r"((uintptr_t)at + 22528), "r"((uintptr_t)at + 36864), "r"((uintptr_t)at + 51200), "r"((uintptr_t)at + 65536), "r"((uintptr_t)at + 79872), "r"((uintptr_t)at + 94208), [code] "r"(code), [which] "r"(subtree) \
+    : "memory", "cc", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");
 #endif
-#define KERNEL_MASK(mask) at[(mask) * (64 / sizeof *at)]
-#define KERNEL_DEFINE(subtree) \
-    KERNEL_AVX2 KERNEL_PLAIN void kernel_splits_avx2_##subtree(const kernel_word_avx2 *at, kernel_word_avx2 *code) { \
-        kernel_word_avx2 none = {0}, all = ~none, code0 = none, code1 = none, code2 = none, code3 = none, code4 = none, code5 = none, code6 = none, code7 = none; \
-        KERNEL_SPLITS_##subtree \
-        code[0] = code0, code[1] = code1, code[2] = code2, code[3] = code3, code[4] = code4, code[5] = code5, code[6] = code6, (void)code7; \
+
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Woverlength-strings"
+#endif
+KERNEL_AVX2 KERNEL_FUNCTION void kernel_splits_avx2_0(size_t subtree, const kernel_mask *masks, kernel_mask *codes) {
+    for (size_t w = 0; w < 64 / sizeof(kernel_word_avx2); w++) {
+        const kernel_word_avx2 *at = (const kernel_word_avx2 *)masks + w;
+        kernel_word_avx2 *code = (kernel_word_avx2 *)codes + w;
+        KERNEL_SWITCH(KERNEL_GROUP_0)
     }
-#define KERNEL_NAME(subtree) kernel_splits_avx2_##subtree,
-KERNEL_EACH_SUBTREE(KERNEL_DEFINE)
-static void (*const kernel_splits_avx2[])(const kernel_word_avx2 *, kernel_word_avx2 *) = {KERNEL_EACH_SUBTREE(KERNEL_NAME) NULL};
+}
+KERNEL_AVX2 KERNEL_FUNCTION void kernel_splits_avx2_1(size_t subtree, const kernel_mask *masks, kernel_mask *codes) {
+    for (size_t w = 0; w < 64 / sizeof(kernel_word_avx2); w++) {
+        const kernel_word_avx2 *at = (const kernel_word_avx2 *)masks + w;
+        kernel_word_avx2 *code = (kernel_word_avx2 *)codes + w;
+        KERNEL_SWITCH(KERNEL_GROUP_1)
+    }
+}
+static void (*const kernel_splits_avx2[])(size_t, const kernel_mask *, kernel_mask *) = {
+    kernel_splits_avx2_0,
+    kernel_splits_avx2_1,
+    NULL
+};
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif
+#undef KERNEL_WITH
+#undef KERNEL_SET
+#undef KERNEL_AND
+#undef KERNEL_OR
+#undef KERNEL_JOIN
+#undef KERNEL_JUMP
+#undef KERNEL_CASE
+#undef KERNEL_SWITCH
 
 /* Fill the masks of the next `count` tables. */
 KERNEL_AVX2 KERNEL_FUNCTION void kernel_tables_avx2(kernel_block *block, int count) {
@@ -1304,11 +1502,13 @@ KERNEL_AVX2 KERNEL_FUNCTION void kernel_tables_avx2(kernel_block *block, int cou
 KERNEL_AVX2 KERNEL_FUNCTION void kernel_subtrees_avx2(kernel_block *block, int count, kernel_sums sums) {
     for (int each = 0; each < count; each++) {
         kernel_fetch(block, 1);
+        kernel_mask *gray = block->bytes[each];
+        kernel_splits_avx2[(block->subtree + each) / 8](block->subtree + each, block->masks, gray);
         for (size_t w = 0; w < 8; w += sizeof(kernel_word_avx2) / 8) {
-            kernel_word_avx2 none = {0}, found[7], code[8];
-            kernel_splits_avx2[block->subtree + each](&KERNEL_AT(block->masks), found);
-            KERNEL_UNROLL for (int k = 0; k < 7; k++) code[k] = found[k];
+            kernel_word_avx2 none = {0}, code[8];
             code[7] = none;
+            /* A bit of the leaf's number is the XOR of its Gray code from that bit up. */
+            KERNEL_UNROLL for (int k = 6; k >= 0; k--) code[k] = code[k + 1] ^ KERNEL_AT(gray + k);
             kernel_transpose_bits_avx2(code);
             KERNEL_UNROLL for (int k = 0; k < 8; k++) KERNEL_AT(block->bytes[each] + k) = code[k];
         }
@@ -1317,161 +1517,240 @@ KERNEL_AVX2 KERNEL_FUNCTION void kernel_subtrees_avx2(kernel_block *block, int c
     block->subtree += count;
 }
 #undef KERNEL_AT
-#undef KERNEL_MASK
-#undef KERNEL_SPLIT
-#undef KERNEL_DEFINE
-#undef KERNEL_NAME
 #endif
 
 /* ===================================== The avx512 path ====================================== */
 #ifdef KERNEL_X86
 KERNEL_VECTOR(kernel_bytes_avx512, int8_t, 64);
-#define KERNEL_AVX512 __attribute__((target("avx2,avx512f,avx512bw,avx512dq,avx512vbmi")))
+#define KERNEL_AVX512 __attribute__((target("avx2,avx512f,avx512bw,avx512dq")))
 
-KERNEL_AVX512 KERNEL_INLINE kernel_bytes_avx512 kernel_load_avx512(const double *pair, ptrdiff_t step) {
-    __m512d lanes = _mm512_castpd128_pd512(_mm_loadu_pd(pair));
-    lanes = _mm512_insertf64x2(lanes, _mm_loadu_pd(pair + step), 1);
-    lanes = _mm512_insertf64x2(lanes, _mm_loadu_pd(pair + 2 * step), 2);
-    return (kernel_bytes_avx512)_mm512_insertf64x2(lanes, _mm_loadu_pd(pair + 3 * step), 3);
+KERNEL_AVX512 KERNEL_INLINE kernel_bytes_avx512 kernel_bytes_at_avx512(kernel_bytes_avx512 a, kernel_bytes_avx512 b) {
+    __asm__("vpshufb %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
+    return a;
 }
 
-KERNEL_AVX512 KERNEL_INLINE void kernel_zip_avx512(kernel_bytes_avx512 a, kernel_bytes_avx512 b,
-        kernel_bytes_avx512 zipped[2]) {
-    zipped[0] = (kernel_bytes_avx512)_mm512_unpacklo_epi8((__m512i)a, (__m512i)b);
-    zipped[1] = (kernel_bytes_avx512)_mm512_unpackhi_epi8((__m512i)a, (__m512i)b);
+KERNEL_AVX512 KERNEL_INLINE kernel_bytes_avx512 kernel_plus_avx512(kernel_bytes_avx512 a, kernel_bytes_avx512 b) {
+    __asm__("vpaddusb %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
+    return a;
 }
 
-/* One permute reaches 128 bytes. */
-KERNEL_AVX512 KERNEL_INLINE void kernel_look_up_avx512(const int8_t *table, int size, int count,
-        const kernel_bytes_avx512 *at, kernel_bytes_avx512 *found) {
-    __m512i parts[4];
-    KERNEL_UNROLL for (int i = 0; i < 4; i++) parts[i] = _mm512_loadu_si512(table + 64 * i % size);
-    KERNEL_UNROLL for (int v = 0; v < count; v++) {
-        __m512i index = (__m512i)at[v], bytes = _mm512_permutexvar_epi8(index, parts[0]);
-        if (size > 64) bytes = _mm512_permutex2var_epi8(parts[0], index, parts[1]);
-        if (size > 128) bytes = _mm512_mask_mov_epi8(bytes, _mm512_movepi8_mask(index), _mm512_permutex2var_epi8(parts[2], index, parts[3]));
-        found[v] = (kernel_bytes_avx512)bytes;
+KERNEL_AVX512 KERNEL_INLINE kernel_bytes_avx512 kernel_minus_avx512(kernel_bytes_avx512 a, kernel_bytes_avx512 b) {
+    __asm__("vpsubsb %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
+    return a;
+}
+
+KERNEL_AVX512 KERNEL_INLINE kernel_bytes_avx512 kernel_zip_low_avx512(kernel_bytes_avx512 a, kernel_bytes_avx512 b) {
+    __asm__("vpunpcklbw %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
+    return a;
+}
+
+KERNEL_AVX512 KERNEL_INLINE kernel_bytes_avx512 kernel_zip_high_avx512(kernel_bytes_avx512 a, kernel_bytes_avx512 b) {
+    __asm__("vpunpckhbw %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
+    return a;
+}
+
+/* Each lane of 16 bytes gets the upper or the lower halves of four cells. A blank's upper half is all ones. */
+KERNEL_AVX512 KERNEL_INLINE kernel_bytes_avx512 kernel_load_avx512(const double *cells, ptrdiff_t step, int upper) {
+    KERNEL_VECTOR(values, double, 64);
+    typedef struct { double cells[4]; } four;
+    values some[2];
+    kernel_bytes_avx512 halves;
+    KERNEL_UNROLL for (int i = 0; i < 2; i++) {
+        __asm__("vbroadcastf64x4 %1, %0; vinsertf64x4 $1, %2, %0, %0"
+            : "=v"(some[i]) : "m"(*(const four *)(cells + 2 * i * step)), "m"(*(const four *)(cells + (2 * i + 1) * step)));
+        if (upper) some[i] = (values)((kernel_bytes_avx512)some[i] | (kernel_bytes_avx512)(some[i] != some[i]));
+    }
+    KERNEL_VECTOR(ints, int32_t, 64);
+    const ints even = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
+    __asm__("vpermt2d %3, %2, %0" : "=v"(halves) : "0"((kernel_bytes_avx512)some[0]), "v"(even + upper), "v"(some[1]));
+    return halves;
+}
+
+/* A shuffle reaches 16 bytes, and gives 0 for an index with its top bit set. Adding 112 with
+ * saturation sets that bit for every row whose index lies in another part of the table. */
+KERNEL_AVX512 KERNEL_INLINE void kernel_shuffle_avx512(const int8_t *table, int size, int count, const kernel_bytes_avx512 *at, kernel_bytes_avx512 *found) {
+    typedef struct { int8_t bytes[16]; } sixteen_bytes;
+    KERNEL_VECTOR(counts, uint8_t, 64);
+    kernel_bytes_avx512 bytes, none = {0};
+    counts first = {0}, sixteen = first + 16;
+    __asm__("" : "+v"(sixteen)); /* Without this, gcc sets up a constant for each part, at every call. */
+    KERNEL_UNROLL for (int part = 0; part < size; part += 16, first += sixteen) {
+        __asm__("vbroadcasti32x4 %1, %0" : "=v"(bytes) : "m"(*(const sixteen_bytes *)(table + part)));
+        KERNEL_UNROLL for (int v = 0; v < count; v++) {
+            kernel_bytes_avx512 so_far = kernel_bytes_at_avx512(bytes, size > 16 ? kernel_plus_avx512(at[v] ^ (kernel_bytes_avx512)first, none + 112) : at[v]);
+            if (part) so_far |= found[v];
+            __asm__("" : "+v"(so_far)); /* Without this, gcc shuffles first and spills the results. */
+            found[v] = so_far;
+        }
     }
 }
 
-KERNEL_AVX512 KERNEL_INLINE kernel_bytes_avx512 kernel_compare_avx512(kernel_bytes_avx512 order,
-        kernel_bytes_avx512 a, kernel_bytes_avx512 b) {
-    __mmask64 differ = _mm512_cmpneq_epi8_mask((__m512i)a, (__m512i)b);
-    return (kernel_bytes_avx512)_mm512_mask_subs_epi8((__m512i)order, differ, (__m512i)b, (__m512i)a);
+/* A permute reaches 64 or 128 bytes. Intel has had them since Ice Lake, and AMD since Zen 4. */
+#ifndef KERNEL_HAS_VBMI
+#define KERNEL_HAS_VBMI __builtin_cpu_supports("avx512vbmi")
+#endif
+KERNEL_AVX512 KERNEL_INLINE void kernel_permute_avx512(const int8_t *table, int size, int count, const kernel_bytes_avx512 *at, kernel_bytes_avx512 *found) {
+    typedef kernel_bytes_avx512 __attribute__((aligned(1))) unaligned;
+    const unaligned *parts = (const unaligned *)table;
+    KERNEL_UNROLL for (int v = 0; v < count; v++) {
+        kernel_bytes_avx512 upper = at[v];
+        uint64_t is_upper;
+        if (size == 64) __asm__("vpermb %2, %1, %0" : "=v"(found[v]) : "v"(at[v]), "v"(parts[0]));
+        else __asm__("vpermi2b %3, %2, %0" : "=v"(found[v]) : "0"(at[v]), "v"(parts[0]), "v"(parts[1]));
+        if (size == 256) __asm__("vpmovb2m %1, %2; vpermi2b %4, %3, %1; vmovdqu8 %1, %0%{%2%}"
+            : "+&v"(found[v]), "+&v"(upper), "=Yk"(is_upper) : "v"(parts[2]), "v"(parts[3]));
+    }
 }
 
-/* The computed columns look up doubles here, in a table of up to 32. */
-KERNEL_AVX512 KERNEL_INLINE __m512d kernel_pick_avx512(const double *table, int size, __m512i at) {
-    if (size <= 8) return _mm512_permutexvar_pd(at, _mm512_loadu_pd(table));
-    const __m512d lower = _mm512_permutex2var_pd(_mm512_loadu_pd(table), at, _mm512_loadu_pd(table + 8));
-    if (size == 16) return lower;
-    const __m512d upper = _mm512_permutex2var_pd(_mm512_loadu_pd(table + 16), at, _mm512_loadu_pd(table + 24));
-    return _mm512_mask_mov_pd(lower, _mm512_test_epi64_mask(at, _mm512_set1_epi64(16)), upper);
+/* Where the bytes differ, `order` becomes negative if `a` is the greater, and otherwise not. */
+KERNEL_AVX512 KERNEL_INLINE kernel_bytes_avx512 kernel_compare_avx512(kernel_bytes_avx512 order, kernel_bytes_avx512 a, kernel_bytes_avx512 b) {
+    uint64_t differ;
+    __asm__("vpcmpneqb %3, %2, %1; vpsubsb %2, %3, %0%{%1%}" : "+v"(order), "=Yk"(differ) : "v"(a), "v"(b));
+    return order;
 }
 
-/* This is the split of the portable path, spelled out because gcc then builds it three times as fast. */
-#define KERNEL_SPLIT(result, first, end, higher, same, fine, bit) \
-    kernel_word_avx512 result; \
-    __asm__("vmovdqa64 %5, %0; vpandq %6, %0, %0; vporq %4, %0, %0; vpternlogq $0xea, %3, %2, %0; vpxorq %0, %1, %1" \
-        : "=&v"(result), "+v"(code##bit) \
-        : "v"(first), "v"(end), "m"(KERNEL_MASK(higher)), "m"(KERNEL_MASK(same)), "m"(KERNEL_MASK(fine)));
+/* A key has the order of its value, and a blank gets the lowest. A tile has the keys of a few columns,
+ * for the rows from `first` on: keys[column][byte] has that byte of each row's. */
+typedef struct {
+    kernel_bytes_avx512 (*keys)[8][8];
+    kernel_rows rows; /* at the tile's first column */
+    size_t first;
+    int columns, lowest_byte;
+} kernel_tile_avx512;
 
-/* Turn `count` times 16 bytes of each lane into keys: keys[column][byte] has that byte of a key for
- * each row. A key has the order of its value, and a blank gets the lowest. */
-KERNEL_AVX512 KERNEL_INLINE void kernel_keys_avx512(const double *cells, ptrdiff_t step, int count,
-        kernel_bytes_avx512 (*keys)[8][4], int v) {
-    KERNEL_VECTOR(values, double, 64);
+/* Make one half of the keys of `count` times four cells in each lane, and prefetch the cells that lie so far
+ * `ahead`. The lower half needs the signs of the upper one. */
+KERNEL_AVX512 KERNEL_INLINE void kernel_keys_avx512(const double *cells, ptrdiff_t step, int count, ptrdiff_t ahead,
+        int upper, kernel_bytes_avx512 (*keys)[8][8], int v) {
     kernel_bytes_avx512 bytes[16], zipped[16];
     KERNEL_UNROLL for (int i = 0; i < count; i++) {
-        values pairs = (values)kernel_load_avx512(cells + i * step, count * step);
-        bytes[i] = (kernel_bytes_avx512)pairs | (kernel_bytes_avx512)(pairs != pairs);
+        if (i) cells += step;
+        __asm__("" : "+r"(cells)); /* Without this, gcc works out all the addresses first, and spills them. */
+        if (count == 16 && upper) KERNEL_UNROLL for (int lane = 0; lane < 2; lane++)
+            __builtin_prefetch((const char *)cells + 8 * (ahead + 16 * lane * step));
+        bytes[i] = kernel_load_avx512(cells, count * step, upper);
     }
     KERNEL_UNROLL for (int round = 0; round < 4; round++) {
-        KERNEL_UNROLL for (int i = 0; i < count / 2; i++)
-            kernel_zip_avx512(bytes[i], bytes[i + count / 2], zipped + 2 * i);
+        KERNEL_UNROLL for (int i = 0; i < count / 2; i++) {
+            zipped[2 * i] = kernel_zip_low_avx512(bytes[i], bytes[i + count / 2]);
+            zipped[2 * i + 1] = kernel_zip_high_avx512(bytes[i], bytes[i + count / 2]);
+        }
         KERNEL_UNROLL for (int i = 0; i < count; i++) bytes[i] = zipped[i];
     }
-    KERNEL_UNROLL for (int i = 0; i < count; i++) {
-        kernel_bytes_avx512 negative = (kernel_bytes_avx512)(bytes[i | 7] < 0);
-        keys[i / 8][i % 8][v] = bytes[i] ^ (i % 8 < 7 ? negative ^ -128 : negative & 127);
+    KERNEL_UNROLL for (int column = 0; column < count / 4; column++) {
+        const kernel_bytes_avx512 *its = bytes + 4 * column, negative = (kernel_bytes_avx512)((upper ? its[3] : keys[column][7][v]) < 0);
+        KERNEL_UNROLL for (int i = 0; i < 4; i++)
+            keys[column][4 * upper + i][v] = its[i] ^ (upper && i == 3 ? negative & 127 : negative ^ -128);
     }
 }
 
-/* Make the keys of four vectors of rows, from `column` on, and return how many columns they cover.
- * Where a row's cells are adjacent, eight columns use all of each cache line while it is at hand. */
-KERNEL_AVX512 KERNEL_FUNCTION int kernel_tile_avx512(const kernel_rows *rows, size_t first, int column,
-        kernel_bytes_avx512 tile[8][8][4]) {
-    const kernel_rows start = kernel_column(*rows, column);
-    int columns = 1;
-    while (start.column_stride == 1 && columns < 8 && column + columns < KERNEL_COLUMNS &&
-        kernel_column(*rows, column + columns).cells == start.cells + columns) columns++;
-    for (int v = 0; v < 4 && first < start.count; v++, first += 64) {
-        const double *cells = kernel_row(&start, first);
-        const int whole = first + 64 <= start.count;
-        if (whole && columns > 1) {
-            for (int pair = 0; pair < columns; pair += 2) {
-                const int left = pair + 1 < columns ? pair : pair - 1; /* The last pair may overlap. */
-                kernel_keys_avx512(cells + left, start.row_stride, 16, tile + left, v);
-            }
-            continue;
-        }
-        for (int each = 0; each < columns; each++) {
+/* Make the keys' bytes from `lowest` up, as far as the tile does not have them yet. */
+KERNEL_AVX512 KERNEL_FUNCTION void kernel_fill_tile_avx512(kernel_tile_avx512 *tile, int lowest) {
+    const kernel_rows rows = tile->rows;
+    kernel_bytes_avx512 (*keys)[8][8] = tile->keys;
+    const int columns = tile->columns, has_upper = tile->lowest_byte == 4;
+    size_t first = tile->first;
+    for (int v = 0; v < 8 && first < rows.count; v++, first += 64) {
+        const int whole = first + 64 <= rows.count, by_four = whole && columns >= 4;
+        for (int each = 0; each < columns; each += by_four ? 4 : 1) {
+            const int left = by_four && each ? columns - 4 : each; /* The last four may overlap the first. */
+            const double *cells = kernel_row(&rows, first) + left;
+            /* Each four prefetch half of the next vector's rows. */
+            const ptrdiff_t ahead = (64 + each * 8) * rows.row_stride + 7 - left;
             double copies[64];
-            const int copied = !whole || start.row_stride != 1;
-            for (size_t row = 0; copied && row < 64; row++) copies[row] = kernel_row(&start, first + row)[each];
-            kernel_keys_avx512(copied ? copies : cells, 2, 8, tile + each, v);
+            if (!by_four && (!whole || rows.row_stride != 1)) {
+                for (size_t row = 0; row < 64; row++) copies[row] = kernel_row(&rows, first + row)[left];
+                cells = copies;
+            }
+            if (!has_upper && by_four) kernel_keys_avx512(cells, rows.row_stride, 16, ahead, 1, keys + left, v);
+            else if (!has_upper) kernel_keys_avx512(cells, 4, 4, 0, 1, keys + left, v);
+            if (lowest == 0 && by_four) kernel_keys_avx512(cells, rows.row_stride, 16, ahead, 0, keys + left, v);
+            else if (lowest == 0) kernel_keys_avx512(cells, 4, 4, 0, 0, keys + left, v);
         }
     }
-    return columns;
+    tile->lowest_byte = lowest;
 }
 
-/* One step of the search gives each row a negative `order` if its key is above the step's key `at`.
- * It compares them from byte `lowest` up, and returns where the next step's keys start. */
-KERNEL_AVX512 KERNEL_INLINE const int8_t *kernel_step_avx512(const int8_t *step, int level, int reach, int lowest,
-        kernel_bytes_avx512 keys[8][4], const kernel_bytes_avx512 at[4], kernel_bytes_avx512 order[4]) {
-    KERNEL_UNROLL for (int v = 0; v < 4; v++) order[v] = (kernel_bytes_avx512){0};
-    for (int byte = lowest; byte < 8; byte++, step += 1 << level) {
-        kernel_bytes_avx512 found[4];
-        kernel_look_up_avx512(step, reach, 4, at, found);
-        KERNEL_UNROLL for (int v = 0; v < 4; v++) order[v] = kernel_compare_avx512(order[v], keys[byte][v], found[v]);
-    }
-    return step;
+/* Where a row's cells are adjacent, eight columns use all of each cache line while it is at hand. */
+KERNEL_AVX512 KERNEL_INLINE void kernel_start_tile_avx512(kernel_tile_avx512 *tile, const kernel_rows *rows, size_t first,
+        int column, int *tied) {
+    int columns = 1;
+    tile->rows = kernel_column(*rows, column), tile->first = first;
+    while (tile->rows.column_stride == 1 && columns < 12 && column + columns < KERNEL_COLUMNS &&
+        kernel_column(*rows, column + columns).cells == tile->rows.cells + columns) columns++;
+    tile->columns = columns > 8 ? columns - 4 : columns; /* This leaves at least four for the next tile. */
+    tile->lowest_byte = 8;
+    kernel_fill_tile_avx512(tile, *tied ? 0 : 4); /* Ties come in runs, and both halves cost less at once. */
+    *tied = 0;
 }
 
-/* The binary search runs on shortened keys, and leaves one threshold in doubt for the last step. */
-KERNEL_AVX512 KERNEL_FUNCTION void kernel_search_avx512(kernel_bytes_avx512 keys[8][4], size_t table, kernel_bytes_avx512 ranks[4]) {
+/* Each step of the binary search compares keys from a low byte up, which gives a row a negative `order`
+ * if its key is the greater. The steps use shortened keys, and so leave one threshold in doubt. The upper
+ * half of its key then decides, and the lower half is only made and read if some row has a tie. */
+KERNEL_AVX512 KERNEL_FUNCTION void kernel_search_by_permute_avx512(kernel_block *block, kernel_tile_avx512 *tile, int column,
+        size_t table, kernel_bytes_avx512 *ranks) {
     KERNEL_VECTOR(counts, uint8_t, 64);
+    KERNEL_VECTOR(words, uint64_t, 64);
     const int8_t *step = (const int8_t *)kernel_keys + kernel_searches[table].first_byte;
-    const int levels = kernel_tables[table].levels;
-    kernel_bytes_avx512 at[4] = { {0} }, order[4];
-    for (int level = 0;; level++) {
-        const int lowest = kernel_searches[table].lowest_bytes[level];
-        if (level <= 6) step = kernel_step_avx512(step, level, 64, lowest, keys, at, order);
-        else if (level <= 7) step = kernel_step_avx512(step, level, 128, lowest, keys, at, order);
-        else step = kernel_step_avx512(step, level, 256, lowest, keys, at, order);
-        if (level == levels) break;
-        KERNEL_UNROLL for (int v = 0; v < 4; v++) at[v] = (kernel_bytes_avx512)((counts)at[v] + (counts)at[v] - (counts)(order[v] < 0));
-    }
-    KERNEL_UNROLL for (int v = 0; v < 4; v++) ranks[v] = (kernel_bytes_avx512)((counts)at[v] - (counts)(order[v] < 0));
-}
-
-/* Rank the rows of a block in the next `count` tables, a byte a row. */
-KERNEL_AVX512 KERNEL_INLINE void kernel_rank_avx512(kernel_block *block, int count) {
-    kernel_bytes_avx512 tile[8][8][4];
-    if (block->rows.count < 4 * 64) memset(tile, 0, sizeof tile);
-    for (size_t first = 0; first < block->rows.count; first += 4 * 64) {
-        for (int each = 0, from = 0, end = 0; each < count; each++) {
-            const int column = kernel_tables[block->table + each].column;
-            if (column >= end) from = column, end = column + kernel_tile_avx512(&block->rows, first, column, tile);
-            if (first % 256 == 0) kernel_fetch(block, 2);
-            kernel_search_avx512(tile[column - from], block->table + each, (kernel_bytes_avx512 *)block->bytes[each] + first / 64);
+    const uint8_t *lowest = kernel_searches[table].lowest_bytes;
+    kernel_bytes_avx512 (*keys)[8] = tile->keys[column], at[8] = { {0} };
+    kernel_bytes_avx512 order[8], differ[8], tied[8];
+    for (int left = kernel_tables[table].levels; left > 0; left--, lowest++) {
+        const int size = 1 + (kernel_tables[table].size >> left);
+        if (left <= 4) kernel_fetch(block, 1);
+        KERNEL_UNROLL for (int v = 0; v < 8; v++) order[v] = (kernel_bytes_avx512){0};
+        if (size <= 64) for (int byte = *lowest; byte < 8; byte++, step += size) {
+            kernel_bytes_avx512 found[8];
+            kernel_permute_avx512(step, 64, 8, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 8; v++) order[v] = kernel_compare_avx512(order[v], keys[byte][v], found[v]);
         }
+        else for (int byte = *lowest; byte < 8; byte++, step += size) {
+            kernel_bytes_avx512 found[8];
+            kernel_permute_avx512(step, 128, 8, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 8; v++) order[v] = kernel_compare_avx512(order[v], keys[byte][v], found[v]);
+        }
+        KERNEL_UNROLL for (int v = 0; v < 8; v++)
+            at[v] = (kernel_bytes_avx512)(((counts)at[v] + (counts)at[v]) | ((counts)((words)order[v] >> 7) & 1));
+    }
+    const int size = 1 + kernel_tables[table].size;
+    KERNEL_UNROLL for (int v = 0; v < 8; v++) ranks[v] = at[v], tied[v] = ~(kernel_bytes_avx512){0};
+    for (int low = 4;; low = 0) {
+        kernel_bytes_avx512 ties = {0};
+        uint64_t any_tie = 0;
+        KERNEL_UNROLL for (int v = 0; v < 8; v++) order[v] = differ[v] = ties, at[v] = ranks[v]; /* A tied row has kept its place. */
+        if (size <= 64) for (int byte = low; byte < low + 4; byte++, step += size) {
+            kernel_bytes_avx512 found[8];
+            kernel_permute_avx512(step, 64, 8, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 8; v++)
+                order[v] = kernel_compare_avx512(order[v], keys[byte][v], found[v]), differ[v] |= keys[byte][v] ^ found[v];
+        }
+        else if (size <= 128) for (int byte = low; byte < low + 4; byte++, step += size) {
+            kernel_bytes_avx512 found[8];
+            kernel_permute_avx512(step, 128, 8, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 8; v++)
+                order[v] = kernel_compare_avx512(order[v], keys[byte][v], found[v]), differ[v] |= keys[byte][v] ^ found[v];
+        }
+        else for (int byte = low; byte < low + 4; byte++, step += size) {
+            kernel_bytes_avx512 found[8];
+            kernel_permute_avx512(step, 256, 8, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 8; v++)
+                order[v] = kernel_compare_avx512(order[v], keys[byte][v], found[v]), differ[v] |= keys[byte][v] ^ found[v];
+        }
+        KERNEL_UNROLL for (int v = 0; v < 8; v++) {
+            const counts difference = (counts)order[v];
+            ranks[v] = (kernel_bytes_avx512)((counts)at[v] + ((counts)((words)(order[v] & tied[v]) >> 7) & 1));
+            ties |= tied[v] = (kernel_bytes_avx512)((difference - 1) & ~difference); /* Its top bit is set only for a zero. */
+        }
+        KERNEL_UNROLL for (int w = 0; w < 8; w++) any_tie |= ((words)(ties & -128))[w];
+        if (low == 0 || !any_tie) return;
+        block->tied = 1;
+        if (tile->lowest_byte) kernel_fill_tile_avx512(tile, 0);
     }
 }
 
 /* Add the weights of each row's leaves in the next `count` subtrees, a byte of them at a time.
  * Two rows share each 16-bit sum. Summing the odd row apart lets us recover the even one. */
-KERNEL_AVX512 KERNEL_INLINE void kernel_add_avx512(const kernel_block *block, int count, kernel_sums sums) {
+KERNEL_AVX512 KERNEL_FUNCTION void kernel_add_by_permute_avx512(const kernel_block *block, int count, kernel_sums sums) {
     KERNEL_VECTOR(shorts, uint16_t, 64);
     KERNEL_VECTOR(ints, uint32_t, 64);
     for (size_t first = 0; 64 * first < block->rows.count; first += 4) {
@@ -1482,9 +1761,9 @@ KERNEL_AVX512 KERNEL_INLINE void kernel_add_avx512(const kernel_block *block, in
             const kernel_bytes_avx512 *leaves = (const kernel_bytes_avx512 *)block->bytes[each] + first;
             kernel_bytes_avx512 found[2][4];
             if (size <= 64) KERNEL_UNROLL for (int byte = 0; byte < 2; byte++)
-                kernel_look_up_avx512(weights + byte * size, 64, 4, leaves, found[byte]);
+                kernel_permute_avx512(weights + byte * size, 64, 4, leaves, found[byte]);
             else KERNEL_UNROLL for (int byte = 0; byte < 2; byte++)
-                kernel_look_up_avx512(weights + byte * size, 128, 4, leaves, found[byte]);
+                kernel_permute_avx512(weights + byte * size, 128, 4, leaves, found[byte]);
             KERNEL_UNROLL for (int byte = 0; byte < 2; byte++) {
                 KERNEL_UNROLL for (int v = 0; v < 4; v++)
                     both[byte][v] += (shorts)found[byte][v], odd[byte][v] += (shorts)found[byte][v] >> 8;
@@ -1497,6 +1776,147 @@ KERNEL_AVX512 KERNEL_INLINE void kernel_add_avx512(const kernel_block *block, in
                 ((ints *)sums[i])[first + v] += ((ints)low[i] & 0xffff) + (((ints)high[i] & 0xffff) << 8);
                 ((ints *)sums[i + 2])[first + v] += ((ints)low[i] >> 16) + ((ints)high[i] >> 16 << 8);
             }
+        }
+    }
+}
+
+/* Each step of the binary search compares keys from a low byte up, which gives a row a negative `order`
+ * if its key is the greater. The steps use shortened keys, and so leave one threshold in doubt. The upper
+ * half of its key then decides, and the lower half is only made and read if some row has a tie. */
+KERNEL_AVX512 KERNEL_FUNCTION void kernel_search_by_shuffle_avx512(kernel_block *block, kernel_tile_avx512 *tile, int column,
+        size_t table, kernel_bytes_avx512 *ranks) {
+    KERNEL_VECTOR(counts, uint8_t, 64);
+    KERNEL_VECTOR(words, uint64_t, 64);
+    const int8_t *step = (const int8_t *)kernel_keys + kernel_searches[table].first_byte;
+    const uint8_t *lowest = kernel_searches[table].lowest_bytes;
+    kernel_bytes_avx512 (*keys)[8] = tile->keys[column], at[8] = { {0} };
+    kernel_bytes_avx512 order[8], differ[8], tied[8];
+    for (int left = kernel_tables[table].levels; left > 0; left--, lowest++) {
+        const int size = 1 + (kernel_tables[table].size >> left);
+        if (left <= 4) kernel_fetch(block, 1);
+        KERNEL_UNROLL for (int v = 0; v < 8; v++) order[v] = (kernel_bytes_avx512){0};
+        if (size <= 16) for (int byte = *lowest; byte < 8; byte++, step += size) {
+            kernel_bytes_avx512 found[8];
+            kernel_shuffle_avx512(step, 16, 8, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 8; v++) order[v] = kernel_compare_avx512(order[v], keys[byte][v], found[v]);
+        }
+        else if (size <= 32) for (int byte = *lowest; byte < 8; byte++, step += size) {
+            kernel_bytes_avx512 found[8];
+            kernel_shuffle_avx512(step, 32, 8, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 8; v++) order[v] = kernel_compare_avx512(order[v], keys[byte][v], found[v]);
+        }
+        else if (size <= 64) for (int byte = *lowest; byte < 8; byte++, step += size) {
+            kernel_bytes_avx512 found[8];
+            kernel_shuffle_avx512(step, 64, 8, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 8; v++) order[v] = kernel_compare_avx512(order[v], keys[byte][v], found[v]);
+        }
+        else for (int byte = *lowest; byte < 8; byte++, step += size) {
+            kernel_bytes_avx512 found[8];
+            kernel_shuffle_avx512(step, 128, 8, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 8; v++) order[v] = kernel_compare_avx512(order[v], keys[byte][v], found[v]);
+        }
+        KERNEL_UNROLL for (int v = 0; v < 8; v++)
+            at[v] = (kernel_bytes_avx512)(((counts)at[v] + (counts)at[v]) | ((counts)((words)order[v] >> 7) & 1));
+    }
+    const int size = 1 + kernel_tables[table].size;
+    KERNEL_UNROLL for (int v = 0; v < 8; v++) ranks[v] = at[v], tied[v] = ~(kernel_bytes_avx512){0};
+    for (int low = 4;; low = 0) {
+        kernel_bytes_avx512 ties = {0};
+        uint64_t any_tie = 0;
+        KERNEL_UNROLL for (int v = 0; v < 8; v++) order[v] = differ[v] = ties, at[v] = ranks[v]; /* A tied row has kept its place. */
+        if (size <= 16) for (int byte = low; byte < low + 4; byte++, step += size) {
+            kernel_bytes_avx512 found[8];
+            kernel_shuffle_avx512(step, 16, 8, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 8; v++)
+                order[v] = kernel_compare_avx512(order[v], keys[byte][v], found[v]), differ[v] |= keys[byte][v] ^ found[v];
+        }
+        else if (size <= 32) for (int byte = low; byte < low + 4; byte++, step += size) {
+            kernel_bytes_avx512 found[8];
+            kernel_shuffle_avx512(step, 32, 8, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 8; v++)
+                order[v] = kernel_compare_avx512(order[v], keys[byte][v], found[v]), differ[v] |= keys[byte][v] ^ found[v];
+        }
+        else if (size <= 64) for (int byte = low; byte < low + 4; byte++, step += size) {
+            kernel_bytes_avx512 found[8];
+            kernel_shuffle_avx512(step, 64, 8, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 8; v++)
+                order[v] = kernel_compare_avx512(order[v], keys[byte][v], found[v]), differ[v] |= keys[byte][v] ^ found[v];
+        }
+        else if (size <= 128) for (int byte = low; byte < low + 4; byte++, step += size) {
+            kernel_bytes_avx512 found[8];
+            kernel_shuffle_avx512(step, 128, 8, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 8; v++)
+                order[v] = kernel_compare_avx512(order[v], keys[byte][v], found[v]), differ[v] |= keys[byte][v] ^ found[v];
+        }
+        else for (int byte = low; byte < low + 4; byte++, step += size) {
+            kernel_bytes_avx512 found[8];
+            kernel_shuffle_avx512(step, 256, 8, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 8; v++)
+                order[v] = kernel_compare_avx512(order[v], keys[byte][v], found[v]), differ[v] |= keys[byte][v] ^ found[v];
+        }
+        KERNEL_UNROLL for (int v = 0; v < 8; v++) {
+            const counts difference = (counts)order[v];
+            ranks[v] = (kernel_bytes_avx512)((counts)at[v] + ((counts)((words)(order[v] & tied[v]) >> 7) & 1));
+            ties |= tied[v] = (kernel_bytes_avx512)((difference - 1) & ~difference); /* Its top bit is set only for a zero. */
+        }
+        KERNEL_UNROLL for (int w = 0; w < 8; w++) any_tie |= ((words)(ties & -128))[w];
+        if (low == 0 || !any_tie) return;
+        block->tied = 1;
+        if (tile->lowest_byte) kernel_fill_tile_avx512(tile, 0);
+    }
+}
+
+/* Add the weights of each row's leaves in the next `count` subtrees, a byte of them at a time.
+ * Two rows share each 16-bit sum. Summing the odd row apart lets us recover the even one. */
+KERNEL_AVX512 KERNEL_FUNCTION void kernel_add_by_shuffle_avx512(const kernel_block *block, int count, kernel_sums sums) {
+    KERNEL_VECTOR(shorts, uint16_t, 64);
+    KERNEL_VECTOR(ints, uint32_t, 64);
+    for (size_t first = 0; 64 * first < block->rows.count; first += 4) {
+        shorts both[2][4] = { { {0} } }, odd[2][4] = { { {0} } };
+        for (int each = 0; each < count; each++) {
+            const uint32_t *start = kernel_first_weights + block->subtree + each, size = start[1] - start[0];
+            const int8_t *weights = (const int8_t *)kernel_weight_bytes + 2 * start[0];
+            const kernel_bytes_avx512 *leaves = (const kernel_bytes_avx512 *)block->bytes[each] + first;
+            kernel_bytes_avx512 found[2][4];
+            if (size <= 16) KERNEL_UNROLL for (int byte = 0; byte < 2; byte++)
+                kernel_shuffle_avx512(weights + byte * size, 16, 4, leaves, found[byte]);
+            else if (size <= 32) KERNEL_UNROLL for (int byte = 0; byte < 2; byte++)
+                kernel_shuffle_avx512(weights + byte * size, 32, 4, leaves, found[byte]);
+            else if (size <= 64) KERNEL_UNROLL for (int byte = 0; byte < 2; byte++)
+                kernel_shuffle_avx512(weights + byte * size, 64, 4, leaves, found[byte]);
+            else KERNEL_UNROLL for (int byte = 0; byte < 2; byte++)
+                kernel_shuffle_avx512(weights + byte * size, 128, 4, leaves, found[byte]);
+            KERNEL_UNROLL for (int byte = 0; byte < 2; byte++) {
+                KERNEL_UNROLL for (int v = 0; v < 4; v++)
+                    both[byte][v] += (shorts)found[byte][v], odd[byte][v] += (shorts)found[byte][v] >> 8;
+            }
+        }
+        KERNEL_UNROLL for (int v = 0; v < 4; v++) {
+            const shorts low[2] = {both[0][v] - (odd[0][v] << 8), odd[0][v]};
+            const shorts high[2] = {both[1][v] - (odd[1][v] << 8), odd[1][v]};
+            KERNEL_UNROLL for (int i = 0; i < 2; i++) {
+                ((ints *)sums[i])[first + v] += ((ints)low[i] & 0xffff) + (((ints)high[i] & 0xffff) << 8);
+                ((ints *)sums[i + 2])[first + v] += ((ints)low[i] >> 16) + ((ints)high[i] >> 16 << 8);
+            }
+        }
+    }
+}
+
+#define kernel_search_avx512 (KERNEL_HAS_VBMI ? kernel_search_by_permute_avx512 : kernel_search_by_shuffle_avx512)
+#define kernel_add_avx512 (KERNEL_HAS_VBMI ? kernel_add_by_permute_avx512 : kernel_add_by_shuffle_avx512)
+
+/* Rank the rows of a block in the next `count` tables, a byte a row. */
+KERNEL_AVX512 KERNEL_INLINE void kernel_rank_avx512(kernel_block *block, int count) {
+    kernel_tile_avx512 tile;
+    tile.keys = (kernel_bytes_avx512 (*)[8][8])block->keys, tile.columns = 0;
+    for (size_t first = 0; first < block->rows.count; first += 512) {
+        for (int each = 0, from = 0; each < count; each++) {
+            const size_t table = block->table + each;
+            const int column = kernel_tables[table].column;
+            if (each == 0 || column < from || column >= from + tile.columns)
+                kernel_start_tile_avx512(&tile, &block->rows, first, from = column, &block->tied);
+            if (tile.lowest_byte && kernel_searches[table].needs_lower_half) kernel_fill_tile_avx512(&tile, 0);
+            kernel_search_avx512(block, &tile, column - from, table, (kernel_bytes_avx512 *)block->bytes[each] + first / 64);
         }
     }
 }
@@ -1534,56 +1954,112 @@ KERNEL_AVX512 KERNEL_INLINE void kernel_transpose_bits_avx512(kernel_word_avx512
 }
 
 /* Mask n - 1 gets the rows whose digit is n or more. The next table overwrites the spare ones. */
-KERNEL_AVX512 KERNEL_INLINE void kernel_digit_avx512(const kernel_word_avx512 *bit, kernel_mask *masks, size_t w) {
-    KERNEL_AT(masks + 0) = (bit[3] | (bit[2] | (bit[1] | bit[0])));
-    KERNEL_AT(masks + 1) = (bit[3] | (bit[2] | bit[1]));
-    KERNEL_AT(masks + 2) = (bit[3] | (bit[2] | (bit[1] & bit[0])));
-    KERNEL_AT(masks + 3) = (bit[3] | bit[2]);
-    KERNEL_AT(masks + 4) = (bit[3] | (bit[2] & (bit[1] | bit[0])));
-    KERNEL_AT(masks + 5) = (bit[3] | (bit[2] & bit[1]));
-    KERNEL_AT(masks + 6) = (bit[3] | (bit[2] & (bit[1] & bit[0])));
-    KERNEL_AT(masks + 7) = bit[3];
-    KERNEL_AT(masks + 8) = (bit[3] & (bit[2] | (bit[1] | bit[0])));
-    KERNEL_AT(masks + 9) = (bit[3] & (bit[2] | bit[1]));
-    KERNEL_AT(masks + 10) = (bit[3] & (bit[2] | (bit[1] & bit[0])));
-    KERNEL_AT(masks + 11) = (bit[3] & bit[2]);
-    KERNEL_AT(masks + 12) = (bit[3] & (bit[2] & (bit[1] | bit[0])));
-    KERNEL_AT(masks + 13) = (bit[3] & (bit[2] & bit[1]));
-    KERNEL_AT(masks + 14) = (bit[3] & (bit[2] & (bit[1] & bit[0])));
+KERNEL_AVX512 KERNEL_INLINE void kernel_digit_avx512(const kernel_word_avx512 *bit, int bits, kernel_mask *masks, size_t w) {
+    if (bits == 1) {
+        KERNEL_AT(masks + 0) = bit[0];
+    }
+    if (bits == 2) {
+        KERNEL_AT(masks + 0) = (bit[1] | bit[0]);
+        KERNEL_AT(masks + 1) = bit[1];
+        KERNEL_AT(masks + 2) = (bit[1] & bit[0]);
+    }
+    if (bits == 3) {
+        KERNEL_AT(masks + 0) = (bit[2] | (bit[1] | bit[0]));
+        KERNEL_AT(masks + 1) = (bit[2] | bit[1]);
+        KERNEL_AT(masks + 2) = (bit[2] | (bit[1] & bit[0]));
+        KERNEL_AT(masks + 3) = bit[2];
+        KERNEL_AT(masks + 4) = (bit[2] & (bit[1] | bit[0]));
+        KERNEL_AT(masks + 5) = (bit[2] & bit[1]);
+        KERNEL_AT(masks + 6) = (bit[2] & (bit[1] & bit[0]));
+    }
+    if (bits == 4) {
+        KERNEL_AT(masks + 0) = (bit[3] | (bit[2] | (bit[1] | bit[0])));
+        KERNEL_AT(masks + 1) = (bit[3] | (bit[2] | bit[1]));
+        KERNEL_AT(masks + 2) = (bit[3] | (bit[2] | (bit[1] & bit[0])));
+        KERNEL_AT(masks + 3) = (bit[3] | bit[2]);
+        KERNEL_AT(masks + 4) = (bit[3] | (bit[2] & (bit[1] | bit[0])));
+        KERNEL_AT(masks + 5) = (bit[3] | (bit[2] & bit[1]));
+        KERNEL_AT(masks + 6) = (bit[3] | (bit[2] & (bit[1] & bit[0])));
+        KERNEL_AT(masks + 7) = bit[3];
+        KERNEL_AT(masks + 8) = (bit[3] & (bit[2] | (bit[1] | bit[0])));
+        KERNEL_AT(masks + 9) = (bit[3] & (bit[2] | bit[1]));
+        KERNEL_AT(masks + 10) = (bit[3] & (bit[2] | (bit[1] & bit[0])));
+        KERNEL_AT(masks + 11) = (bit[3] & bit[2]);
+        KERNEL_AT(masks + 12) = (bit[3] & (bit[2] & (bit[1] | bit[0])));
+        KERNEL_AT(masks + 13) = (bit[3] & (bit[2] & bit[1]));
+        KERNEL_AT(masks + 14) = (bit[3] & (bit[2] & (bit[1] & bit[0])));
+    }
 }
 
 KERNEL_AVX512 KERNEL_INLINE void kernel_masks_avx512(kernel_mask *masks, const kernel_table *table,
         kernel_mask ranks[8]) {
     const kernel_table its = *table;
     for (size_t w = 0; w < 8; w += sizeof(kernel_word_avx512) / 8) {
-        kernel_word_avx512 bit[8], coarse[4], any = {0};
+        kernel_word_avx512 bit[8], any = {0};
         KERNEL_UNROLL for (int k = 0; k < 8; k++) bit[k] = KERNEL_AT(ranks + k);
         kernel_transpose_bits_avx512(bit);
         KERNEL_UNROLL for (int k = 0; k < 8; k++) any |= bit[k];
         if (KERNEL_BLANKS) KERNEL_AT(masks + its.fine_mask - 1) = ~any;
-        KERNEL_UNROLL for (int k = 0; k < 4; k++) coarse[k] = bit[its.levels / 2 + k];
-        KERNEL_UNROLL for (int k = 0; k < 4; k++) bit[k] &= k < its.levels / 2 ? UINT64_MAX : 0;
-        kernel_digit_avx512(bit, masks + its.fine_mask, w);
-        kernel_digit_avx512(coarse, masks + its.coarse_mask, w);
+        kernel_digit_avx512(bit, its.levels / 2, masks + its.fine_mask, w);
+        kernel_digit_avx512(bit + its.levels / 2, its.levels - its.levels / 2, masks + its.coarse_mask, w);
     }
 }
 
-/* Each subtree is a function without branches, which leaves the code of each row's leaf in 7 masks. */
-#ifndef KERNEL_SPLIT
-#define KERNEL_SPLIT(result, first, end, higher, same, fine, bit) \
-    const kernel_word_avx512 result = end | (first & (KERNEL_MASK(higher) | (KERNEL_MASK(same) & KERNEL_MASK(fine)))); \
-    code##bit ^= result;
+/* Run the splits of a subtree, which leaves the Gray code of each row's leaf in 7 masks. */
+#ifdef KERNEL_X86
+/* The compiler passes assembly on at once. The same as statements would take it seconds. */
+#define KERNEL_WITH(operation, source, slot) "vp" #operation "q " source ", %%zmm" #slot ", %%zmm" #slot "\n"
+#define KERNEL_SET(result, base, offset) "vmovdqa64 " #offset "(%" #base "), %%zmm" #result "\n"
+#define KERNEL_AND(result, base, offset) KERNEL_WITH(and, #offset "(%" #base ")", result)
+#define KERNEL_OR(result, base, offset) KERNEL_WITH(or, #offset "(%" #base ")", result)
+#define KERNEL_JOIN(result, first, end, bit) \
+    "vpternlogq $0xea, %%zmm" #end ", %%zmm" #first ", %%zmm" #result "\n" \
+    KERNEL_WITH(xor, "%%zmm" #result, bit)
+/* The assembly jumps to the label of its subtree. One statement for many subtrees saves the compiler time. */
+#define KERNEL_JUMP(subtree) "cmp $" #subtree ", %[which]\nje 2" #subtree "f\n"
+#define KERNEL_CASE(subtree) "2" #subtree ":\n" KERNEL_SPLITS_##subtree "jmp 3f\n"
+#define KERNEL_SWITCH(EACH) __asm__ volatile(KERNEL_SET(7, 0, -8192) \
+    KERNEL_WITH(xor, "%%zmm0", 0) KERNEL_WITH(xor, "%%zmm1", 1) KERNEL_WITH(xor, "%%zmm2", 2) KERNEL_WITH(xor, "%%zmm3", 3) KERNEL_WITH(xor, "%%zmm4", 4) KERNEL_WITH(xor, "%%zmm5", 5) KERNEL_WITH(xor, "%%zmm6", 6) KERNEL_WITH(xor, "%%zmm8", 8) \
+    EACH(KERNEL_JUMP) EACH(KERNEL_CASE) "3:\n" \
+    "vmovdqa64 %%zmm0, 0(%[code])\n" "vmovdqa64 %%zmm1, 64(%[code])\n" "vmovdqa64 %%zmm2, 128(%[code])\n" "vmovdqa64 %%zmm3, 192(%[code])\n" "vmovdqa64 %%zmm4, 256(%[code])\n" "vmovdqa64 %%zmm5, 320(%[code])\n" "vmovdqa64 %%zmm6, 384(%[code])\n" \
+    :: "r"((uintptr_t)at + 8192), "r"((uintptr_t)at + 22528), "r"((uintptr_t)at + 36864), "r"((uintptr_t)at + 51200), "r"((uintptr_t)at + 65536), "r"((uintptr_t)at + 79872), "r"((uintptr_t)at + 94208), [code] "r"(code), [which] "r"(subtree) \
+    : "memory", "cc", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");
 #endif
-#define KERNEL_MASK(mask) at[(mask) * (64 / sizeof *at)]
-#define KERNEL_DEFINE(subtree) \
-    KERNEL_AVX512 KERNEL_PLAIN void kernel_splits_avx512_##subtree(const kernel_word_avx512 *at, kernel_word_avx512 *code) { \
-        kernel_word_avx512 none = {0}, all = ~none, code0 = none, code1 = none, code2 = none, code3 = none, code4 = none, code5 = none, code6 = none, code7 = none; \
-        KERNEL_SPLITS_##subtree \
-        code[0] = code0, code[1] = code1, code[2] = code2, code[3] = code3, code[4] = code4, code[5] = code5, code[6] = code6, (void)code7; \
+
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Woverlength-strings"
+#endif
+KERNEL_AVX512 KERNEL_FUNCTION void kernel_splits_avx512_0(size_t subtree, const kernel_mask *masks, kernel_mask *codes) {
+    for (size_t w = 0; w < 64 / sizeof(kernel_word_avx512); w++) {
+        const kernel_word_avx512 *at = (const kernel_word_avx512 *)masks + w;
+        kernel_word_avx512 *code = (kernel_word_avx512 *)codes + w;
+        KERNEL_SWITCH(KERNEL_GROUP_0)
     }
-#define KERNEL_NAME(subtree) kernel_splits_avx512_##subtree,
-KERNEL_EACH_SUBTREE(KERNEL_DEFINE)
-static void (*const kernel_splits_avx512[])(const kernel_word_avx512 *, kernel_word_avx512 *) = {KERNEL_EACH_SUBTREE(KERNEL_NAME) NULL};
+}
+KERNEL_AVX512 KERNEL_FUNCTION void kernel_splits_avx512_1(size_t subtree, const kernel_mask *masks, kernel_mask *codes) {
+    for (size_t w = 0; w < 64 / sizeof(kernel_word_avx512); w++) {
+        const kernel_word_avx512 *at = (const kernel_word_avx512 *)masks + w;
+        kernel_word_avx512 *code = (kernel_word_avx512 *)codes + w;
+        KERNEL_SWITCH(KERNEL_GROUP_1)
+    }
+}
+static void (*const kernel_splits_avx512[])(size_t, const kernel_mask *, kernel_mask *) = {
+    kernel_splits_avx512_0,
+    kernel_splits_avx512_1,
+    NULL
+};
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif
+#undef KERNEL_WITH
+#undef KERNEL_SET
+#undef KERNEL_AND
+#undef KERNEL_OR
+#undef KERNEL_JOIN
+#undef KERNEL_JUMP
+#undef KERNEL_CASE
+#undef KERNEL_SWITCH
 
 /* Fill the masks of the next `count` tables. */
 KERNEL_AVX512 KERNEL_FUNCTION void kernel_tables_avx512(kernel_block *block, int count) {
@@ -1596,11 +2072,13 @@ KERNEL_AVX512 KERNEL_FUNCTION void kernel_tables_avx512(kernel_block *block, int
 KERNEL_AVX512 KERNEL_FUNCTION void kernel_subtrees_avx512(kernel_block *block, int count, kernel_sums sums) {
     for (int each = 0; each < count; each++) {
         kernel_fetch(block, 1);
+        kernel_mask *gray = block->bytes[each];
+        kernel_splits_avx512[(block->subtree + each) / 8](block->subtree + each, block->masks, gray);
         for (size_t w = 0; w < 8; w += sizeof(kernel_word_avx512) / 8) {
-            kernel_word_avx512 none = {0}, found[7], code[8];
-            kernel_splits_avx512[block->subtree + each](&KERNEL_AT(block->masks), found);
-            KERNEL_UNROLL for (int k = 0; k < 7; k++) code[k] = found[k];
+            kernel_word_avx512 none = {0}, code[8];
             code[7] = none;
+            /* A bit of the leaf's number is the XOR of its Gray code from that bit up. */
+            KERNEL_UNROLL for (int k = 6; k >= 0; k--) code[k] = code[k + 1] ^ KERNEL_AT(gray + k);
             kernel_transpose_bits_avx512(code);
             KERNEL_UNROLL for (int k = 0; k < 8; k++) KERNEL_AT(block->bytes[each] + k) = code[k];
         }
@@ -1609,29 +2087,25 @@ KERNEL_AVX512 KERNEL_FUNCTION void kernel_subtrees_avx512(kernel_block *block, i
     block->subtree += count;
 }
 #undef KERNEL_AT
-#undef KERNEL_MASK
-#undef KERNEL_SPLIT
-#undef KERNEL_DEFINE
-#undef KERNEL_NAME
 #endif
 
 /* ====================================== The neon path ======================================= */
 #ifdef KERNEL_ARM
 KERNEL_VECTOR(kernel_bytes_neon, int8_t, 16);
 #define KERNEL_NEON
+#define kernel_zip_low_neon(a, b) (kernel_bytes_neon)vzip1q_s8((int8x16_t)(a), (int8x16_t)(b))
+#define kernel_zip_high_neon(a, b) (kernel_bytes_neon)vzip2q_s8((int8x16_t)(a), (int8x16_t)(b))
 
-KERNEL_INLINE kernel_bytes_neon kernel_load_neon(const double *pair, ptrdiff_t step) {
+/* The upper or the lower halves of four cells. A blank's upper half is all ones. */
+KERNEL_INLINE kernel_bytes_neon kernel_load_neon(const double *cells, ptrdiff_t step, int upper) {
+    const float64x2_t a = vld1q_f64(cells), b = vld1q_f64(cells + 2);
     (void)step;
-    return (kernel_bytes_neon)vld1q_f64(pair);
-}
-
-KERNEL_INLINE void kernel_zip_neon(kernel_bytes_neon a, kernel_bytes_neon b, kernel_bytes_neon zipped[2]) {
-    zipped[0] = (kernel_bytes_neon)vzip1q_s8((int8x16_t)a, (int8x16_t)b);
-    zipped[1] = (kernel_bytes_neon)vzip2q_s8((int8x16_t)a, (int8x16_t)b);
+    if (!upper) return (kernel_bytes_neon)vuzp1q_u32((uint32x4_t)a, (uint32x4_t)b);
+    return (kernel_bytes_neon)vuzp2q_u32((uint32x4_t)a | (uint32x4_t)(a != a), (uint32x4_t)b | (uint32x4_t)(b != b));
 }
 
 /* One lookup reaches 64 bytes, and passes over an index beyond them. */
-KERNEL_INLINE void kernel_look_up_neon(const int8_t *table, int size, int count,
+KERNEL_INLINE void kernel_shuffle_neon(const int8_t *table, int size, int count,
         const kernel_bytes_neon *at, kernel_bytes_neon *found) {
     KERNEL_UNROLL for (int part = 0; part < size; part += 64) {
         const int8x16x4_t bytes = vld1q_s8_x4(table + part);
@@ -1649,104 +2123,159 @@ KERNEL_INLINE kernel_bytes_neon kernel_compare_neon(kernel_bytes_neon order, ker
     return (kernel_bytes_neon)vcgtq_s8(vqsubq_s8((int8x16_t)a, (int8x16_t)b), (int8x16_t)order);
 }
 
-/* Turn `count` times 16 bytes of each lane into keys: keys[column][byte] has that byte of a key for
- * each row. A key has the order of its value, and a blank gets the lowest. */
-KERNEL_NEON KERNEL_INLINE void kernel_keys_neon(const double *cells, ptrdiff_t step, int count,
-        kernel_bytes_neon (*keys)[8][4], int v) {
-    KERNEL_VECTOR(values, double, 16);
+/* A key has the order of its value, and a blank gets the lowest. A tile has the keys of a few columns,
+ * for the rows from `first` on: keys[column][byte] has that byte of each row's. */
+typedef struct {
+    kernel_bytes_neon (*keys)[8][4];
+    kernel_rows rows; /* at the tile's first column */
+    size_t first;
+    int columns, lowest_byte;
+} kernel_tile_neon;
+
+/* Make one half of the keys of `count` times four cells in each lane, and prefetch the cells that lie so far
+ * `ahead`. The lower half needs the signs of the upper one. */
+KERNEL_NEON KERNEL_INLINE void kernel_keys_neon(const double *cells, ptrdiff_t step, int count, ptrdiff_t ahead,
+        int upper, kernel_bytes_neon (*keys)[8][4], int v) {
     kernel_bytes_neon bytes[16], zipped[16];
     KERNEL_UNROLL for (int i = 0; i < count; i++) {
-        values pairs = (values)kernel_load_neon(cells + i * step, count * step);
-        bytes[i] = (kernel_bytes_neon)pairs | (kernel_bytes_neon)(pairs != pairs);
+        if (i) cells += step;
+        __asm__("" : "+r"(cells)); /* Without this, gcc works out all the addresses first, and spills them. */
+        if (count == 16 && upper) KERNEL_UNROLL for (int lane = 0; lane < 1; lane++)
+            __builtin_prefetch((const char *)cells + 8 * (ahead + 16 * lane * step));
+        bytes[i] = kernel_load_neon(cells, count * step, upper);
     }
     KERNEL_UNROLL for (int round = 0; round < 4; round++) {
-        KERNEL_UNROLL for (int i = 0; i < count / 2; i++)
-            kernel_zip_neon(bytes[i], bytes[i + count / 2], zipped + 2 * i);
+        KERNEL_UNROLL for (int i = 0; i < count / 2; i++) {
+            zipped[2 * i] = kernel_zip_low_neon(bytes[i], bytes[i + count / 2]);
+            zipped[2 * i + 1] = kernel_zip_high_neon(bytes[i], bytes[i + count / 2]);
+        }
         KERNEL_UNROLL for (int i = 0; i < count; i++) bytes[i] = zipped[i];
     }
-    KERNEL_UNROLL for (int i = 0; i < count; i++) {
-        kernel_bytes_neon negative = (kernel_bytes_neon)(bytes[i | 7] < 0);
-        keys[i / 8][i % 8][v] = bytes[i] ^ (i % 8 < 7 ? negative ^ -128 : negative & 127);
+    KERNEL_UNROLL for (int column = 0; column < count / 4; column++) {
+        const kernel_bytes_neon *its = bytes + 4 * column, negative = (kernel_bytes_neon)((upper ? its[3] : keys[column][7][v]) < 0);
+        KERNEL_UNROLL for (int i = 0; i < 4; i++)
+            keys[column][4 * upper + i][v] = its[i] ^ (upper && i == 3 ? negative & 127 : negative ^ -128);
     }
 }
 
-/* Make the keys of four vectors of rows, from `column` on, and return how many columns they cover.
- * Where a row's cells are adjacent, eight columns use all of each cache line while it is at hand. */
-KERNEL_NEON KERNEL_FUNCTION int kernel_tile_neon(const kernel_rows *rows, size_t first, int column,
-        kernel_bytes_neon tile[8][8][4]) {
-    const kernel_rows start = kernel_column(*rows, column);
-    int columns = 1;
-    while (start.column_stride == 1 && columns < 8 && column + columns < KERNEL_COLUMNS &&
-        kernel_column(*rows, column + columns).cells == start.cells + columns) columns++;
-    for (int v = 0; v < 4 && first < start.count; v++, first += 16) {
-        const double *cells = kernel_row(&start, first);
-        const int whole = first + 16 <= start.count;
-        if (whole && columns > 1) {
-            for (int pair = 0; pair < columns; pair += 2) {
-                const int left = pair + 1 < columns ? pair : pair - 1; /* The last pair may overlap. */
-                kernel_keys_neon(cells + left, start.row_stride, 16, tile + left, v);
-            }
-            continue;
-        }
-        for (int each = 0; each < columns; each++) {
+/* Make the keys' bytes from `lowest` up, as far as the tile does not have them yet. */
+KERNEL_NEON KERNEL_FUNCTION void kernel_fill_tile_neon(kernel_tile_neon *tile, int lowest) {
+    const kernel_rows rows = tile->rows;
+    kernel_bytes_neon (*keys)[8][4] = tile->keys;
+    const int columns = tile->columns, has_upper = tile->lowest_byte == 4;
+    size_t first = tile->first;
+    for (int v = 0; v < 4 && first < rows.count; v++, first += 16) {
+        const int whole = first + 16 <= rows.count, by_four = whole && columns >= 4;
+        for (int each = 0; each < columns; each += by_four ? 4 : 1) {
+            const int left = by_four && each ? columns - 4 : each; /* The last four may overlap the first. */
+            const double *cells = kernel_row(&rows, first) + left;
+            /* Each four prefetch half of the next vector's rows. */
+            const ptrdiff_t ahead = (16 + each * 2) * rows.row_stride + 7 - left;
             double copies[16];
-            const int copied = !whole || start.row_stride != 1;
-            for (size_t row = 0; copied && row < 16; row++) copies[row] = kernel_row(&start, first + row)[each];
-            kernel_keys_neon(copied ? copies : cells, 2, 8, tile + each, v);
+            if (!by_four && (!whole || rows.row_stride != 1)) {
+                for (size_t row = 0; row < 16; row++) copies[row] = kernel_row(&rows, first + row)[left];
+                cells = copies;
+            }
+            if (!has_upper && by_four) kernel_keys_neon(cells, rows.row_stride, 16, ahead, 1, keys + left, v);
+            else if (!has_upper) kernel_keys_neon(cells, 4, 4, 0, 1, keys + left, v);
+            if (lowest == 0 && by_four) kernel_keys_neon(cells, rows.row_stride, 16, ahead, 0, keys + left, v);
+            else if (lowest == 0) kernel_keys_neon(cells, 4, 4, 0, 0, keys + left, v);
         }
     }
-    return columns;
+    tile->lowest_byte = lowest;
 }
 
-/* One step of the search gives each row a negative `order` if its key is above the step's key `at`.
- * It compares them from byte `lowest` up, and returns where the next step's keys start. */
-KERNEL_NEON KERNEL_INLINE const int8_t *kernel_step_neon(const int8_t *step, int level, int reach, int lowest,
-        kernel_bytes_neon keys[8][4], const kernel_bytes_neon at[4], kernel_bytes_neon order[4]) {
-    KERNEL_UNROLL for (int v = 0; v < 4; v++) order[v] = (kernel_bytes_neon){0};
-    for (int byte = lowest; byte < 8; byte++, step += 1 << level) {
-        kernel_bytes_neon found[4];
-        kernel_look_up_neon(step, reach, 4, at, found);
-        KERNEL_UNROLL for (int v = 0; v < 4; v++) order[v] = kernel_compare_neon(order[v], keys[byte][v], found[v]);
-    }
-    return step;
+/* Where a row's cells are adjacent, eight columns use all of each cache line while it is at hand. */
+KERNEL_NEON KERNEL_INLINE void kernel_start_tile_neon(kernel_tile_neon *tile, const kernel_rows *rows, size_t first,
+        int column, int *tied) {
+    int columns = 1;
+    tile->rows = kernel_column(*rows, column), tile->first = first;
+    while (tile->rows.column_stride == 1 && columns < 12 && column + columns < KERNEL_COLUMNS &&
+        kernel_column(*rows, column + columns).cells == tile->rows.cells + columns) columns++;
+    tile->columns = columns > 8 ? columns - 4 : columns; /* This leaves at least four for the next tile. */
+    tile->lowest_byte = 8;
+    kernel_fill_tile_neon(tile, *tied ? 0 : 4); /* Ties come in runs, and both halves cost less at once. */
+    *tied = 0;
 }
 
-/* The binary search runs on shortened keys, and leaves one threshold in doubt for the last step. */
-KERNEL_NEON KERNEL_FUNCTION void kernel_search_neon(kernel_bytes_neon keys[8][4], size_t table, kernel_bytes_neon ranks[4]) {
+/* Each step of the binary search compares keys from a low byte up, which gives a row a negative `order`
+ * if its key is the greater. The steps use shortened keys, and so leave one threshold in doubt. The upper
+ * half of its key then decides, and the lower half is only made and read if some row has a tie. */
+KERNEL_NEON KERNEL_FUNCTION void kernel_search_by_shuffle_neon(kernel_block *block, kernel_tile_neon *tile, int column,
+        size_t table, kernel_bytes_neon *ranks) {
     KERNEL_VECTOR(counts, uint8_t, 16);
+    KERNEL_VECTOR(words, uint64_t, 16);
     const int8_t *step = (const int8_t *)kernel_keys + kernel_searches[table].first_byte;
-    const int levels = kernel_tables[table].levels;
-    kernel_bytes_neon at[4] = { {0} }, order[4];
-    for (int level = 0;; level++) {
-        const int lowest = kernel_searches[table].lowest_bytes[level];
-        if (level <= 4) step = kernel_step_neon(step, level, 16, lowest, keys, at, order);
-        else if (level <= 5) step = kernel_step_neon(step, level, 32, lowest, keys, at, order);
-        else if (level <= 6) step = kernel_step_neon(step, level, 64, lowest, keys, at, order);
-        else if (level <= 7) step = kernel_step_neon(step, level, 128, lowest, keys, at, order);
-        else step = kernel_step_neon(step, level, 256, lowest, keys, at, order);
-        if (level == levels) break;
-        KERNEL_UNROLL for (int v = 0; v < 4; v++) at[v] = (kernel_bytes_neon)((counts)at[v] + (counts)at[v] - (counts)(order[v] < 0));
-    }
-    KERNEL_UNROLL for (int v = 0; v < 4; v++) ranks[v] = (kernel_bytes_neon)((counts)at[v] - (counts)(order[v] < 0));
-}
-
-/* Rank the rows of a block in the next `count` tables, a byte a row. */
-KERNEL_NEON KERNEL_INLINE void kernel_rank_neon(kernel_block *block, int count) {
-    kernel_bytes_neon tile[8][8][4];
-    if (block->rows.count < 4 * 16) memset(tile, 0, sizeof tile);
-    for (size_t first = 0; first < block->rows.count; first += 4 * 16) {
-        for (int each = 0, from = 0, end = 0; each < count; each++) {
-            const int column = kernel_tables[block->table + each].column;
-            if (column >= end) from = column, end = column + kernel_tile_neon(&block->rows, first, column, tile);
-            if (first % 256 == 0) kernel_fetch(block, 2);
-            kernel_search_neon(tile[column - from], block->table + each, (kernel_bytes_neon *)block->bytes[each] + first / 16);
+    const uint8_t *lowest = kernel_searches[table].lowest_bytes;
+    kernel_bytes_neon (*keys)[4] = tile->keys[column], at[4] = { {0} };
+    kernel_bytes_neon order[4], differ[4], tied[4];
+    for (int left = kernel_tables[table].levels; left > 0; left--, lowest++) {
+        const int size = 1 + (kernel_tables[table].size >> left);
+        if (left <= 1) kernel_fetch(block, 1);
+        KERNEL_UNROLL for (int v = 0; v < 4; v++) order[v] = (kernel_bytes_neon){0};
+        if (size <= 16) for (int byte = *lowest; byte < 8; byte++, step += size) {
+            kernel_bytes_neon found[4];
+            kernel_shuffle_neon(step, 16, 4, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 4; v++) order[v] = kernel_compare_neon(order[v], keys[byte][v], found[v]);
         }
+        else if (size <= 64) for (int byte = *lowest; byte < 8; byte++, step += size) {
+            kernel_bytes_neon found[4];
+            kernel_shuffle_neon(step, 64, 4, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 4; v++) order[v] = kernel_compare_neon(order[v], keys[byte][v], found[v]);
+        }
+        else for (int byte = *lowest; byte < 8; byte++, step += size) {
+            kernel_bytes_neon found[4];
+            kernel_shuffle_neon(step, 128, 4, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 4; v++) order[v] = kernel_compare_neon(order[v], keys[byte][v], found[v]);
+        }
+        KERNEL_UNROLL for (int v = 0; v < 4; v++)
+            at[v] = (kernel_bytes_neon)(((counts)at[v] + (counts)at[v]) - (counts)order[v]);
+    }
+    const int size = 1 + kernel_tables[table].size;
+    KERNEL_UNROLL for (int v = 0; v < 4; v++) ranks[v] = at[v], tied[v] = ~(kernel_bytes_neon){0};
+    for (int low = 4;; low = 0) {
+        kernel_bytes_neon ties = {0};
+        uint64_t any_tie = 0;
+        KERNEL_UNROLL for (int v = 0; v < 4; v++) order[v] = differ[v] = ties, at[v] = ranks[v]; /* A tied row has kept its place. */
+        if (size <= 16) for (int byte = low; byte < low + 4; byte++, step += size) {
+            kernel_bytes_neon found[4];
+            kernel_shuffle_neon(step, 16, 4, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 4; v++)
+                order[v] = kernel_compare_neon(order[v], keys[byte][v], found[v]), differ[v] |= keys[byte][v] ^ found[v];
+        }
+        else if (size <= 64) for (int byte = low; byte < low + 4; byte++, step += size) {
+            kernel_bytes_neon found[4];
+            kernel_shuffle_neon(step, 64, 4, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 4; v++)
+                order[v] = kernel_compare_neon(order[v], keys[byte][v], found[v]), differ[v] |= keys[byte][v] ^ found[v];
+        }
+        else if (size <= 128) for (int byte = low; byte < low + 4; byte++, step += size) {
+            kernel_bytes_neon found[4];
+            kernel_shuffle_neon(step, 128, 4, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 4; v++)
+                order[v] = kernel_compare_neon(order[v], keys[byte][v], found[v]), differ[v] |= keys[byte][v] ^ found[v];
+        }
+        else for (int byte = low; byte < low + 4; byte++, step += size) {
+            kernel_bytes_neon found[4];
+            kernel_shuffle_neon(step, 256, 4, at, found);
+            KERNEL_UNROLL for (int v = 0; v < 4; v++)
+                order[v] = kernel_compare_neon(order[v], keys[byte][v], found[v]), differ[v] |= keys[byte][v] ^ found[v];
+        }
+        KERNEL_UNROLL for (int v = 0; v < 4; v++) {
+            const counts difference = (counts)differ[v];
+            ranks[v] = (kernel_bytes_neon)((counts)at[v] + ((counts)((words)(order[v] & tied[v]) >> 7) & 1));
+            ties |= tied[v] = (kernel_bytes_neon)((difference - 1) & ~difference); /* Its top bit is set only for a zero. */
+        }
+        KERNEL_UNROLL for (int w = 0; w < 2; w++) any_tie |= ((words)(ties & -128))[w];
+        if (low == 0 || !any_tie) return;
+        block->tied = 1;
+        if (tile->lowest_byte) kernel_fill_tile_neon(tile, 0);
     }
 }
 
 /* Add the weights of each row's leaves in the next `count` subtrees, a byte of them at a time.
  * Two rows share each 16-bit sum. Summing the odd row apart lets us recover the even one. */
-KERNEL_NEON KERNEL_INLINE void kernel_add_neon(const kernel_block *block, int count, kernel_sums sums) {
+KERNEL_NEON KERNEL_FUNCTION void kernel_add_by_shuffle_neon(const kernel_block *block, int count, kernel_sums sums) {
     KERNEL_VECTOR(shorts, uint16_t, 16);
     KERNEL_VECTOR(ints, uint32_t, 16);
     for (size_t first = 0; 16 * first < block->rows.count; first += 2) {
@@ -1757,11 +2286,11 @@ KERNEL_NEON KERNEL_INLINE void kernel_add_neon(const kernel_block *block, int co
             const kernel_bytes_neon *leaves = (const kernel_bytes_neon *)block->bytes[each] + first;
             kernel_bytes_neon found[2][2];
             if (size <= 16) KERNEL_UNROLL for (int byte = 0; byte < 2; byte++)
-                kernel_look_up_neon(weights + byte * size, 16, 2, leaves, found[byte]);
+                kernel_shuffle_neon(weights + byte * size, 16, 2, leaves, found[byte]);
             else if (size <= 64) KERNEL_UNROLL for (int byte = 0; byte < 2; byte++)
-                kernel_look_up_neon(weights + byte * size, 64, 2, leaves, found[byte]);
+                kernel_shuffle_neon(weights + byte * size, 64, 2, leaves, found[byte]);
             else KERNEL_UNROLL for (int byte = 0; byte < 2; byte++)
-                kernel_look_up_neon(weights + byte * size, 128, 2, leaves, found[byte]);
+                kernel_shuffle_neon(weights + byte * size, 128, 2, leaves, found[byte]);
             KERNEL_UNROLL for (int byte = 0; byte < 2; byte++) {
                 KERNEL_UNROLL for (int v = 0; v < 2; v++)
                     both[byte][v] += (shorts)found[byte][v], odd[byte][v] += (shorts)found[byte][v] >> 8;
@@ -1774,6 +2303,25 @@ KERNEL_NEON KERNEL_INLINE void kernel_add_neon(const kernel_block *block, int co
                 ((ints *)sums[i])[first + v] += ((ints)low[i] & 0xffff) + (((ints)high[i] & 0xffff) << 8);
                 ((ints *)sums[i + 2])[first + v] += ((ints)low[i] >> 16) + ((ints)high[i] >> 16 << 8);
             }
+        }
+    }
+}
+
+#define kernel_search_neon kernel_search_by_shuffle_neon
+#define kernel_add_neon kernel_add_by_shuffle_neon
+
+/* Rank the rows of a block in the next `count` tables, a byte a row. */
+KERNEL_NEON KERNEL_INLINE void kernel_rank_neon(kernel_block *block, int count) {
+    kernel_tile_neon tile;
+    tile.keys = (kernel_bytes_neon (*)[8][4])block->keys, tile.columns = 0;
+    for (size_t first = 0; first < block->rows.count; first += 64) {
+        for (int each = 0, from = 0; each < count; each++) {
+            const size_t table = block->table + each;
+            const int column = kernel_tables[table].column;
+            if (each == 0 || column < from || column >= from + tile.columns)
+                kernel_start_tile_neon(&tile, &block->rows, first, from = column, &block->tied);
+            if (tile.lowest_byte && kernel_searches[table].needs_lower_half) kernel_fill_tile_neon(&tile, 0);
+            kernel_search_neon(block, &tile, column - from, table, (kernel_bytes_neon *)block->bytes[each] + first / 16);
         }
     }
 }
@@ -1811,56 +2359,56 @@ KERNEL_NEON KERNEL_INLINE void kernel_transpose_bits_neon(kernel_word_neon words
 }
 
 /* Mask n - 1 gets the rows whose digit is n or more. The next table overwrites the spare ones. */
-KERNEL_NEON KERNEL_INLINE void kernel_digit_neon(const kernel_word_neon *bit, kernel_mask *masks, size_t w) {
-    KERNEL_AT(masks + 0) = (bit[3] | (bit[2] | (bit[1] | bit[0])));
-    KERNEL_AT(masks + 1) = (bit[3] | (bit[2] | bit[1]));
-    KERNEL_AT(masks + 2) = (bit[3] | (bit[2] | (bit[1] & bit[0])));
-    KERNEL_AT(masks + 3) = (bit[3] | bit[2]);
-    KERNEL_AT(masks + 4) = (bit[3] | (bit[2] & (bit[1] | bit[0])));
-    KERNEL_AT(masks + 5) = (bit[3] | (bit[2] & bit[1]));
-    KERNEL_AT(masks + 6) = (bit[3] | (bit[2] & (bit[1] & bit[0])));
-    KERNEL_AT(masks + 7) = bit[3];
-    KERNEL_AT(masks + 8) = (bit[3] & (bit[2] | (bit[1] | bit[0])));
-    KERNEL_AT(masks + 9) = (bit[3] & (bit[2] | bit[1]));
-    KERNEL_AT(masks + 10) = (bit[3] & (bit[2] | (bit[1] & bit[0])));
-    KERNEL_AT(masks + 11) = (bit[3] & bit[2]);
-    KERNEL_AT(masks + 12) = (bit[3] & (bit[2] & (bit[1] | bit[0])));
-    KERNEL_AT(masks + 13) = (bit[3] & (bit[2] & bit[1]));
-    KERNEL_AT(masks + 14) = (bit[3] & (bit[2] & (bit[1] & bit[0])));
+KERNEL_NEON KERNEL_INLINE void kernel_digit_neon(const kernel_word_neon *bit, int bits, kernel_mask *masks, size_t w) {
+    if (bits == 1) {
+        KERNEL_AT(masks + 0) = bit[0];
+    }
+    if (bits == 2) {
+        KERNEL_AT(masks + 0) = (bit[1] | bit[0]);
+        KERNEL_AT(masks + 1) = bit[1];
+        KERNEL_AT(masks + 2) = (bit[1] & bit[0]);
+    }
+    if (bits == 3) {
+        KERNEL_AT(masks + 0) = (bit[2] | (bit[1] | bit[0]));
+        KERNEL_AT(masks + 1) = (bit[2] | bit[1]);
+        KERNEL_AT(masks + 2) = (bit[2] | (bit[1] & bit[0]));
+        KERNEL_AT(masks + 3) = bit[2];
+        KERNEL_AT(masks + 4) = (bit[2] & (bit[1] | bit[0]));
+        KERNEL_AT(masks + 5) = (bit[2] & bit[1]);
+        KERNEL_AT(masks + 6) = (bit[2] & (bit[1] & bit[0]));
+    }
+    if (bits == 4) {
+        KERNEL_AT(masks + 0) = (bit[3] | (bit[2] | (bit[1] | bit[0])));
+        KERNEL_AT(masks + 1) = (bit[3] | (bit[2] | bit[1]));
+        KERNEL_AT(masks + 2) = (bit[3] | (bit[2] | (bit[1] & bit[0])));
+        KERNEL_AT(masks + 3) = (bit[3] | bit[2]);
+        KERNEL_AT(masks + 4) = (bit[3] | (bit[2] & (bit[1] | bit[0])));
+        KERNEL_AT(masks + 5) = (bit[3] | (bit[2] & bit[1]));
+        KERNEL_AT(masks + 6) = (bit[3] | (bit[2] & (bit[1] & bit[0])));
+        KERNEL_AT(masks + 7) = bit[3];
+        KERNEL_AT(masks + 8) = (bit[3] & (bit[2] | (bit[1] | bit[0])));
+        KERNEL_AT(masks + 9) = (bit[3] & (bit[2] | bit[1]));
+        KERNEL_AT(masks + 10) = (bit[3] & (bit[2] | (bit[1] & bit[0])));
+        KERNEL_AT(masks + 11) = (bit[3] & bit[2]);
+        KERNEL_AT(masks + 12) = (bit[3] & (bit[2] & (bit[1] | bit[0])));
+        KERNEL_AT(masks + 13) = (bit[3] & (bit[2] & bit[1]));
+        KERNEL_AT(masks + 14) = (bit[3] & (bit[2] & (bit[1] & bit[0])));
+    }
 }
 
 KERNEL_NEON KERNEL_INLINE void kernel_masks_neon(kernel_mask *masks, const kernel_table *table,
         kernel_mask ranks[8]) {
     const kernel_table its = *table;
     for (size_t w = 0; w < 8; w += sizeof(kernel_word_neon) / 8) {
-        kernel_word_neon bit[8], coarse[4], any = {0};
+        kernel_word_neon bit[8], any = {0};
         KERNEL_UNROLL for (int k = 0; k < 8; k++) bit[k] = KERNEL_AT(ranks + k);
         kernel_transpose_bits_neon(bit);
         KERNEL_UNROLL for (int k = 0; k < 8; k++) any |= bit[k];
         if (KERNEL_BLANKS) KERNEL_AT(masks + its.fine_mask - 1) = ~any;
-        KERNEL_UNROLL for (int k = 0; k < 4; k++) coarse[k] = bit[its.levels / 2 + k];
-        KERNEL_UNROLL for (int k = 0; k < 4; k++) bit[k] &= k < its.levels / 2 ? UINT64_MAX : 0;
-        kernel_digit_neon(bit, masks + its.fine_mask, w);
-        kernel_digit_neon(coarse, masks + its.coarse_mask, w);
+        kernel_digit_neon(bit, its.levels / 2, masks + its.fine_mask, w);
+        kernel_digit_neon(bit + its.levels / 2, its.levels - its.levels / 2, masks + its.coarse_mask, w);
     }
 }
-
-/* Each subtree is a function without branches, which leaves the code of each row's leaf in 7 masks. */
-#ifndef KERNEL_SPLIT
-#define KERNEL_SPLIT(result, first, end, higher, same, fine, bit) \
-    const kernel_word_neon result = end | (first & (KERNEL_MASK(higher) | (KERNEL_MASK(same) & KERNEL_MASK(fine)))); \
-    code##bit ^= result;
-#endif
-#define KERNEL_MASK(mask) at[(mask) * (64 / sizeof *at)]
-#define KERNEL_DEFINE(subtree) \
-    KERNEL_NEON KERNEL_PLAIN void kernel_splits_neon_##subtree(const kernel_word_neon *at, kernel_word_neon *code) { \
-        kernel_word_neon none = {0}, all = ~none, code0 = none, code1 = none, code2 = none, code3 = none, code4 = none, code5 = none, code6 = none, code7 = none; \
-        KERNEL_SPLITS_##subtree \
-        code[0] = code0, code[1] = code1, code[2] = code2, code[3] = code3, code[4] = code4, code[5] = code5, code[6] = code6, (void)code7; \
-    }
-#define KERNEL_NAME(subtree) kernel_splits_neon_##subtree,
-KERNEL_EACH_SUBTREE(KERNEL_DEFINE)
-static void (*const kernel_splits_neon[])(const kernel_word_neon *, kernel_word_neon *) = {KERNEL_EACH_SUBTREE(KERNEL_NAME) NULL};
 
 /* Fill the masks of the next `count` tables. */
 KERNEL_NEON KERNEL_FUNCTION void kernel_tables_neon(kernel_block *block, int count) {
@@ -1873,11 +2421,13 @@ KERNEL_NEON KERNEL_FUNCTION void kernel_tables_neon(kernel_block *block, int cou
 KERNEL_NEON KERNEL_FUNCTION void kernel_subtrees_neon(kernel_block *block, int count, kernel_sums sums) {
     for (int each = 0; each < count; each++) {
         kernel_fetch(block, 1);
+        kernel_mask *gray = block->bytes[each];
+        kernel_splits_portable[(block->subtree + each) / 8](block->subtree + each, block->masks, gray);
         for (size_t w = 0; w < 8; w += sizeof(kernel_word_neon) / 8) {
-            kernel_word_neon none = {0}, found[7], code[8];
-            kernel_splits_neon[block->subtree + each](&KERNEL_AT(block->masks), found);
-            KERNEL_UNROLL for (int k = 0; k < 7; k++) code[k] = found[k];
+            kernel_word_neon none = {0}, code[8];
             code[7] = none;
+            /* A bit of the leaf's number is the XOR of its Gray code from that bit up. */
+            KERNEL_UNROLL for (int k = 6; k >= 0; k--) code[k] = code[k + 1] ^ KERNEL_AT(gray + k);
             kernel_transpose_bits_neon(code);
             KERNEL_UNROLL for (int k = 0; k < 8; k++) KERNEL_AT(block->bytes[each] + k) = code[k];
         }
@@ -1886,10 +2436,6 @@ KERNEL_NEON KERNEL_FUNCTION void kernel_subtrees_neon(kernel_block *block, int c
     block->subtree += count;
 }
 #undef KERNEL_AT
-#undef KERNEL_MASK
-#undef KERNEL_SPLIT
-#undef KERNEL_DEFINE
-#undef KERNEL_NAME
 #endif
 
 /* ======================================== The calls ========================================= */
@@ -1919,7 +2465,7 @@ KERNEL_API int kernel_best_path(void) {
     __builtin_cpu_init();
     if (!__builtin_cpu_supports("avx2")) return 0;
     if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512bw")) return 1;
-    return __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vbmi") ? 2 : 1;
+    return __builtin_cpu_supports("avx512dq") ? 2 : 1;
 #else
     return sizeof kernel_paths / sizeof *kernel_paths - 1;
 #endif
@@ -1935,18 +2481,18 @@ KERNEL_API double kernel_score_of(int32_t weight) {
 /* Weigh up to 512 rows, and meanwhile prefetch the `more` rows that follow them. */
 KERNEL_FUNCTION void kernel_weigh_block(kernel_block *block, kernel_rows rows, size_t more, int32_t weights[512], int path) {
     block->rows = rows;
-    block->table = block->subtree = block->lines = 0;
+    block->table = block->subtree = block->lines = block->tied = 0;
     block->ahead = (const char *)rows.cells;
     if (more && rows.column_stride == 1 && rows.row_stride == KERNEL_INPUTS) {
         block->ahead = (const char *)(rows.cells + rows.count * KERNEL_INPUTS);
         block->lines = more * KERNEL_INPUTS / 8;
     }
-    memset(&block->masks[0], 0, sizeof(kernel_mask));
-    memset(&block->masks[1], 255, sizeof(kernel_mask));
+    memset(&block->masks[0], 255, sizeof(kernel_mask));
     memset(block->tripped, 0, sizeof block->tripped);
     memset(block->weights, 0, sizeof block->weights);
-    if (rows.count < 512) memset(block->bytes, 0, sizeof block->bytes);
+    if (rows.count < 512) memset(block->bytes, 0, sizeof block->bytes), memset(block->keys, 0, sizeof block->keys);
     for (const struct kernel_pass *pass = kernel_passes; pass->tables; pass++) {
+        if (KERNEL_COMPUTED > 0 && rows.computed && pass != kernel_passes) kernel_paths[path].compute(rows);
         for (int left = pass->tables; left > 0; left -= KERNEL_AT_ONCE)
             kernel_paths[path].tables(block, (int)kernel_least(left, KERNEL_AT_ONCE));
         for (int left = pass->guard_subtrees; left > 0; left -= KERNEL_AT_ONCE)
@@ -1975,7 +2521,7 @@ KERNEL_API void kernel_weigh(const double *cells, size_t count, ptrdiff_t row_st
 /* Score rows of KERNEL_INPUTS cells. A score is negated if a guard or an override may apply to its row. */
 KERNEL_API void kernel_score(kernel_memory *memory, const double *cells, size_t count,
         ptrdiff_t row_stride, ptrdiff_t column_stride, double *scores, int path) {
-    kernel_rows rows = {cells, 0, row_stride, column_stride, memory->computed};
+    kernel_rows rows = {cells, 0, row_stride, column_stride, memory->computed.columns};
     KERNEL_ALIGNED int32_t some[512];
     for (size_t done = 0; done < count; done += rows.count) {
         rows.cells = cells + (ptrdiff_t)done * row_stride;
@@ -1992,6 +2538,71 @@ KERNEL_API void kernel_score(kernel_memory *memory, const double *cells, size_t 
 
 #endif /* KERNEL_IMPLEMENTATION */
 #ifndef KERNEL_IMPLEMENTATION
+
+/* =================================== Numbers in a buffer ==================================== */
+#include <stdint.h>
+#include <string.h>
+
+/* Cells of one kind, evenly spaced in memory: a column, say. The kind is a letter of Python's struct module. */
+typedef struct {
+    const char *first;
+    Py_ssize_t step, size;
+    char kind;
+    int swapped; /* in the other byte order */
+} Strip;
+
+/* The kind is 0 unless the buffer holds machine numbers, or "O" for Python objects. */
+static Strip strip_of(const Py_buffer *view) {
+    const char *code = view->format + (view->format[0] && strchr("@=<>!", view->format[0]));
+    const int doublings = (view->itemsize > 1) + (view->itemsize > 2) + (view->itemsize > 4);
+    Strip strip = {(const char *)view->buf, view->strides[0], view->itemsize, 0, 0};
+    if (!code[0] || code[1]) return strip;
+    strip.swapped = strchr(PY_LITTLE_ENDIAN ? ">!" : "<", view->format[0]) != NULL;
+    strip.kind = strchr("dfO", *code) ? *code : strchr("bhilqn", *code) ? "bhiq"[doublings] : strchr("?BHILQN", *code) ? "BHIQ"[doublings] : 0;
+    return strip;
+}
+
+/* Write `count` numbers as doubles, from number `start` on. */
+static void convert(Strip strip, Py_ssize_t start, Py_ssize_t count, double *column) {
+    const char *cell = strip.first + start * strip.step;
+    if (strip.swapped) {
+        char turned[8];
+        const Strip one = {turned, 0, strip.size, strip.kind, 0};
+        for (; count--; cell += strip.step) {
+            for (Py_ssize_t byte = 0; byte < strip.size; byte++) turned[byte] = cell[strip.size - 1 - byte];
+            convert(one, 0, 1, column++);
+        }
+    } else if (strip.kind == 'd' && strip.step == 8) {
+        memcpy(column, cell, 8 * count);
+    } else switch (strip.kind) {
+    case 'd': for (double value; count--; cell += strip.step) memcpy(&value, cell, sizeof value), *column++ = (double)value; break;
+    case 'f': for (float value; count--; cell += strip.step) memcpy(&value, cell, sizeof value), *column++ = (double)value; break;
+    case 'b': for (int8_t value; count--; cell += strip.step) memcpy(&value, cell, sizeof value), *column++ = (double)value; break;
+    case 'h': for (int16_t value; count--; cell += strip.step) memcpy(&value, cell, sizeof value), *column++ = (double)value; break;
+    case 'i': for (int32_t value; count--; cell += strip.step) memcpy(&value, cell, sizeof value), *column++ = (double)value; break;
+    case 'q': for (int64_t value; count--; cell += strip.step) memcpy(&value, cell, sizeof value), *column++ = (double)value; break;
+    case 'B': for (uint8_t value; count--; cell += strip.step) memcpy(&value, cell, sizeof value), *column++ = (double)value; break;
+    case 'H': for (uint16_t value; count--; cell += strip.step) memcpy(&value, cell, sizeof value), *column++ = (double)value; break;
+    case 'I': for (uint32_t value; count--; cell += strip.step) memcpy(&value, cell, sizeof value), *column++ = (double)value; break;
+    case 'Q': for (uint64_t value; count--; cell += strip.step) memcpy(&value, cell, sizeof value), *column++ = (double)value; break;
+    }
+}
+
+static double load(const Strip *strip, Py_ssize_t index) {
+    double value;
+    if (strip->kind == 'd' && !strip->swapped) memcpy(&value, strip->first + index * strip->step, 8);
+    else convert(*strip, index, 1, &value);
+    return value;
+}
+
+/* A wheel has to call Python for these. */
+#ifdef Py_LIMITED_API
+#define list_item PyList_GetItem
+#define read_float_object PyFloat_AsDouble
+#else
+#define list_item PyList_GET_ITEM
+#define read_float_object PyFloat_AS_DOUBLE
+#endif
 
 /* ============================== Text columns in Arrow's memory ============================== */
 
@@ -2026,7 +2637,14 @@ typedef struct arrow_stream {
 #define ARROW_INLINE static inline
 #endif
 
-/* `readable` counts the bytes from `start` that lie inside the buffer. A null has no bytes. */
+/* The rest of the module is built with -O1. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define ARROW_FAST __attribute__((optimize("O2")))
+#else
+#define ARROW_FAST
+#endif
+
+/* `readable` counts the bytes from `start` that lie inside the buffer. */
 typedef struct { const char *start; int64_t size, readable; } arrow_text;
 typedef double arrow_reader(void *column, const char *text, int64_t size);
 
@@ -2046,63 +2664,81 @@ ARROW_INLINE int64_t arrow_integer(const void *numbers, char format, int64_t at)
     return (int64_t)((const uint64_t *)numbers)[at];
 }
 
-/* `layout` is 'u' or 'U' for text with offsets of 32 or 64 bits, and 'v' for text in views. */
-ARROW_INLINE arrow_text arrow_text_at(const arrow_array *array, char layout, int64_t at) {
-    arrow_text text = {"", 0, 0};
-    if (arrow_is_null(array, at += array->offset)) return text;
+/* `layout` is 'u' or 'U' for text with offsets of 32 or 64 bits, and 'v' for text in views. A null leaves `text` alone. */
+ARROW_INLINE void arrow_text_at(const arrow_array *array, char layout, int64_t at, arrow_text *text) {
+    if (arrow_is_null(array, at += array->offset)) return;
     if (layout == 'v') {
         /* A view is a size, and then up to 12 bytes of text, or else a prefix, a buffer and an offset. */
         const int32_t *view = (const int32_t *)array->buffers[1] + 4 * at;
-        text.size = view[0];
-        text.start = view[0] <= 12 ? (const char *)(view + 1) : (const char *)array->buffers[2 + view[2]] + view[3];
-        text.readable = view[0] <= 12 ? 16 * (array->offset + array->length - at) - 4 : view[0];
+        text->size = view[0];
+        text->start = view[0] <= 12 ? (const char *)(view + 1) : (const char *)array->buffers[2 + view[2]] + view[3];
+        text->readable = view[0] > 12 ? view[0] : at + 1 < array->offset + array->length ? 16 : 12;
     } else {
         const char format = layout == 'u' ? 'i' : 'l';
         const int64_t first = arrow_integer(array->buffers[1], format, at);
-        text.size = arrow_integer(array->buffers[1], format, at + 1) - first;
-        text.readable = arrow_integer(array->buffers[1], format, array->offset + array->length) - first;
-        if (text.readable) text.start = (const char *)array->buffers[2] + first;
+        text->size = arrow_integer(array->buffers[1], format, at + 1) - first;
+        text->readable = arrow_integer(array->buffers[1], format, array->offset + array->length) - first;
+        if (text->readable) text->start = (const char *)array->buffers[2] + first;
     }
-    return text;
+}
+
+/* A small cache, keyed by the size and the first 16 bytes, spares most calls of `read`. A text may
+ * stand in any of four neighbouring entries, and takes over the last if all are in use. */
+typedef struct { uint64_t key[2]; const char *start; int64_t size; double code; } arrow_entry;
+static const uint8_t ARROW_ONES_THEN_ZEROS[32] = { 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255 };
+
+/* This returns NULL if `read` fails. */
+ARROW_FAST static const arrow_entry *arrow_find(arrow_entry cache[512 + 3], const char *start, int64_t size, int64_t readable,
+        arrow_reader *read, void *column) {
+    const int64_t keyed = size < 16 ? size : 16;
+    uint64_t low, high, wanted[2];
+    char padded[16];
+    const char *bytes = readable >= 16 ? start : (const char *)memcpy(memset(padded, 0, 16), start, keyed);
+    memcpy(&low, bytes, 8), memcpy(&high, bytes + 8, 8), memcpy(wanted, ARROW_ONES_THEN_ZEROS + 16 - keyed, 16);
+    low &= wanted[0], high &= wanted[1];
+    arrow_entry *const home = cache + ((low + 31 * high + size) * 0x9e3779b97f4a7c15u >> 55), *entry = home;
+    for (; entry->size != size || entry->key[0] != low || entry->key[1] != high ||
+            (size > 16 && memcmp(entry->start, start, size)); entry++) {
+        if (entry->size >= 0 && entry < home + 3) continue;
+        entry->key[0] = low, entry->key[1] = high, entry->start = start, entry->size = size;
+        entry->code = read(column, start, size);
+        return PyErr_Occurred() ? NULL : entry;
+    }
+    return entry;
 }
 
 /* Write the code of each cell. `index_format` is that of a dictionary's indices, or else 0.
- * A small cache, keyed by the size and the first 16 bytes, spares most calls of `read`. A text may
- * stand in any of four neighbouring entries, and takes over the last if all are in use. */
+ * A text of under 8 bytes fits one word with its size, and has a quicker cache before the other. */
 ARROW_INLINE int arrow_look_up(const arrow_array *array, char layout, char index_format,
-        arrow_reader *read, void *column, double *codes) {
-    static const uint8_t ones_then_zeros[32] = { 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255 };
-    struct { uint64_t key[2]; const char *start; int64_t size; double code; } cache[512 + 3], *entry;
+        arrow_reader *read, void *column, double *__restrict codes) {
+    arrow_entry cache[512 + 3];
+    struct { uint64_t word; double code; } words[256 + 1];
     const arrow_array cells = *array, texts = *(index_format ? array->dictionary : array);
-    for (int each = 0; each < 512 + 3; each++) cache[each].size = -1;
+    memset(cache, 255, sizeof cache), memset(words, 255, sizeof words);
     for (int64_t row = 0; row < cells.length; row++) {
-        arrow_text text = {"", 0, 0};
-        if (!index_format) text = arrow_text_at(&texts, layout, row);
+        arrow_text text = {"\0\0\0\0\0\0\0", 0, 8};
+        if (!index_format) arrow_text_at(&texts, layout, row, &text);
         else if (!arrow_is_null(&cells, cells.offset + row))
-            text = arrow_text_at(&texts, layout, arrow_integer(cells.buffers[1], index_format, cells.offset + row));
-
-        const int64_t keyed = text.size < 16 ? text.size : 16;
-        uint64_t low, high, wanted[2];
-        char padded[16];
-        const char *bytes = text.readable >= 16 ? text.start : (const char *)memcpy(memset(padded, 0, 16), text.start, keyed);
-        memcpy(&low, bytes, 8), memcpy(&high, bytes + 8, 8), memcpy(wanted, ones_then_zeros + 16 - keyed, 16);
-        low &= wanted[0], high &= wanted[1];
-        const size_t home = (size_t)((low + 31 * high + text.size) * 0x9e3779b97f4a7c15u >> 55);
-        for (entry = cache + home; entry->size != text.size || entry->key[0] != low || entry->key[1] != high ||
-                (text.size > 16 && memcmp(entry->start, text.start, text.size)); entry++) {
-            if (entry->size >= 0 && entry < cache + home + 3) continue;
-            entry->key[0] = low, entry->key[1] = high, entry->start = text.start, entry->size = text.size;
-            entry->code = read(column, text.start, text.size);
-            if (PyErr_Occurred()) return 0;
-            break;
+            arrow_text_at(&texts, layout, arrow_integer(cells.buffers[1], index_format, cells.offset + row), &text);
+        uint64_t word = 0, wanted, place = 256;
+        if (text.size < 8 && text.readable >= 8) {
+            memcpy(&word, text.start, 8), memcpy(&wanted, ARROW_ONES_THEN_ZEROS + 16 - text.size, 8);
+            word = (word & wanted) | (uint64_t)text.size << (PY_LITTLE_ENDIAN ? 56 : 0);
+            place = word * 0x9e3779b97f4a7c15u >> 56;
+            if (words[place].word == word) {
+                codes[row] = words[place].code;
+                continue;
+            }
         }
-        codes[row] = entry->code;
+        const arrow_entry *entry = arrow_find(cache, text.start, text.size, text.readable, read, column);
+        if (!entry) return 0;
+        words[place].word = word, codes[row] = words[place].code = entry->code;
     }
     return 1;
 }
 
 /* This returns 0 if the array is not text or has more than `room` cells. Each usual layout gets a loop of its own. */
-static int arrow_codes(const arrow_schema *schema, const arrow_array *array, arrow_reader *read,
+ARROW_FAST static int arrow_codes(const arrow_schema *schema, const arrow_array *array, arrow_reader *read,
         void *column, double *codes, int64_t room) {
     const char *format = (schema->dictionary ? schema->dictionary : schema)->format;
     if ((strcmp(format, "u") && strcmp(format, "U") && strcmp(format, "vu")) || array->length > room) return 0;

@@ -3,15 +3,19 @@
 
     python setup.py build_ext --inplace
     python setup.py bdist_wheel --py-limited-api cp311    # one wheel for CPython 3.11 and later
+
+Three parts are compiled side by side: the batch kernel, the trees, and the rest of the module.
 """
 
 import gc
 import hashlib
+import math
 import os
 import re
 import subprocess
 import sys
 import sysconfig
+from collections import defaultdict, namedtuple
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -19,14 +23,189 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
+# ================================= The trees, from Cython to C ==================================
+# Each `if` of the .pyx becomes one test in C. Cython would take seconds over them, and would make
+# a branch of each, which the processor often mispredicts.
+
+
+TREE = re.compile(r"(?m)^cdef int (tree_\d+)\(const Row \*row\) noexcept nogil:(?: +#.*)?\n((?: .*\n)+)")
+SUM = re.compile(r"(?m)(?:^    y \+= tree_\d+\(row\)(?: \+ tree_\d+\(row\))*\n)+")
+NUMBER = r"-?(?:INFINITY|\d+\.\d+|\d+(?:\.\d+)?e[+-]\d+)"
+TEST = re.compile(rf"if (?:row\.(\w+) < ({NUMBER})|not row\.(\w+) >= ({NUMBER})|isnan\(row\.(\w+)\)):")
+ROWS = re.compile(r"(\d[\d,]*) rows?, v ")
+DECLARATION = 'cdef extern int {0} "{0}_in_c"(const Row*) noexcept nogil'
+
+MISPREDICTION = 28  # A wrong guess at a branch takes as long as so many tests.
+FEWEST_FOR_A_KEY = 8  # A column with fewer splits does not repay the making of its key.
+ZERO_KEY, MOST_UNITS = 2**30, 10**9
+
+# `tests` counts the splits of a subtree. `cost` is the time that a row takes in it, in tests.
+Leaf = namedtuple("Leaf", "weight tests cost", defaults=[0, 0])
+Split = namedtuple("Split", "slot threshold blank_below below above tests cost")
+
+TREES_IN_C = """
+#include <math.h>
+#ifdef __GNUC__
+#pragma GCC visibility push(hidden)
+#endif
+
+/* Whole numbers compare faster than doubles. A value's key counts the units of 1 / scale that it
+   reaches, so for a threshold of n units, "value < threshold" is exactly "key < {zero} + n". */
+static const struct {{ int slot; double scale; }} keyed[] = {{ {keyed}{{-1}} }};
+typedef struct {{ int key[sizeof keyed / sizeof *keyed], weight[{count}]; const double *x; }} Row;
+
+static Row *read_row(Row *row, const double *x) {{
+    row->x = x;
+    for (int k = 0; keyed[k].slot >= 0; k++) {{
+        double value = x[keyed[k].slot], units = value * keyed[k].scale + ({zero} + 0.5);
+        int nearest = units > 1 && units < 2147483647 ? (int)units : units > 1 ? 2147483647 : 1;
+        int key = nearest - (value < (nearest - {zero}) / keyed[k].scale);
+        /* A blank gets -1, which is below all keys if signed, and above them if unsigned. */
+        row->key[k] = value == value ? key : -1;
+    }}
+    return row;
+}}
+
+static inline int choose(int test, int below, int above) {{ return test ? below : above; }}
+{groups}
+
+int sum_of_trees_in_c(const double *x) {{
+    Row row;
+    read_row(&row, x);
+    return {calls};
+}}
+"""
+# The trees of one line of the sum share a function. Each also leaves its own weight in the row.
+GROUP_IN_C = "\nstatic int group_{group}(Row *row) {{\nint y = 0, weight;\n{trees}return y;\n}}\n"
+TREE_IN_C = "{statement}y += row->weight[{place}] = weight;\n"
+ALONE_IN_C = """int {name}_in_c(const double *x) {{
+    Row row;
+    group_{group}(read_row(&row, x));
+    return row.weight[{place}];
+}}
+"""
+
+
+def without_trees(module):
+    """The module without its trees, and those as C. If a line is unusual, Cython gets them all."""
+    slots = dict(re.findall(r'(?m)^    double (\w+) "x(\d+)"', module))
+    try:
+        [lines] = SUM.findall(module)
+        bodies = dict(TREE.findall(module))
+        groups = [
+            {name: read_tree(bodies.pop(name), slots) for name in re.findall(r"tree_\d+", line)}
+            for line in lines.splitlines()
+        ]
+    except (LookupError, ValueError):
+        return module, None
+    if bodies:
+        return module, None
+
+    def in_place_of(found, line):
+        return line + "\n" * found[0].count("\n")  # A traceback still gives the lines of the .pyx.
+
+    module = TREE.sub(lambda tree: in_place_of(tree, DECLARATION.format(tree[1])), module)
+    module = SUM.sub(lambda lines: in_place_of(lines, "    y += sum_of_trees(row)"), module)
+    return module + DECLARATION.format("sum_of_trees") + "\n", trees_in_c(groups)
+
+
+def read_tree(body, slots):
+    """A Leaf or a Split. Any other form of line raises ValueError or LookupError."""
+    lines = body.splitlines()[::-1]
+
+    def next_line(indent):
+        """Its code, and its comment's count of sample rows, which only guides the layout."""
+        code, _, comment = lines.pop().partition("#")
+        if not code.startswith(indent):
+            raise ValueError
+        rows = ROWS.search(comment)
+        return code[len(indent) :].rstrip(), 0.5 + (float(rows[1].replace(",", "")) if rows else 0)
+
+    def read(indent):
+        code, rows_below = next_line(indent)
+        if code.startswith("return "):
+            return Leaf(int(code.removeprefix("return ")))
+        test, below = TEST.fullmatch(code), read(indent + "    ")
+        code, rows_above = next_line(indent)
+        if not test or code != "else:":
+            raise ValueError
+        above, share = read(indent + "    "), rows_below / (rows_below + rows_above)
+        tests = 1 + below.tests + above.tests
+        branching = 1 + MISPREDICTION * min(share, 1 - share)
+        branching += share * below.cost + (1 - share) * above.cost
+        slot, threshold = slots[test[1] or test[3] or test[5]], test[2] or test[4] or "-INFINITY"
+        return Split(slot, threshold, not test[1], below, above, tests, min(tests, branching))
+
+    tree = read("    ")
+    if lines:
+        raise ValueError
+    return tree
+
+
+def keys_for(trees):
+    """By slot, the index of its key and its scale, which leaves its thresholds nine digits."""
+    nodes, sizes, keys = list(trees), defaultdict(list), {}
+    while nodes:
+        if (node := nodes.pop()).tests:
+            nodes += node.below, node.above
+            sizes[node.slot] += [] if "INFINITY" in node.threshold else [abs(float(node.threshold))]
+    for slot in sorted(sizes, key=lambda slot: -len(sizes[slot])):
+        if len(sizes[slot]) >= FEWEST_FOR_A_KEY:
+            keys[slot] = len(keys), 10.0 ** (8 - math.floor(math.log10(max(1e-14, *sizes[slot]))))
+    return keys
+
+
+def trees_in_c(groups):
+    keys = keys_for(tree for trees in groups for tree in trees.values())
+
+    def test(split):
+        if split.slot in keys:
+            (index, scale), threshold = keys[split.slot], float(split.threshold)
+            if abs(units := threshold * scale) <= MOST_UNITS and round(units) / scale == threshold:
+                unsigned = "" if split.blank_below else "u"
+                return f"row->key[{index}] < {ZERO_KEY + round(units)}{unsigned}"
+        form = "!(row->x[{}] >= {})" if split.blank_below else "row->x[{}] < {}"
+        return form.format(split.slot, split.threshold)
+
+    def chosen(node):
+        if not node.tests:
+            return node.weight
+        return f"choose({test(node)}, {chosen(node.below)}, {chosen(node.above)})"
+
+    def statement(node):
+        """A subtree has no branch in it where it is quicker to make all its tests."""
+        if node.cost == node.tests:
+            return f"weight = {chosen(node)};\n"
+        return f"if ({test(node)}) {statement(node.below)}else {statement(node.above)}"
+
+    functions = []
+    for group, trees in enumerate(groups):
+        code = [TREE_IN_C.format(statement=statement(t), place=k) for k, t in enumerate(trees.values())]
+        functions.append(GROUP_IN_C.format(group=group, trees="".join(code)))
+        functions += [ALONE_IN_C.format(name=name, group=group, place=k) for k, name in enumerate(trees)]
+    return TREES_IN_C.format(
+        zero=ZERO_KEY,
+        keyed="".join(f"{{{slot}, {scale!r}}}, " for slot, (_, scale) in keys.items()),
+        count=max(map(len, groups)),
+        groups="".join(functions),
+        calls=" + ".join(f"group_{group}(&row)" for group in range(len(groups))),
+    )
+
+
+# ========================================== The build ===========================================
+
 # No -march: the scorer picks its vector instructions when it runs. Only the batch kernel gains
 # from -O2, which would double the time of the rest.
+KERNEL_FLAGS = ["-O2", "-g0", "-w", "-pipe"]
 FLAGS = ["-O1", "-g0", "-w", "-Wno-all", "-pipe", "-ffp-contract=off"]
+TREE_FLAGS = []
 compiler = os.environ.get("CC") or sysconfig.get_config_var("CC")
 if compiler and "Free Software Foundation" in subprocess.getoutput(f"{compiler} --version"):
-    # On Cython's output these steps take a quarter of gcc's time, and make nothing faster.
+    # On generated code these steps take much of gcc's time, and make nothing faster.
     FLAGS += ["-fno-inline-functions-called-once", "-fno-tree-pta", "-fno-tree-fre"]
-    FLAGS += ["-fno-tree-dominator-opts", "-fno-thread-jumps", "-ftrack-macro-expansion=0"]
+    FLAGS += ["-ftrack-macro-expansion=0"]
+    # The trees need no more, and sinking would turn their conditional moves back into branches.
+    TREE_FLAGS += ["-fno-tree-sink", "-fno-tree-dominator-opts", "-fno-thread-jumps"]
 
 gc.disable()  # Cython frees next to nothing, and would spend a third of its time looking.
 os.chdir(Path(__file__).resolve().parent)
@@ -36,43 +215,54 @@ if stable_abi:
     macros.append(("Py_LIMITED_API", "0x030B0000"))
 
 
-def stamp(source):
+def stamp(name):
     """By this, `fifc export --check` knows which files a binary was built from."""
-    files = filter(Path.exists, [source, Path(f"{source.stem}_batch.h"), Path("setup.py")])
+    files = filter(Path.exists, map(Path, [f"{name}.pyx", f"{name}_batch.h", "setup.py"]))
     content = b"".join(file.read_bytes().replace(b"\r\n", b"\n") for file in files)
     return "BUILT_FROM", f"sha256_{hashlib.sha256(content).hexdigest()}"
 
 
+def with_plain_end(module, name):
+    """The module with its last part in a string, which Python runs when it imports the module."""
+    compiled, mark, rest = module.partition("\n# From here on, setup.py leaves the code as plain Python")
+    plain = "\n" * compiled.count("\n") + mark + rest
+    names = re.findall(r"^(?:def |class )?(\w+)(?:[(:]| = )", plain, re.M)
+    declared = " = ".join([*names, "None"])
+    return f"{compiled}\n{declared}\neval(compile({plain!r}, '{name}.pyx', 'exec'), globals())\n"
+
+
+def written(file, text):
+    Path("build").mkdir(exist_ok=True)
+    Path("build", file).write_text(text, "utf-8")
+    return str(Path("build", file))
+
+
 class Build(build_ext):
-    """A forest's batch kernel is compiled while Cython works on the module."""
-
     def build_extension(self, extension):
-        with ThreadPoolExecutor() as pool:
-            objects = pool.submit(self.compile_kernel, extension)
-            [translated] = cythonize([extension], build_dir="build", force=True, quiet=True)
-        extension.sources, extension.extra_objects = translated.sources, objects.result()
-        super().build_extension(extension)
+        name, others = extension.name, []
 
-    def compile_kernel(self, extension):
-        header = f"{extension.name}_batch.h"
-        if b"#ifdef KERNEL_IMPLEMENTATION" not in Path(header).read_bytes():
-            return []
-        source = Path("build", f"{extension.name}_kernel.c")
-        source.parent.mkdir(exist_ok=True)
-        source.write_text(f'#define KERNEL_IMPLEMENTATION\n#include "{header}"\n')
-        flags = [] if sys.platform == "win32" else ["-O2", "-g0", "-w", "-pipe"]
-        return self.compiler.compile([str(source)], self.build_temp, macros, ["."], extra_postargs=flags)
+        def objects_of(source, flags):
+            options = {"extra_postargs": [] if sys.platform == "win32" else flags}
+            return self.compiler.compile([source], self.build_temp, [*macros, stamp(name)], ["."], **options)
+
+        # The module takes longest, so it keeps a core to itself.
+        with ThreadPoolExecutor((os.cpu_count() or 1) - 1 or 1) as pool:
+            if b"#ifdef KERNEL_IMPLEMENTATION" in Path(f"{name}_batch.h").read_bytes():
+                kernel = f'#define KERNEL_IMPLEMENTATION\n#include "{name}_batch.h"\n'
+                others.append(pool.submit(objects_of, written(f"{name}_kernel.c", kernel), KERNEL_FLAGS))
+            module = Path(f"{name}.pyx").read_text("utf-8")
+            module, trees = without_trees(with_plain_end(module, name))
+            if trees:
+                others.append(pool.submit(objects_of, written(f"{name}_trees.c", trees), FLAGS + TREE_FLAGS))
+            [translated] = cythonize(written(f"{name}.pyx", module), force=True, quiet=True)
+            objects = objects_of(*translated.sources, FLAGS)
+        extension.sources, extension.libraries = [], translated.libraries
+        extension.extra_objects = objects + [each for other in others for each in other.result()]
+        super().build_extension(extension)
 
 
 extensions = [
-    Extension(
-        source.stem,
-        [source.name],
-        include_dirs=["."],
-        extra_compile_args=[] if sys.platform == "win32" else FLAGS,
-        define_macros=[*macros, stamp(source)],
-        py_limited_api=stable_abi,
-    )
+    Extension(source.stem, [source.name], py_limited_api=stable_abi)
     for source in sorted(Path().glob("*.pyx"))
     if source.read_bytes().startswith(b"# Generated by fifc")
 ]
