@@ -122,6 +122,14 @@ def requests():
     return fifc.train(columns, category="status", derive="hour = hour(seen)", trees=12)
 
 
+@cache
+def overflowing():
+    """The formulas give a blank for half of the rows, unless their steps are fused."""
+    rows = np.random.default_rng(0).uniform(0.5, 1.5, (600, 2)) * 1e308
+    formulas = ["doubled = x0 + x0 - x1", "divided = x0 / 2 / 0.25 - x1"]
+    return fifc.train(rows, derive=formulas, trees=10)
+
+
 def large(size):
     """A model that strains a language's limits in one way, and some records to score."""
     chance = np.random.default_rng(3)

@@ -5,7 +5,7 @@ import threading
 
 import numpy as np
 import pytest
-from compiler.models import numbers, numbers_matrix
+from compiler.models import numbers, numbers_matrix, overflowing
 from compiler.runners import run_bare, scorer_of
 from support import needs
 
@@ -14,6 +14,13 @@ def test_scores_are_the_librarys_to_the_last_bit():
     rows = numbers_matrix()
     scores = scorer_of(numbers(), "cython").score_batch(rows)
     assert scores.tolist() == numbers().score(rows).tolist()
+
+
+def test_no_path_fuses_the_steps_of_a_formula():
+    scorer = scorer_of(overflowing(), "cython")
+    rows = np.linspace([0.6e308, 1.4e308], [1.4e308, 0.6e308], 600)
+    for path in scorer.PATHS:
+        assert list(scorer.score_batch(rows, path=path)) == overflowing().score(rows).tolist()
 
 
 def test_other_threads_run_during_a_batch():

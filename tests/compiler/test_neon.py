@@ -1,5 +1,6 @@
-"""The kernels on ARM, built by a cross compiler and run under emulation."""
+"""Exports on ARM, built by a cross compiler and run under emulation."""
 
+import os
 import platform
 import re
 import subprocess
@@ -7,7 +8,7 @@ import subprocess
 import numpy as np
 import pytest
 from compiler.c_runner import compile_c
-from compiler.models import mixed
+from compiler.models import mixed, overflowing
 from compiler.runners import exported
 from compiler.test_c import build_main, output
 from compiler.test_kernel import kernel_header, mixed_sizes, rows_for, walked
@@ -70,6 +71,25 @@ def test_an_exported_scorer_passes_its_self_check_on_arm(tmp_path):
     needs("qemu-aarch64")
     main = build_main(exported(mixed(), "c"), tmp_path, COMPILER, "-O2", "-static")
     assert output("qemu-aarch64", main) == "passed on path 1"
+
+
+def test_gcc_fuses_nothing_in_its_default_mode(tmp_path):
+    needs("qemu-aarch64")
+    flags = "-O2", "-std=gnu17", "-static"
+    main = build_main(exported(overflowing(), "c"), tmp_path, COMPILER, *flags)
+    assert output("qemu-aarch64", main) == "passed on path 1"
+
+
+def test_go_fuses_nothing(tmp_path):
+    needs("go", "qemu-aarch64")
+    overflowing().export("go", tmp_path / "scorer")
+    (tmp_path / "go.mod").write_text("module example\n\ngo 1.18\n")
+    (tmp_path / "main.go").write_text(
+        'package main\nimport "example/scorer"\n'
+        "func main() { if err := scorer.SelfCheck(); err != nil { panic(err) } }\n"
+    )
+    output("go", "build", "-o", "main", cwd=tmp_path, env=os.environ | {"GOARCH": "arm64"})
+    output("qemu-aarch64", tmp_path / "main")
 
 
 @pytest.mark.parametrize("detector", ["mad", "mahalanobis", "lof"])

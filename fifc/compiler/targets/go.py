@@ -14,7 +14,8 @@ _SPELLINGS = SPELLINGS | {
     "null": "nil",
     "column": "row[{0}]",
     "cells": "{0}[:]",
-    "*": "float64({0} * {1})",  # The conversion keeps Go from fusing it with an addition.
+    # The conversion keeps Go from fusing a product with an addition. It turns x / 2 into one too.
+    **{each: f"float64{SPELLINGS[each]}" for each in ("*", "/", "/ constant")},
     "abs": "math.Abs({0})",
     "exp": "math.Exp(if_finite({0}))",
     "log": "logarithm({0})",
