@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fifc.arrays import Bools, Floats, Ints
-from fifc.table.schema import Column
+from fifc.table.column import Column
 
 Singles = np.ndarray[Any, np.dtype[np.float32]]
 

@@ -2,8 +2,8 @@
 
 from bisect import bisect_left
 
+from fifc.table.column import Column
 from fifc.table.expressions.tokens import quote
-from fifc.table.schema import Column
 from fifc.wording import shortened
 
 _MOST_NAMED = 5

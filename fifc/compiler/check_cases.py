@@ -6,8 +6,8 @@ import numpy as np
 
 from fifc.scoring.program import Program
 from fifc.scoring.rarity import usual_range
+from fifc.table.column import Column
 from fifc.table.rows import Rows, Texts, Value
-from fifc.table.schema import Column
 
 _ROWS = 24
 

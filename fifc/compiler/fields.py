@@ -6,8 +6,8 @@ from functools import cached_property
 
 from fifc.compiler.language import Language, comment
 from fifc.scoring.program import Program
+from fifc.table.column import Column
 from fifc.table.patterns import Pattern
-from fifc.table.schema import Column
 from fifc.wording import shortened
 
 

@@ -10,7 +10,7 @@ from fifc.arrays import Floats
 from fifc.events.aggregates import checksum
 from fifc.events.reading import key_slots, source_of
 from fifc.events.recipe import Aggregate, Step
-from fifc.table.schema import Column
+from fifc.table.column import Column
 
 # A value is common once this many keys have touched it, and this share of them.
 _COMMON_KEYS, _COMMON_SHARE = 3, 0.01

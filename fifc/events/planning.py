@@ -17,9 +17,9 @@ from fifc.events.sample import find_keys, find_time, plan_columns, read_as, thin
 from fifc.events.series import Smoothing
 from fifc.events.windows import summed_at_once
 from fifc.options import Options
+from fifc.table.column import Column
 from fifc.table.infer import roles
 from fifc.table.parse.cells import as_strings
-from fifc.table.schema import Column
 from fifc.table.table import Batch, Table
 from fifc.wording import shortened
 

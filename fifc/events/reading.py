@@ -9,9 +9,9 @@ import polars as pl
 from fifc.arrays import Floats
 from fifc.events.aggregates import FUNCTIONS
 from fifc.events.recipe import FIRST_SECOND, LAST_SECOND, LEAP_SECONDS, Aggregate, Step
+from fifc.table.column import Column
 from fifc.table.parse.cells import as_strings
 from fifc.table.parse.values import overridden
-from fifc.table.schema import Column
 from fifc.table.table import Batch
 from fifc.table.unicode import PADDING
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from fifc.errors import FifcError, require
 from fifc.events.aggregates import FUNCTIONS
-from fifc.table.schema import Column
+from fifc.table.column import Column
 
 SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 # Windows are counted from this time, so that weeks start on Monday.

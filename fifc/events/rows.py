@@ -13,7 +13,7 @@ from fifc.events.calls import split_history
 from fifc.events.context import context_columns
 from fifc.events.recipe import Recipe
 from fifc.options import Options, Reading
-from fifc.table.schema import Column
+from fifc.table.column import Column
 from fifc.table.source import Table, open_table
 
 

@@ -8,11 +8,12 @@ import numpy as np
 from fifc.errors import require
 from fifc.events.logs.formats import match_names
 from fifc.options import Options
+from fifc.table.column import Column, Kind
 from fifc.table.infer import roles
 from fifc.table.infer.kinds import guess, settle_marks
 from fifc.table.infer.plan import Plan, make_plan, read_overrides
 from fifc.table.parse.values import read_floats
-from fifc.table.schema import Column, Kind, Schema
+from fifc.table.schema import Schema
 from fifc.table.table import Batch, Table, join
 
 SAMPLE_EVENTS = 100_000

@@ -13,7 +13,7 @@ from fifc.events.recipe import WINDOW, Recipe
 from fifc.events.sample import first_events
 from fifc.events.windows import summed_up, window_of
 from fifc.options import Options, Reading
-from fifc.table.schema import Column
+from fifc.table.column import Column
 from fifc.table.table import Batch, Table, join
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from fifc.arrays import Floats, Ints
 from fifc.forest.splits import Nodes, Splits, differ, random_splits
 from fifc.forest.trees import Trees, join
-from fifc.table.schema import Column
+from fifc.table.column import Column
 
 Chooser = Callable[[Nodes, np.random.Generator], Splits]
 

@@ -8,9 +8,9 @@ from itertools import compress, product
 import numpy as np
 
 from fifc.arrays import Bools, Ints
+from fifc.table.column import Column
 from fifc.table.parse.values import meanings
 from fifc.table.rows import Rows
-from fifc.table.schema import Column
 from fifc.table.unicode import canonical, normalise
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from fifc.errors import require
 from fifc.labels.provenance import Provenance
 from fifc.labels.store import VERDICTS, Labels
+from fifc.table.column import Column, sources
 from fifc.table.expressions.tree import END_SECOND
 from fifc.table.rows import Rows, Texts
-from fifc.table.schema import Column, sources
 from fifc.table.source import Table, open_table
 from fifc.table.table import LABEL_COLUMNS, SCORE_COLUMNS, SIGNATURE_COLUMNS, join
 from fifc.table.verdicts import column_verdicts

@@ -7,7 +7,7 @@ import numpy as np
 
 from fifc.labels.identity import fingerprints
 from fifc.labels.store import Labels
-from fifc.table.schema import Column
+from fifc.table.column import Column
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,12 @@ from fifc.arrays import Bools, Ints
 from fifc.errors import FifcError, require
 from fifc.labels.identity import fingerprints, named_like, same_rows
 from fifc.labels.provenance import Provenance
+from fifc.table.column import Column, only, sources
 from fifc.table.parse.cells import spell
 from fifc.table.parse.values import meanings
 from fifc.table.rows import Rows, Texts, Value, stack
-from fifc.table.schema import Column, normalise, only, sources
 from fifc.table.source import open_table
+from fifc.table.unicode import normalise
 
 VERDICTS = ("normal", "anomaly")
 

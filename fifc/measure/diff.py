@@ -19,7 +19,7 @@ from fifc.scoring.conditions import cover
 from fifc.scoring.phrases import describe_guards
 from fifc.scoring.program import Program
 from fifc.scoring.scan import score_table
-from fifc.table.schema import Column
+from fifc.table.column import Column
 from fifc.table.table import Table
 
 

@@ -14,9 +14,10 @@ from fifc.measure import chance
 from fifc.measure.held_out import alerts_when_held_out
 from fifc.model.state import State
 from fifc.scoring.scan import score_table
+from fifc.table.column import Column
 from fifc.table.rows import Rows
-from fifc.table.schema import Column, normalise
 from fifc.table.source import Table
+from fifc.table.unicode import normalise
 from fifc.wording import counted, percent, spell
 
 # The chance of a false alarm, over the alert rate and all the columns together.

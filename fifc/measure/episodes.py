@@ -16,9 +16,10 @@ from fifc.model.state import State
 from fifc.scoring.phrases import describe
 from fifc.scoring.reasons import explain
 from fifc.scoring.scan import Scored
+from fifc.table.column import Column
 from fifc.table.rows import Rows, Texts
-from fifc.table.schema import Column, normalise
 from fifc.table.table import Batch
+from fifc.table.unicode import normalise
 from fifc.wording import counted, spell
 
 

@@ -13,9 +13,9 @@ from fifc.errors import require
 from fifc.labels.identity import fingerprints
 from fifc.model.state import State
 from fifc.model.trainer import Trainer
+from fifc.table.column import Column
 from fifc.table.infer.statistics import Summary
 from fifc.table.rows import Rows
-from fifc.table.schema import Column
 
 FOLDS = 4
 

@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator
 
 from fifc.arrays import Floats, Ints
 from fifc.measure.evaluation import Evaluation
-from fifc.table.schema import Column
+from fifc.table.column import Column
 from fifc.wording import percent, safe, shortened, spell
 
 NORMAL, ALERT, INK, FAINT = "#9db4cc", "#c8402e", "#27313d", "#8792a0"

@@ -18,9 +18,10 @@ from fifc.model.state import State
 from fifc.scoring import phrases, scan
 from fifc.scoring.program import Program
 from fifc.scoring.reasons import Explanation, explain
+from fifc.table.column import Column
 from fifc.table.rows import Rows
-from fifc.table.schema import Column, normalise
 from fifc.table.source import Table
+from fifc.table.unicode import normalise
 
 MOST_COLUMNS = 48
 _MOST_CONTEXT = 6

@@ -25,8 +25,8 @@ from fifc.scoring.program import Program
 from fifc.scoring.reasons import Explanation, explain
 from fifc.table.files.atomic import PathLike
 from fifc.table.rows import stack
-from fifc.table.schema import normalise
 from fifc.table.source import Table
+from fifc.table.unicode import normalise
 from fifc.wording import numbered
 
 if TYPE_CHECKING:

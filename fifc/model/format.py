@@ -31,10 +31,11 @@ from fifc.scoring.detector import Catalogue, Training
 from fifc.scoring.guards import Exemption, Guards
 from fifc.scoring.overrides import Override
 from fifc.scoring.program import Lesson, Program, Scorer
+from fifc.table.column import Column
 from fifc.table.expressions.tree import Expression
 from fifc.table.patterns import Pattern
 from fifc.table.rows import Rows, Texts
-from fifc.table.schema import Column, Schema
+from fifc.table.schema import Schema
 
 STATE = "training labels rule memory=evaluator_weights | history ever_ignored"
 LAYOUT: dict[type, str] = {

@@ -12,7 +12,7 @@ from fifc.labels.provenance import Signature
 from fifc.labels.store import Labels
 from fifc.scoring.cutoff import Rule
 from fifc.scoring.overrides import Stated
-from fifc.table.schema import Column
+from fifc.table.column import Column
 from fifc.wording import safe
 
 _PRIVATE = "(a condition on an ignored column)"

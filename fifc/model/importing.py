@@ -17,8 +17,9 @@ from fifc.options import Options
 from fifc.scoring.cutoff import Rule
 from fifc.scoring.detector import Training
 from fifc.scoring.program import Scorer
+from fifc.table.column import Column
 from fifc.table.infer.profile import profile
-from fifc.table.schema import Column, Schema
+from fifc.table.schema import Schema
 from fifc.table.source import Table, open_table
 
 

@@ -15,10 +15,11 @@ from fifc.arrays import Bools, Floats, Ints
 from fifc.labels.identity import fingerprints
 from fifc.labels.store import Labels
 from fifc.model.state import State
+from fifc.table.column import Column, only, sources
 from fifc.table.parse.values import meanings
 from fifc.table.rows import Rows, Texts, stack
-from fifc.table.schema import Column, normalise, only, sources
 from fifc.table.source import Table
+from fifc.table.unicode import normalise
 from fifc.wording import counted
 
 _NEIGHBOURS = 9

@@ -7,8 +7,9 @@ from dataclasses import replace
 from fifc.model.state import State
 from fifc.scoring.detector import Training
 from fifc.scoring.reasons import Reason
+from fifc.table.column import Column, only
 from fifc.table.files.atomic import PathLike
-from fifc.table.schema import Column, normalise, only
+from fifc.table.unicode import normalise
 from fifc.wording import counted, shortened
 
 NOT_SHOWN = "(not shown)"

@@ -14,8 +14,9 @@ from fifc.model.state import State
 from fifc.options import Options, Reading
 from fifc.scoring.cutoff import Rule
 from fifc.scoring.detector import EvaluatorWeights, Training
-from fifc.table.schema import Schema, normalise
+from fifc.table.schema import Schema
 from fifc.table.source import Table
+from fifc.table.unicode import normalise
 from fifc.wording import counted
 
 _COLUMN_LISTS = ("ignore", "keep", "number", "category")

@@ -20,10 +20,11 @@ from fifc.scoring.cutoff import Rule
 from fifc.scoring.detector import EvaluatorWeights, Training
 from fifc.scoring.overrides import compiled
 from fifc.scoring.program import Origin, Program
+from fifc.table.column import Column, Mark
 from fifc.table.infer.roles import TIMESTAMP
 from fifc.table.rows import Rows
-from fifc.table.schema import Column, Mark, normalise
 from fifc.table.source import Table
+from fifc.table.unicode import normalise
 from fifc.table.verdicts import column_verdicts, no_row_is, read_verdicts
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fifc.model.state import State
 from fifc.scoring.phrases import describe_column, describe_operand
-from fifc.table.schema import normalise
+from fifc.table.unicode import normalise
 from fifc.wording import counted, safe, shortened
 
 MOST_COLUMNS = 20

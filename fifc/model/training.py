@@ -34,8 +34,9 @@ from fifc.scoring.detector import EvaluatorWeights, Training
 from fifc.scoring.obvious.fit import with_guards
 from fifc.table.infer.left_out import left_out_fractions
 from fifc.table.infer.profile import Profile, profile, rows_to_sample
-from fifc.table.schema import Schema, normalise
+from fifc.table.schema import Schema
 from fifc.table.source import Table
+from fifc.table.unicode import normalise
 
 
 def open_training(data: Any, given: dict[str, Any], earlier: State | None) -> TrainingRows:

@@ -4,8 +4,9 @@ import numpy as np
 
 from fifc.arrays import Bools, Floats, Ints
 from fifc.labels.identity import fingerprints
+from fifc.table.column import Column
 from fifc.table.rows import Rows, stack
-from fifc.table.schema import Column, Schema
+from fifc.table.schema import Schema
 
 # Two numbers are alike if they are this close by value. The unit is a standard deviation near the
 # middle of the column, and the distance from the middle far from it.

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 
 from fifc.scoring.program import Program
 from fifc.scoring.rarity import Rarity, far_bounds, usual
+from fifc.table.column import Column
 from fifc.table.expressions.tree import CLOCKS, Expression, apply, column
-from fifc.table.schema import Column
 
 BLANK_GUARD = "blank, which it never was in training"
 FAR_NUMBER = "far outside the usual range"

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fifc.arrays import Bools, Floats
+from fifc.table.column import Column
 from fifc.table.expressions.tokens import quote
 from fifc.table.expressions.tree import Expression, any_of, apply, column
-from fifc.table.schema import Column, Schema
+from fifc.table.schema import Schema
 from fifc.wording import spell
 
 _KEYWORDS = "and or not is in between contains startswith endswith like blank null empty missing"

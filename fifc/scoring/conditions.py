@@ -12,9 +12,10 @@ import numpy as np
 
 from fifc.arrays import Bools, Floats
 from fifc.scoring.clauses import Clause, quoted
+from fifc.table.column import Column
 from fifc.table.expressions.evaluation import evaluate
 from fifc.table.expressions.tree import Expression, all_of
-from fifc.table.schema import Column, Schema
+from fifc.table.schema import Schema
 
 MOST_CLAUSES = 3
 _MOST_LISTED = 4  # categories in one clause

@@ -15,8 +15,9 @@ from fifc.labels.store import Labels
 from fifc.options import Options
 from fifc.scoring.guards import Guards
 from fifc.scoring.program import Program, Scorer
+from fifc.table.column import Column
 from fifc.table.rows import Rows, stack
-from fifc.table.schema import Column, Schema
+from fifc.table.schema import Schema
 
 # Named arrays that a detector wants back when it is trained on new data: the node evaluator.
 EvaluatorWeights = dict[str, Floats]

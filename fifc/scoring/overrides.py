@@ -8,12 +8,14 @@ import numpy as np
 from fifc import limits
 from fifc.arrays import Ints
 from fifc.errors import FifcError, require
+from fifc.table.column import Column
 from fifc.table.condition_parser import parse
 from fifc.table.expressions.evaluation import evaluate
 from fifc.table.expressions.tree import Expression
 from fifc.table.patterns import Pattern
 from fifc.table.rows import Rows
-from fifc.table.schema import Column, Schema, normalise
+from fifc.table.schema import Schema
+from fifc.table.unicode import normalise
 from fifc.wording import listed
 
 # An override as the user gave it: whether it is `always`, and its condition.

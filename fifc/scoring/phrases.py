@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 from fifc.scoring.program import Program
 from fifc.scoring.rarity import usual
 from fifc.scoring.reasons import Reason
+from fifc.table.column import Column
 from fifc.table.expressions.tree import CLOCKS
 from fifc.table.rows import Value
-from fifc.table.schema import Column, Schema
+from fifc.table.schema import Schema
 from fifc.wording import counted, percent, spell, spell_usual
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fifc.scoring.rounding import round_down, round_up
+from fifc.table.column import Column
 from fifc.table.ordered import Ordered
-from fifc.table.schema import Column
 
 # A category or a blank is unusual below this share of the rows, if another is far commoner.
 _UNUSUAL_SHARE, _COMMONER = 0.2, 3

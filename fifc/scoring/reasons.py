@@ -11,9 +11,9 @@ from fifc.scoring.citations import BLANK_GUARD, NEW_CATEGORY, Citations
 from fifc.scoring.overrides import deciding
 from fifc.scoring.program import LeafWeight, Program
 from fifc.scoring.rarity import USUAL
+from fifc.table.column import Column, words
 from fifc.table.expressions.evaluation import evaluate
 from fifc.table.rows import Rows, Value
-from fifc.table.schema import Column, words
 
 MOST_REASONS = 3
 MOST_WORDS = 5

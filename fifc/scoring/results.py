@@ -14,8 +14,8 @@ from fifc.table.condition import VERDICTS
 from fifc.table.files.output import Writer
 from fifc.table.parse.cells import as_strings, objects
 from fifc.table.parse.values import NUMBER_BLANKS
-from fifc.table.schema import normalise
 from fifc.table.table import SCORE_COLUMNS, Table
+from fifc.table.unicode import normalise
 
 
 def write(writer: Writer, part: Scored, explained: Bools) -> None:

@@ -7,8 +7,8 @@ from pyspark.sql import DataFrame, types
 
 from fifc.compiler.context import templates
 from fifc.compiler.targets.sql import DIALECTS
+from fifc.table.column import Column
 from fifc.table.parse.values import NUMBER_BLANKS
-from fifc.table.schema import Column
 from fifc.table.source import Table
 
 SPARK = DIALECTS["spark"]

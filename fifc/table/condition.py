@@ -8,13 +8,15 @@ import numpy as np
 
 from fifc.arrays import Bools, Floats, Ints
 from fifc.errors import require
+from fifc.table.column import Column
 from fifc.table.condition_parser import Condition, parse
 from fifc.table.expressions.evaluation import evaluate
 from fifc.table.infer.kinds import guess, settle_marks
 from fifc.table.parse.cells import objects
 from fifc.table.rows import Rows, Texts
-from fifc.table.schema import Column, Schema, normalise
+from fifc.table.schema import Schema
 from fifc.table.table import Batch, Table
+from fifc.table.unicode import normalise
 
 VERDICTS = ("normal", "anomaly", "invalid")
 _NO_MODEL = Schema(())

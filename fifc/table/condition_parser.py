@@ -8,13 +8,14 @@ from typing import Protocol, cast
 import numpy as np
 
 from fifc import limits
+from fifc.table.column import Column
 from fifc.table.expressions import tree
 from fifc.table.expressions.tokens import QUOTED, QUOTES, Tokens, unquote
 from fifc.table.expressions.tree import Expression, all_of, any_of, apply
 from fifc.table.parse.cells import objects
 from fifc.table.parse.values import read_floats
 from fifc.table.patterns import Pattern, Verb
-from fifc.table.schema import Column, normalise
+from fifc.table.unicode import normalise
 
 _WORD = rf"[^\s<>=!(),&|{QUOTES}]+"
 _DATE = r"\d{4}-\d\d-\d\d"

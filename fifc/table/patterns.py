@@ -10,7 +10,7 @@ import numpy as np
 
 from fifc.arrays import Floats
 from fifc.table.rows import Texts
-from fifc.table.schema import normalise
+from fifc.table.unicode import normalise
 
 Verb = Literal["equals", "contains", "startswith", "endswith", "like"]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from fifc import limits
 from fifc.errors import require
-from fifc.table.schema import Column
+from fifc.table.column import Column
 from fifc.table.unicode import canonical
 
 Record = Mapping[Any, Any]

@@ -10,9 +10,9 @@ import numpy as np
 
 from fifc.errors import FifcError, require
 from fifc.options import Reading
+from fifc.table.column import Column
 from fifc.table.parse.cells import Cells, objects
 from fifc.table.records import Keys, Record, refuse_sparse
-from fifc.table.schema import Column
 from fifc.table.table import Batch, Part, Table, batch_rows, names_by_position
 
 __all__ = ["Batch", "Table", "as_cells", "open_table"]

@@ -15,6 +15,7 @@ from fifc.errors import FifcError, require
 from fifc.options import Reading
 from fifc.table.ahead import Item, made_ahead
 from fifc.table.block import Block
+from fifc.table.column import Column, Kind, are_plain_numbers
 from fifc.table.parse import cells
 from fifc.table.parse.cells import Cells
 from fifc.table.parse.values import (
@@ -27,7 +28,6 @@ from fifc.table.parse.values import (
     read_texts,
 )
 from fifc.table.rows import Rows, Texts
-from fifc.table.schema import Column, Kind, are_plain_numbers
 from fifc.table.unicode import PADDING, canonical
 
 # The columns that `fifc score` puts after a row's own, and `fifc labels` before them.

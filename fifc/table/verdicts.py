@@ -8,11 +8,12 @@ import numpy as np
 
 from fifc.arrays import Floats
 from fifc.errors import FifcError, require
+from fifc.table.column import BOOLEANS
 from fifc.table.parse.cells import as_texts, spell
 from fifc.table.parse.values import BLANKS
 from fifc.table.rows import Texts
-from fifc.table.schema import BOOLEANS, normalise
 from fifc.table.source import Batch, Table, as_cells
+from fifc.table.unicode import normalise
 
 NAMED_VERDICTS = {"normal": 0.0, "inlier": 0.0, "anomaly": 1.0, "anomalous": 1.0, "outlier": 1.0}
 _VERDICTS = NAMED_VERDICTS | {

@@ -28,7 +28,7 @@
 # Model       8e1f96508192dd9c (forest)
 # Data        aa20c39628a9cfddec836c59ef419691930d884b42e0e66d5abffe27d192fac3 (2,000 rows)
 # Labels      a916a71ffca448d0 (3 normal, 2 anomaly)
-# Regenerate  fifc export --target cython --name scorer --checksum 7d865e7d890e
+# Regenerate  fifc export --target cython --name scorer --checksum 4cfb3b2191b1
 #             That writes this very file or fails. Add --model and --out if you gave them.
 #
 # SCORE (higher is more anomalous)

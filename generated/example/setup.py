@@ -196,7 +196,7 @@ def trees_in_c(groups):
 
 # No -march: the scorer picks its vector instructions when it runs. Only the batch kernel gains
 # from -O2, which would double the time of the rest.
-KERNEL_FLAGS = ["-O2", "-g0", "-w", "-pipe"]
+KERNEL_FLAGS = ["-O2", "-g0", "-w", "-pipe", "-ffp-contract=off"]
 FLAGS = ["-O1", "-g0", "-w", "-Wno-all", "-pipe", "-ffp-contract=off"]
 TREE_FLAGS = []
 compiler = os.environ.get("CC") or sysconfig.get_config_var("CC")

@@ -11,7 +11,7 @@ import fifc
 from fifc.compiler.categories import sides_in_words
 from fifc.compiler.export import source
 from fifc.compiler.targets import TARGETS
-from fifc.table.schema import Column
+from fifc.table.column import Column
 
 CHANGE = r"(-?\d+\.\d{3})(?: -> (-?\d+\.\d{3}))?"
 STEP = re.compile(rf"\d rows?, v {CHANGE}")

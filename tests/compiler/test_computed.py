@@ -14,9 +14,10 @@ from fifc.forest.baked import Forest
 from fifc.forest.trees import join
 from fifc.scoring.guards import Guards
 from fifc.scoring.program import Origin, Program
+from fifc.table.column import Column
 from fifc.table.expressions.tree import column, step_table
 from fifc.table.rows import Rows
-from fifc.table.schema import Column, Schema
+from fifc.table.schema import Schema
 
 # The tables on "a" share a short search, those on "b" a long one, and those on "c" none.
 SIZES = {"a": (1, 7, 16), "b": (31, 32, 130), "c": (3, 15, 31, 20)}

@@ -15,10 +15,11 @@ from fifc.forest.baked import Forest
 from fifc.forest.trees import Trees, join
 from fifc.scoring.guards import Guards
 from fifc.scoring.program import Origin, Program
+from fifc.table.column import Column
 from fifc.table.expressions.evaluation import evaluate
 from fifc.table.expressions.tree import any_of, apply, choose, column, lookup, step_table
 from fifc.table.rows import Rows, Texts
-from fifc.table.schema import Column, Schema
+from fifc.table.schema import Schema
 
 a, b, shop, score = map(column, ("a", "b", "shop", "score"))
 LONG = np.arange(-1_500, 1_500) / 400

@@ -18,7 +18,8 @@ from fifc.forest.baked import LEAF_SPAN, Forest
 from fifc.forest.trees import Trees, join
 from fifc.scoring.guards import Guards
 from fifc.scoring.program import Origin, Program
-from fifc.table.schema import Column, Schema
+from fifc.table.column import Column
+from fifc.table.schema import Schema
 
 LARGEST = sys.float_info.max
 EXTREMES = [

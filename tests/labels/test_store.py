@@ -8,8 +8,8 @@ from support import run, write_csv
 
 import fifc
 from fifc.labels.identity import fingerprints
+from fifc.table.column import Column
 from fifc.table.rows import Rows, Texts
-from fifc.table.schema import Column
 
 SMALL = {"trees": 10, "sample_size": 32}
 

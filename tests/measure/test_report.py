@@ -11,7 +11,7 @@ from support import run, write_csv
 
 import fifc
 from fifc.measure import plots
-from fifc.table.schema import Column
+from fifc.table.column import Column
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::fifc.FifcWarning")
 

@@ -17,7 +17,7 @@ from fifc.review.loop import Review
 from fifc.review.web import charts
 from fifc.review.web.page import Page
 from fifc.review.web.server import Server
-from fifc.table.schema import Column
+from fifc.table.column import Column
 from fifc.table.source import open_table
 
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}

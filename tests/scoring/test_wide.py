@@ -9,8 +9,8 @@ from fifc.scoring.obvious.partners import Partners
 from fifc.scoring.obvious.tails import are_steady, fit_limits
 from fifc.scoring.obvious.variables import Variable
 from fifc.scoring.obvious.wandering import wander
+from fifc.table.column import Column
 from fifc.table.ordered import Ordered
-from fifc.table.schema import Column
 
 
 def mixed_columns(rng, rows):

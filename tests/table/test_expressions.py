@@ -5,6 +5,7 @@ import pytest
 
 from fifc import FifcError
 from fifc.model.format import digest, pack, unpack
+from fifc.table.column import Column
 from fifc.table.expressions.evaluation import evaluate
 from fifc.table.expressions.tree import (
     Expression,
@@ -17,7 +18,7 @@ from fifc.table.expressions.tree import (
     step_table,
 )
 from fifc.table.rows import Rows, Texts
-from fifc.table.schema import Column, Schema
+from fifc.table.schema import Schema
 
 x = column("x")
 

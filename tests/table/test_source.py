@@ -18,9 +18,9 @@ from support import write_csv
 import fifc
 from fifc import FifcError, limits
 from fifc.options import Options, Reading
+from fifc.table.column import Column
 from fifc.table.infer.profile import profile
 from fifc.table.rows import stack
-from fifc.table.schema import Column
 from fifc.table.source import open_table
 
 COLUMNS = {

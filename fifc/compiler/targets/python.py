@@ -20,7 +20,7 @@ from fifc.forest.baked import Forest
 from fifc.scoring import citations
 from fifc.scoring import reasons as explain
 from fifc.scoring.rarity import Rarity
-from fifc.table.schema import WORD, Column
+from fifc.table.column import WORD, Column
 
 # All that an export of either target leaves behind, and whatever else `import NAME` could find.
 MODULE_FILES = (

@@ -16,7 +16,7 @@ from fifc.detectors.linear.layers import Layers
 from fifc.errors import require
 from fifc.scoring.detector import Detector, Fit, LabelledData, Learner, Training
 from fifc.scoring.program import Scorer
-from fifc.table.schema import words
+from fifc.table.column import words
 
 # A word counts if it is in this many labelled messages, once there are enough messages.
 _LEAST_MESSAGES = 3

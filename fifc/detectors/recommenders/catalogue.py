@@ -12,9 +12,11 @@ from fifc.detectors.inputs import standard
 from fifc.detectors.recommenders.roles import roles
 from fifc.errors import require
 from fifc.scoring.detector import Catalogue, Training
+from fifc.table.column import Column
 from fifc.table.rows import stack
-from fifc.table.schema import Column, Schema, normalise
+from fifc.table.schema import Schema
 from fifc.table.source import Table, open_table
+from fifc.table.unicode import normalise
 
 # A tag on fewer items than this share says nothing general. This also leaves out titles.
 _LEAST_TAG_SHARE = 0.002

@@ -14,7 +14,7 @@ from fifc.detectors.recommenders.ratings import Party, Ratings, find
 from fifc.detectors.recommenders.roles import roles
 from fifc.errors import require
 from fifc.scoring.detector import Detector, Training
-from fifc.table.schema import normalise
+from fifc.table.unicode import normalise
 
 _FACTORS = 20
 _FOLDS = 5

@@ -5,8 +5,8 @@ from typing import Any
 from fifc.arrays import Floats
 from fifc.errors import require
 from fifc.scoring.program import Program
+from fifc.table.column import Column
 from fifc.table.rows import Rows
-from fifc.table.schema import Column
 from fifc.table.source import open_table
 
 

@@ -2,7 +2,7 @@
 
 from fifc.errors import require
 from fifc.scoring.detector import Training
-from fifc.table.schema import normalise
+from fifc.table.unicode import normalise
 
 
 def roles(training: Training) -> list[int]:

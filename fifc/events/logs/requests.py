@@ -15,10 +15,10 @@ from fifc.errors import require
 from fifc.events.logs import formats
 from fifc.events.logs.formats import FLAGS, LINE_FORMATS, TEXTS, UNEDITED, Edit, LineFormat
 from fifc.options import Reading
+from fifc.table.column import Column
 from fifc.table.files.formats import open_source
 from fifc.table.files.streams import Source
 from fifc.table.parse.cells import Cells, as_strings
-from fifc.table.schema import Column
 from fifc.table.source import open_table
 from fifc.table.table import Part, Table
 from fifc.wording import shortened

@@ -12,7 +12,7 @@ from fifc.forest import walk
 from fifc.forest.grow import grow_on, without_ids
 from fifc.forest.splits import Nodes, Splits, random_splits
 from fifc.forest.trees import Trees
-from fifc.table.schema import Column
+from fifc.table.column import Column
 
 _CANDIDATES = 12
 _DEPTH = 8

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fifc.arrays import Floats
+from fifc.table.column import Column
 from fifc.table.rows import Value
-from fifc.table.schema import Column
 from fifc.wording import spell
 
 _BINS = 40

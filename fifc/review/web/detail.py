@@ -10,9 +10,9 @@ from fifc.review.groups import Groups
 from fifc.review.web import charts
 from fifc.scoring.phrases import remarks_on
 from fifc.scoring.reasons import Reason
+from fifc.table.column import Column
 from fifc.table.infer.roles import ALWAYS_BLANK
 from fifc.table.rows import Rows
-from fifc.table.schema import Column
 from fifc.wording import shortened, spell
 
 MOST_REASONS = 6

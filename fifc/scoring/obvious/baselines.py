@@ -14,9 +14,10 @@ from fifc.scoring.obvious.checks import residual_check
 from fifc.scoring.obvious.groups import Groups
 from fifc.scoring.obvious.least_squares import explained_share
 from fifc.scoring.obvious.tails import is_steady, resolution, sorted_finite
+from fifc.table.column import Column
 from fifc.table.expressions.tree import Expression, column
 from fifc.table.rows import Rows, Texts
-from fifc.table.schema import Column, Schema
+from fifc.table.schema import Schema
 
 # A number gets a baseline if the entity explains this share of it, and a suggestion at the second.
 _LEAST_SHARE, _STRIKING_SHARE = 0.05, 0.4

@@ -13,10 +13,10 @@ from fifc.scoring.obvious.tails import fit_limits, rounded_limits
 from fifc.scoring.obvious.wandering import wander, with_room_to_wander
 from fifc.scoring.rarity import with_tails
 from fifc.scoring.rounding import round_down, round_up
+from fifc.table.column import Column
 from fifc.table.expressions.evaluation import evaluate
 from fifc.table.expressions.tree import Expression
 from fifc.table.ordered import Ordered
-from fifc.table.schema import Column
 
 # A residual is fitted to its own rows, so it gets the caution of this many columns.
 CAUTION = 10

@@ -11,8 +11,9 @@ from fifc.scoring.obvious.checks import residual_limits
 from fifc.scoring.obvious.tails import NO_LIMITS, fit_limits
 from fifc.scoring.obvious.wandering import wander, with_room_to_wander
 from fifc.scoring.rounding import round_down, round_up
+from fifc.table.column import Column
 from fifc.table.ordered import Ordered
-from fifc.table.schema import Column, Schema
+from fifc.table.schema import Schema
 
 # With fewer training rows, a blank that was never seen says too little.
 ENOUGH_ROWS = 1_000

@@ -9,9 +9,10 @@ from fifc.scoring.guards import Exemption, Guards
 from fifc.scoring.obvious.empty import MOST_CODES
 from fifc.scoring.program import Allowance
 from fifc.scoring.rounding import round_down, round_up
+from fifc.table.column import Column
 from fifc.table.expressions.tree import Expression, all_of, column
 from fifc.table.rows import Rows
-from fifc.table.schema import Column, Schema
+from fifc.table.schema import Schema
 
 # A guard that is wrong in more places than this is too tight, and gets wider limits instead.
 _MOST_EXEMPTIONS = 30

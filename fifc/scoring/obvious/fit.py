@@ -18,8 +18,8 @@ from fifc.scoring.obvious.tails import NO_LIMITS
 from fifc.scoring.obvious.variables import variables
 from fifc.scoring.rarity import with_tails, without_outliers
 from fifc.scoring.rounding import round_down, round_up
+from fifc.table.column import Column
 from fifc.table.ordered import Ordered
-from fifc.table.schema import Column
 
 # Past this size, or under its inverse, products of a column's values leave the range of a float.
 _LARGEST = 1e100

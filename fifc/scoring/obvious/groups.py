@@ -6,8 +6,8 @@ import numpy as np
 
 from fifc.arrays import Floats, Ints, steps_of
 from fifc.scoring.rounding import round_near
+from fifc.table.column import Column
 from fifc.table.expressions.tree import Expression, column, step_table
-from fifc.table.schema import Column
 
 # A spread is the distance from the centre within which this share of the values lie.
 SPREAD_SHARE = 0.8

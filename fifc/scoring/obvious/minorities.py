@@ -14,8 +14,8 @@ from fifc.scoring.obvious.groups import FEWEST_APART
 from fifc.scoring.obvious.residuals import Context, Regression
 from fifc.scoring.obvious.tails import fit_limits
 from fifc.scoring.obvious.variables import Variable, variables
+from fifc.table.column import Column
 from fifc.table.ordered import Ordered
-from fifc.table.schema import Column
 
 # A value is remote at this many times the reach of the middle 80% of its column.
 _REACHES = 4

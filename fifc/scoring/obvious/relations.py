@@ -13,7 +13,7 @@ from fifc.scoring.obvious.partners import SCREEN_ROWS, Partners
 from fifc.scoring.obvious.residuals import Context, Regression, Shape
 from fifc.scoring.obvious.tails import is_steady
 from fifc.scoring.obvious.variables import MOST_FLAG_VALUES, Variable
-from fifc.table.schema import Column
+from fifc.table.column import Column
 
 # Each computed column costs time in every scorer, so only the best few are kept.
 MOST_RESIDUALS, MOST_EMPTY = 8, 4

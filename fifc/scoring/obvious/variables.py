@@ -11,9 +11,9 @@ from fifc.scoring.obvious import empty
 from fifc.scoring.obvious.groups import Groups
 from fifc.scoring.obvious.tails import sorted_finite
 from fifc.scoring.obvious.wandering import wander
+from fifc.table.column import Column
 from fifc.table.expressions.evaluation import evaluate
 from fifc.table.expressions.tree import CLOCKS, Expression, apply, column
-from fifc.table.schema import Column
 
 MOST_FLAG_VALUES = 5
 _MOST_ROWS = 12_000

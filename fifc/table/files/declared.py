@@ -10,9 +10,9 @@ import polars as pl
 
 from fifc.errors import require
 from fifc.options import Reading
+from fifc.table.column import Kind
 from fifc.table.files.layout import Layout, as_series
 from fifc.table.files.streams import Source
-from fifc.table.schema import Kind
 from fifc.table.table import Part, Table, batch_rows
 
 FIELDS_LINE = r"#(?:fields\t|Fields: (?!.*,))"

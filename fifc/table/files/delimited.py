@@ -14,6 +14,7 @@ import polars as pl
 from fifc.arrays import Ints
 from fifc.errors import require
 from fifc.options import Reading
+from fifc.table.column import Column
 from fifc.table.files.dialect import Dialect, guess_dialect
 from fifc.table.files.footer import without_footer
 from fifc.table.files.layout import (
@@ -24,7 +25,6 @@ from fifc.table.files.layout import (
     is_value,
 )
 from fifc.table.files.streams import Source
-from fifc.table.schema import Column
 from fifc.table.table import Part, Table
 
 _BLOCK = 4_000_000

@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from fifc.arrays import Floats
+from fifc.table.column import Column, Mark
 from fifc.table.files.layout import NUMBER, RULE, is_value
 from fifc.table.files.subtotals import Subtotals
 from fifc.table.parse.cells import Cells, objects, spell
 from fifc.table.parse.values import UNSTORED, read_floats
-from fifc.table.schema import Column, Mark
 from fifc.table.table import Part, Table
 from fifc.wording import counted, shortened
 

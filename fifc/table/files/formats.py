@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from fifc.errors import FifcError, require
 from fifc.options import Reading
+from fifc.table.column import Column
 from fifc.table.files.declared import FIELDS_LINE, open_arff, open_fields_log
 from fifc.table.files.delimited import open_delimited
 from fifc.table.files.json_lines import open_json
 from fifc.table.files.streams import Source
-from fifc.table.schema import Column
 from fifc.table.table import Table
 
 _START_CHARACTERS = 100_000

@@ -7,9 +7,9 @@ from typing import Any
 
 from fifc import limits
 from fifc.errors import require
+from fifc.table.column import Column
 from fifc.table.files.layout import is_value
 from fifc.table.files.streams import Source
-from fifc.table.schema import Column
 from fifc.table.table import names_by_position
 
 _BETWEEN_VALUES = re.compile(r"(?:[\s,]+|(?://|#|```).*)*")

@@ -16,11 +16,11 @@ import polars as pl
 from fifc import limits
 from fifc.errors import require
 from fifc.options import Reading
+from fifc.table.column import Column
 from fifc.table.files.json_document import records_in
 from fifc.table.files.streams import Source
 from fifc.table.parse.cells import Cells, objects
 from fifc.table.records import Keys, refuse_sparse
-from fifc.table.schema import Column
 from fifc.table.table import Part, Table, batch_rows
 
 _BLOCK, _BLOCK_RECORDS = 2_000_000, 10_000

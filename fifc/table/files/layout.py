@@ -12,10 +12,11 @@ import polars as pl
 
 from fifc.errors import require
 from fifc.options import Reading
+from fifc.table.column import Column
 from fifc.table.parse.cells import Cells, spell
 from fifc.table.parse.values import means_blank
-from fifc.table.schema import Column, normalise
 from fifc.table.table import Part, names_by_position
+from fifc.table.unicode import normalise
 from fifc.wording import counted
 
 # The layout is guessed from this many rows.

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fifc.arrays import Ints
+from fifc.table.column import Column
 from fifc.table.files.layout import NUMBER
 from fifc.table.parse.cells import Cells, as_strings, take
-from fifc.table.schema import Column
 from fifc.table.table import Part, Table
 from fifc.wording import counted
 

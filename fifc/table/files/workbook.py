@@ -13,12 +13,12 @@ from openpyxl.utils import coordinate_to_tuple, range_boundaries
 
 from fifc.errors import require
 from fifc.options import Reading
+from fifc.table.column import Column
 from fifc.table.files.footer import without_footer
 from fifc.table.files.layout import HEAD_ROWS, Record, find_layout
 from fifc.table.files.streams import Source
 from fifc.table.parse.cells import Percent, objects
 from fifc.table.parse.values import UNSTORED
-from fifc.table.schema import Column
 from fifc.table.table import Part, Table, batch_rows
 
 # When it streams a sheet, openpyxl tells neither of merged cells nor of formulas without a result.

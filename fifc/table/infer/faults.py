@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fifc.errors import FifcError
+from fifc.table.column import Column
 from fifc.table.parse.values import UNSTORED, complaint
-from fifc.table.schema import Column
 from fifc.table.table import Batch
 from fifc.wording import counted
 

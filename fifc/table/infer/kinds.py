@@ -8,6 +8,7 @@ import numpy as np
 from fifc.arrays import Floats
 from fifc.errors import FifcError, require
 from fifc.options import Reading
+from fifc.table.column import Column, Kind, Mark
 from fifc.table.infer import names
 from fifc.table.parse.cells import Cells, as_floats, as_strings, as_texts, is_typed, objects, take
 from fifc.table.parse.values import (
@@ -19,7 +20,7 @@ from fifc.table.parse.values import (
     read_texts,
 )
 from fifc.table.rows import Texts
-from fifc.table.schema import Column, Kind, Mark, normalise
+from fifc.table.unicode import normalise
 
 # Up to this share of words among numbers are mistakes to report, and no sign of categories.
 _STRAY_SHARE = 0.05

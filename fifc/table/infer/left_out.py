@@ -6,9 +6,9 @@ import numpy as np
 
 from fifc.arrays import Floats
 from fifc.errors import FifcError
+from fifc.table.column import Column
 from fifc.table.infer import roles
 from fifc.table.infer.kinds import guess
-from fifc.table.schema import Column
 from fifc.table.table import Batch
 
 _GUESSED_FROM = 2_000

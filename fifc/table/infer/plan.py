@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 from fifc.errors import FifcError, require
 from fifc.options import Options
+from fifc.table.column import Column, Kind
 from fifc.table.expressions import formula
 from fifc.table.infer import labels, roles
 from fifc.table.infer.kinds import Guess, guess, settle_marks, unclear_marks
 from fifc.table.parse.values import overridden
-from fifc.table.schema import Column, Kind, Schema
+from fifc.table.schema import Schema
 from fifc.table.table import Batch, Table
 
 

@@ -16,6 +16,7 @@ from fifc.arrays import Bools, Floats
 from fifc.errors import FifcError, require
 from fifc.options import Options
 from fifc.table.block import Block
+from fifc.table.column import Column
 from fifc.table.infer.faults import Faults
 from fifc.table.infer.left_out import left_out_times
 from fifc.table.infer.plan import Plan, make_plan, read_overrides
@@ -23,7 +24,7 @@ from fifc.table.infer.roles import ALWAYS_BLANK
 from fifc.table.infer.statistics import ColumnStats, Reservoir
 from fifc.table.ordered import Ordered
 from fifc.table.rows import Rows
-from fifc.table.schema import Column, Schema
+from fifc.table.schema import Schema
 from fifc.table.table import Batch, Table, join
 from fifc.table.verdicts import batch_verdicts, no_row_is, read_verdicts
 

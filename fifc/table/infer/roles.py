@@ -9,8 +9,8 @@ from fifc.table.infer import names
 from fifc.table.infer.kinds import Guess
 from fifc.table.parse.values import DAY_NUMBERS
 from fifc.table.rows import Texts
-from fifc.table.schema import normalise
 from fifc.table.table import Table
+from fifc.table.unicode import normalise
 
 LABEL = "it looks like a label; learn from it with --label"
 COUNTER = "a row counter"

@@ -15,15 +15,15 @@ from fifc import limits
 from fifc.arrays import Floats, Ints
 from fifc.errors import require
 from fifc.table.block import Block
+from fifc.table.column import Column, codes_by_rarity
 from fifc.table.expressions.formula import evaluate
 from fifc.table.infer.plan import Plan
 from fifc.table.ordered import Ordered
 from fifc.table.parse.cells import as_floats
 from fifc.table.parse.values import unread
 from fifc.table.rows import Rows, Texts
-from fifc.table.schema import Column, codes_by_rarity, normalise
 from fifc.table.table import Batch, join
-from fifc.table.unicode import canonical
+from fifc.table.unicode import canonical, normalise
 
 _MOST_BLANK_WORDS = 20
 

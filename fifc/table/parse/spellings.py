@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from fifc.arrays import Bools, Floats
-from fifc.table.schema import Column
+from fifc.table.column import Column
 
 CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|Rs\.?|kr\.?|zł|円)"
 # Full-width digits and signs, the typographic minus, and no-break and thin spaces.

@@ -8,6 +8,7 @@ import numpy as np
 
 from fifc.arrays import Bools, Floats
 from fifc.options import Reading
+from fifc.table.column import Column
 from fifc.table.parse.cells import (
     Cells,
     Percent,
@@ -20,7 +21,7 @@ from fifc.table.parse.cells import (
     take,
 )
 from fifc.table.rows import Texts
-from fifc.table.schema import Column, normalise
+from fifc.table.unicode import normalise
 from fifc.wording import shortened
 
 # These spell a blank. Among categories only BLANKS do, because "none" can be a real value there.

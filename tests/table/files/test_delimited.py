@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from fifc import FifcError, limits
 from fifc.options import Options, Reading
+from fifc.table.column import Column
 from fifc.table.files import delimited
 from fifc.table.infer.profile import profile
-from fifc.table.schema import Column
 from fifc.table.source import open_table
 
 CLEAN = "city,heat,count\nMünchen,1.5,1200\nGenève,-2.25,7\nMünchen,30.5,\n"

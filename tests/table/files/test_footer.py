@@ -7,8 +7,8 @@ from support import run
 import fifc
 from fifc.errors import FifcWarning
 from fifc.options import Reading
+from fifc.table.column import Column
 from fifc.table.files import delimited
-from fifc.table.schema import Column
 from fifc.table.source import open_table
 
 RNG = np.random.default_rng(0)

@@ -21,8 +21,8 @@ import pytest
 import fifc
 from fifc import FifcError, limits
 from fifc.options import Options
+from fifc.table.column import Column
 from fifc.table.infer.profile import profile
-from fifc.table.schema import Column
 from fifc.table.source import open_table
 
 FRAME = pd.DataFrame({"site": ["Oslo", "Köln", "Oslo"], "load": [1.5, 2.25, 30.0]})

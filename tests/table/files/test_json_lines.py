@@ -6,8 +6,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import fifc
+from fifc.table.column import Column
 from fifc.table.files import json_lines
-from fifc.table.schema import Column
 from fifc.table.source import open_table
 
 TEXT = st.text(st.characters(codec="utf-8"), max_size=4) | st.sampled_from(["1,5", "2", "?"])
