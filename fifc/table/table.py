@@ -29,6 +29,7 @@ from fifc.table.parse.values import (
 )
 from fifc.table.rows import Rows, Texts
 from fifc.table.unicode import PADDING, canonical
+from fifc.wording import listed
 
 # The columns that `fifc score` puts after a row's own, and `fifc labels` before them.
 SCORE_COLUMNS, LABEL_COLUMNS = ("score", "verdict", "reason"), ("number", "verdict")
@@ -130,8 +131,10 @@ class Table:
         if len(found) == 1:
             return found[0]
         if found:
-            raise FifcError(f"column {name!r} could be any of {_listed(found)} in {self.title}")
-        missing = f"{self.title} has no column {name!r}; it has {_listed(self.names)}"
+            raise FifcError(
+                f"column {name!r} could be any of {listed(map(repr, found))} in {self.title}"
+            )
+        missing = f"{self.title} has no column {name!r}; it has {listed(map(repr, self.names))}"
         raise FifcError(" ".join([f"{missing}.", *self.notes]) if self.notes else missing)
 
     def batches(self) -> Iterator["Batch"]:
@@ -316,11 +319,6 @@ def names_by_position(width: int, expected: Sequence[Column], *, exact: bool) ->
     require(
         len(names) == width,
         f"the data has {width} columns without names, but the model reads {len(names)}: "
-        + _listed(names),
+        + listed(map(repr, names)),
     )
     return names
-
-
-def _listed(names: Sequence[str]) -> str:
-    shown = ", ".join(map(repr, names[:12]))
-    return f"{shown} and {len(names) - 12} more" if len(names) > 12 else shown
