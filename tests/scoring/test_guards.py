@@ -133,6 +133,11 @@ def test_a_constant_among_many_is_guarded_in_a_small_table():
     assert guards(model, **{"set 7": 107, "set 50": 55, "set 230": 230}) == {"set 7"}
 
 
+def test_a_constant_of_zero_among_many_is_guarded_in_a_small_table():
+    zeros = dict.fromkeys("abc", np.zeros(40))
+    assert guards(fifc.train(table(40) | zeros), a=100, b=1, c=0) == {"a"}
+
+
 def test_no_bound_gives_away_an_extreme():
     pay = np.random.default_rng(0).lognormal(11, 0.4, 12).round(2)
     (reason,) = fifc.train({"pay": pay}).explain({"pay": [1e9]})[0]["reasons"]

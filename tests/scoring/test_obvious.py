@@ -266,3 +266,11 @@ def test_an_obvious_row_is_an_alert_in_new_data_and_in_training(name, seed=0):
     rows = next(iter(open_table(fresh).rows(program.schema.inputs)))
     excess = program.guards.excess(program.schema, program.schema.encode(rows))
     assert (excess > 0).sum() <= max(1, 0.002 * len(excess))
+
+
+def test_two_like_broken_rows_in_a_small_file_do_not_hide_their_pair():
+    country = np.append(np.arange(300) % 5, [0, 0])
+    currency = np.append(country[:300], [3, 3])
+    table = noise(np.random.default_rng(0), 302, 8)
+    table |= {"country": [f"c{k}" for k in country], "currency": [f"m{k}" for k in currency]}
+    assert np.flatnonzero(trips_a_guard(fifc.train(table, trees=20), table)).tolist() == [300, 301]

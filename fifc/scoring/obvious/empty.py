@@ -122,7 +122,8 @@ def unseen_pairs(one: Groups, other: Groups) -> EmptyCells | None:
         near = _with_neighbours(near)
     if other.ranges:
         near = _with_neighbours(near.T).T
-    few = np.clip(smaller // 50, 1, 5)
+    # Stray rows in a bin may be the thin edge of a cloud, which those in a category cannot be.
+    few = np.clip(smaller // (50 if one.ranges or other.ranges else 25), 1, 5)
     empty = _lacking_rows((smaller >= _FEWEST_ROWS) & (near <= few), seen, expected)
     if not empty.any():
         return None
@@ -140,7 +141,7 @@ def _lacking_rows(sparse: Bools, seen: Ints, expected: Floats) -> Bools:
     """Those of the `sparse` cells that, with the others in their row or column, lack many rows."""
     along, across = (
         (expected * sparse).sum(axis, keepdims=True)
-        >= _EXPECTED_ROWS * ((seen * sparse).sum(axis, keepdims=True) + 1)
+        >= _EXPECTED_ROWS * np.maximum((seen * sparse).sum(axis, keepdims=True), 1)
         for axis in (0, 1)
     )
     lacking: Bools = sparse & (along | across)

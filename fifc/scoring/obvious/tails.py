@@ -79,8 +79,9 @@ def _steady_limits(ordered: Ordered, caution: Floats, least_reach: float) -> Flo
     body = np.where(least_reach, least_reach, np.where(body, body, 1.0))
     is_unsure = counts < 25 * len(ordered) ** 1.5
     # A constant such as 0 or 1 says nothing of the size of the values that its column may take.
-    far = np.where(abs(centre) > 1, np.minimum(2 * abs(centre), _LARGEST), 500)
-    body = np.where(is_unsure, far, body)
+    has_size, size = abs(centre) > 1, np.minimum(2 * abs(centre), _LARGEST)
+    far = np.where(has_size, size, 500)
+    body = np.where(is_unsure, np.where(has_size, size, 10), body)
     departures = np.minimum(np.maximum(5, counts // 200), 1 + counts // 60) // len(ordered)
     # Where values depart both ways, each side shows how large the other's may be.
     is_two_sided = (ordered.at(0) < centre) & (ordered.at(counts - 1) > centre)
